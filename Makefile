@@ -1,0 +1,30 @@
+PYTHON ?= python3
+CORES ?= 2
+# Further arguments to `uv sync`, such as --extra deep.
+SYNC ?=
+
+.PHONY: demo test lint benchmark install
+
+demo: install
+	.venv/bin/snakemake --cores $(CORES)
+
+test: install
+	.venv/bin/pytest --numprocesses $(CORES) --dist loadfile
+
+lint: SYNC += --group lint
+lint: install
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/snakefmt --check Snakefile workflow
+	.venv/bin/mypy
+
+benchmark: SYNC += --group peers
+benchmark: install
+	.venv/bin/python -m benchmarks
+
+install: .venv/bin/uv
+	.venv/bin/uv sync --quiet --frozen --inexact $(SYNC)
+
+.venv/bin/uv:
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet uv

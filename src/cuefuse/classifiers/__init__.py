@@ -1,0 +1,1 @@
+"""Kernels, classifiers and their measures of success."""

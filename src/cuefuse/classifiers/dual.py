@@ -1,0 +1,74 @@
+"""One-against-rest SVMs on a Gram matrix.
+
+This solves the same problem as LIBSVM by the same method, sequential minimal optimisation with
+second-order pair selection (Fan, Chen and Lin 2005). Cross-validation needs thousands of small
+fits, which here read the matrix in place instead of copying it for each class.
+"""
+
+import numpy as np
+
+from cuefuse.labels import Labels
+from cuefuse.simd import compiled
+
+_TOLERANCE = 1e-3
+_MAX_STEPS_AN_IMAGE = 500
+
+
+def fit_svms(gram: np.ndarray, labels: Labels, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return (images, classes) coefficients and (classes,) biases, given each image's C.
+
+    A class's scores are `kernel @ coefficients + bias`. Label 0 leaves an image out.
+    """
+    gram = np.ascontiguousarray(gram, np.float32)
+    coefficients, biases = np.zeros(labels.matrix.shape), np.zeros(labels.n_classes)
+    for index, targets in enumerate(labels.matrix.T.astype(np.float64)):
+        if targets.max() > 0 > targets.min():
+            bounds = np.ascontiguousarray(costs * targets)
+            coefficients[:, index], biases[index] = _solve(gram, bounds)
+        else:
+            biases[index] = 1 if targets.max() > 0 else -1
+    return coefficients, biases
+
+
+@compiled
+def _solve(gram: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, float]:
+    """Maximise y.a - a'Ka / 2 where sum(a) = 0 and each a lies between 0 and its bound."""
+    n = len(bounds)
+    low, high, diagonal = np.minimum(bounds, 0), np.maximum(bounds, 0), np.diag(gram).copy()
+    a, slope = np.zeros(n), np.sign(bounds)
+    merit = np.empty(n, np.float32)
+    top = bottom = 0.0
+    for _ in range(_MAX_STEPS_AN_IMAGE * n):
+        for t in range(n):
+            merit[t] = slope[t] if a[t] < high[t] else -np.inf
+        i = _argmax(merit)
+        top, row = slope[i], gram[i]
+        for t in range(n):
+            merit[t] = -slope[t] if a[t] > low[t] else -np.inf
+        bottom = slope[_argmax(merit)]
+        if top - bottom < _TOLERANCE:
+            break
+        for t in range(n):
+            gap = max(np.float32(top) + merit[t], np.float32(0))
+            curvature = max(row[i] + diagonal[t] - np.float32(2) * row[t], np.float32(1e-12))
+            merit[t] = gap * gap / curvature
+        j = _argmax(merit)
+        step = (top - slope[j]) / max(np.float64(row[i]) + diagonal[j] - 2.0 * row[j], 1e-12)
+        room_i, room_j = high[i] - a[i], a[j] - low[j]
+        step = min(step, room_i, room_j)
+        a[i] = high[i] if step == room_i else a[i] + step
+        a[j] = low[j] if step == room_j else a[j] - step
+        other = gram[j]
+        for t in range(n):
+            slope[t] -= step * (np.float64(row[t]) - other[t])
+    return a, (top + bottom) / 2
+
+
+@compiled
+def _argmax(values: np.ndarray) -> int:
+    """Find the first largest float32 as an integer maximum, which the compiler can vectorise."""
+    bits, best = values.view(np.int32), np.iinfo(np.int64).min
+    for index in range(len(bits)):
+        ordered = np.int64(bits[index] ^ ((bits[index] >> 31) & 0x7FFFFFFF))
+        best = max(best, (ordered << 32) - index)
+    return -best & 0xFFFFFFFF

@@ -1,0 +1,96 @@
+"""The histogram intersection kernel.
+
+Pyramids are mostly zeros, and min(0, y) adds nothing. So X is read as a sparse matrix, and each of
+its entries meets 64 rows of Y at once, from a transposed panel that fits the first-level cache.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cuefuse.simd import compiled, load, minimum, splat, store
+
+_LANES, _BINS = 64, 112
+_ROWS = 2048
+
+
+def intersection_kernel(X: ArrayLike, Y: ArrayLike | None = None) -> np.ndarray:
+    """Return the sum of element-wise minima of every row of X with every row of Y.
+
+    Can be passed to scikit-learn as `SVC(kernel=intersection_kernel)`.
+
+    Parameters
+    ----------
+    X : array of shape (n, bins), not negative
+    Y : array of shape (m, bins), not negative; X if left out
+
+    Returns
+    -------
+    float64 array of shape (n, m), computed in single precision
+    """
+    left = _histograms(X, "X")
+    right = left if Y is None or Y is X else _histograms(Y, "Y")
+    if left.shape[1] != right.shape[1]:
+        raise ValueError(f"X has {left.shape[1]} bins and Y has {right.shape[1]}.")
+    kernel = np.empty((len(left), len(right)))
+    for first in range(0, len(left), _ROWS):
+        rows = left[first : first + _ROWS]
+        tiles = _intersect(rows, right, first if right is left else len(right))
+        kernel[first : first + _ROWS] = np.hstack([*tiles, np.empty((len(rows), 0))])[
+            :, : len(right)
+        ]
+    return np.tril(kernel) + np.tril(kernel, -1).T if right is left else kernel
+
+
+def _histograms(values: ArrayLike, name: str) -> np.ndarray:
+    array = np.ascontiguousarray(values, np.float32)
+    if array.ndim != 2:
+        raise ValueError(f"{name} must have a row for each histogram; got shape {array.shape}.")
+    if not (array.min(initial=0) >= 0 and array.max(initial=0) < np.inf):
+        raise ValueError(f"{name} must be finite and not negative.")
+    return array
+
+
+@compiled
+def _intersect(left: np.ndarray, right: np.ndarray, diagonal: int) -> np.ndarray:
+    """Return (tiles, n, 64) sums. Row i of `left` needs no column beyond `diagonal + i`."""
+    n_rows, n_bins = left.shape
+    sums = np.zeros((-(-len(right) // _LANES), n_rows, _LANES), np.float32)
+    values, offsets = (
+        np.empty(n_rows * _BINS + 1, np.float32),
+        np.empty(n_rows * _BINS + 1, np.uint16),
+    )
+    starts = np.zeros(n_rows + 1, np.uint64)
+    spare = np.zeros(_BINS * _LANES + 16, np.float32)
+    # Aligned to a cache line, since a load that crosses one costs two.
+    panel = spare[-np.int64(spare.ctypes.data) % 64 // 4 :]
+    for first_bin in range(0, n_bins, _BINS):
+        bins = slice(first_bin, min(first_bin + _BINS, n_bins))
+        _list_entries(left, bins, values, offsets, starts)
+        for tile in range(len(sums)):
+            first_row = max(0, tile * _LANES - diagonal)
+            if first_row >= n_rows:
+                break
+            for lane in range(min(_LANES, len(right) - tile * _LANES)):
+                column = right[tile * _LANES + lane][bins]
+                for index in range(len(column)):
+                    panel[index * _LANES + lane] = column[index]
+            for row in range(first_row, n_rows):
+                total = splat(np.float32(0), _LANES)
+                for entry in range(starts[row], starts[row + 1]):
+                    total += minimum(values[entry], load(panel, offsets[entry], _LANES))
+                offset = (tile * n_rows + row) * _LANES
+                store(sums, offset, load(sums, offset, _LANES) + total)
+    return sums
+
+
+@compiled
+def _list_entries(
+    left: np.ndarray, bins: slice, values: np.ndarray, offsets: np.ndarray, starts: np.ndarray
+) -> None:
+    count = np.uint64(0)
+    for row in range(len(left)):
+        part = left[row][bins]
+        for index in range(len(part)):
+            values[count], offsets[count] = part[index], index * _LANES
+            count += np.uint64(part[index] > 0)
+        starts[row + 1] = count

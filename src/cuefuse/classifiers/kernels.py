@@ -1,0 +1,72 @@
+"""Kernels: how alike two images' vectors are."""
+
+from abc import abstractmethod
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from cuefuse.classifiers.intersection import intersection_kernel
+from cuefuse.steps import Channel, Vectors
+
+
+class Kernel(Channel):
+    """A sum over the vectors' values of one term each."""
+
+    gives = "a kernel"
+    needs_histograms: ClassVar[bool] = False
+
+    input: Vectors = Field(description="The vectors to compare.")
+
+    @model_validator(mode="after")
+    def _suits_its_input(self) -> Self:
+        if self.needs_histograms and self.input.signed:
+            raise ValueError("this kernel needs histograms, and its input is signed. Use 'linear'.")
+        return self
+
+    @property
+    def length(self) -> int:
+        return self.input.length
+
+    @abstractmethod
+    def gram(self, left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray:
+        """Return (len(left), len(right)); `right` is `left` if left out."""
+
+    @abstractmethod
+    def terms(self, vector: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Return the terms whose sums along axis 1 are the kernel of `vector` with `others`."""
+
+
+class Linear(Kernel):
+    """The dot product. The default for signed vectors."""
+
+    def embed(self, vectors: np.ndarray) -> np.ndarray:
+        """Return the vectors whose dot products are this kernel."""
+        return vectors
+
+    def gram(self, left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray:
+        left = self.embed(left)
+        return left @ (left if right is None else self.embed(right)).T
+
+    def terms(self, vector: np.ndarray, others: np.ndarray) -> np.ndarray:
+        return self.embed(vector) * self.embed(others)
+
+
+class Intersection(Kernel):
+    """The sum of min(x, y). The default for histograms."""
+
+    needs_histograms = True
+
+    def gram(self, left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray:
+        return intersection_kernel(left, right).astype(np.float32)
+
+    def terms(self, vector: np.ndarray, others: np.ndarray) -> np.ndarray:
+        return np.minimum(vector, others)
+
+
+def as_kernel(channel: Channel) -> Kernel:
+    """Give vectors the kernel that suits them."""
+    if isinstance(channel, Vectors):
+        return Linear(input=channel) if channel.signed else Intersection(input=channel)
+    assert isinstance(channel, Kernel)
+    return channel

@@ -1,0 +1,45 @@
+"""Measures of success, from 0 to 1, of (images, classes) scores."""
+
+import numpy as np
+
+from cuefuse.labels import Labels
+
+
+def average_precision(labels: np.ndarray, scores: np.ndarray) -> float:
+    """Return the 11-point average precision of VOC 2007 and 2009 for labels +1, -1 and 0.
+
+    Label 0 counts neither way, and equal scores keep their order.
+    """
+    ranked = labels[np.argsort(-scores, kind="stable")]
+    hits = np.cumsum(ranked[ranked != 0] > 0)
+    if not hits.any():
+        raise ValueError("Average precision needs at least one positive image.")
+    precision = hits / np.arange(1, len(hits) + 1)
+    # In integers, because 0.1 * 3 is above 0.3 in floating point.
+    return float(np.mean([precision[10 * hits >= tenth * hits[-1]].max() for tenth in range(11)]))
+
+
+def class_scores(labels: Labels, scores: np.ndarray) -> np.ndarray:
+    """Return each class's accuracy, or average precision if multi-label; NaN without images."""
+    values = np.full(labels.n_classes, np.nan)
+    predicted = scores.argmax(axis=1)
+    for index in np.flatnonzero(labels.positive.any(axis=0)):
+        if labels.multilabel:
+            values[index] = average_precision(labels.matrix[:, index], scores[:, index])
+        else:
+            values[index] = np.mean(predicted[labels.positive[:, index]] == index)
+    return values
+
+
+def leading_score(labels: Labels, scores: np.ndarray) -> float:
+    """Return mean class accuracy, or mean average precision if multi-label."""
+    return float(np.nanmean(class_scores(labels, scores)))
+
+
+def metrics(labels: Labels, scores: np.ndarray) -> dict[str, float]:
+    if labels.multilabel:
+        return {"map": leading_score(labels, scores)}
+    return {
+        "accuracy": float(np.mean(scores.argmax(axis=1) == labels.indices)),
+        "mean_class_accuracy": leading_score(labels, scores),
+    }

@@ -1,0 +1,181 @@
+"""The one-against-rest SVM over fused channels, with C and their weights cross-validated."""
+
+from collections.abc import Iterable
+from functools import cached_property, reduce
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from cuefuse.classifiers.dual import fit_svms
+from cuefuse.classifiers.kernels import Kernel, Linear, as_kernel
+from cuefuse.classifiers.metrics import leading_score
+from cuefuse.steps import Channel, Classifier, State, Step
+from cuefuse.training import Batch, Fold, Training
+
+_SHARES = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.9)
+_FACTORS = (2.0, 0.5, 4.0, 0.25)
+
+Costs = Annotated[
+    tuple[PositiveFloat, ...],
+    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
+    Field(min_length=1),
+]
+
+
+class Setting(NamedTuple):
+    cost: float
+    weights: tuple[float, ...]
+
+
+class Svm(Classifier):
+    """A one-against-rest SVM. With several channels it is late fusion."""
+
+    channels: tuple[Channel, ...] = Field(min_length=1, description="Vectors or kernels to fuse.")
+    C: Costs = Field((10.0,), description="The cost of errors, or a list to cross-validate.")
+    weights: Literal["equal", "tuned"] | tuple[NonNegativeFloat, ...] = Field(
+        "equal", description="1 each; cross-validated, with a mean of 1; or one for each channel."
+    )
+    tied: tuple[int, ...] | None = Field(
+        None, description="Channels with the same number here share one tuned weight."
+    )
+    combine: Literal["sum", "mean", "product"] = Field(
+        "sum", description="How kernels are fused. A sum equals joining the vectors."
+    )
+    balanced: bool = Field(True, description="Weigh images so that every class counts the same.")
+
+    @model_validator(mode="after")
+    def _one_weight_each(self) -> Self:
+        for name, values in (("weights", self.weights), ("tied", self.tied)):
+            if isinstance(values, tuple) and len(values) != len(self.channels):
+                raise ValueError(f"{len(values)} {name} for {len(self.channels)} channels.")
+        if not any(self.weights):
+            raise ValueError("at least one of the weights must be above 0.")
+        if self.combine == "product" and self.weights != "equal":
+            raise ValueError("a product of kernels takes no weights.")
+        return self
+
+    @cached_property
+    def kernels(self) -> tuple[Kernel, ...]:
+        return tuple(map(as_kernel, self.channels))
+
+    def walk(self) -> Any:
+        for kernel in self.kernels:
+            yield from kernel.walk()
+        yield self
+
+    @property
+    def length(self) -> int:
+        return sum(channel.length for channel in self.channels)
+
+    def fit(self, training: Training) -> State:
+        setting = self._search(training)
+        coefficients, bias = self._solve(training, setting)
+        rows = np.flatnonzero(coefficients.any(axis=1))
+        coefficients = coefficients[rows].astype(np.float32)
+        state = {"C": np.array(setting.cost), "weights": np.array(setting.weights), "bias": bias}
+        state |= {"rows": rows, "coefficients": coefficients}
+        for index, kernel in enumerate(self.kernels):
+            support = training.output(kernel.input)[rows]
+            if isinstance(kernel, Linear) and self.combine != "product":
+                state[f"planes{index}"] = kernel.embed(support).T @ coefficients
+            else:
+                state[f"support{index}"] = support
+        return state
+
+    def transform(self, state: State, batch: Batch) -> np.ndarray:
+        if self.combine != "product":
+            return self.channel_scores(state, batch).sum(axis=0) + state["bias"]
+        grams = (
+            kernel.gram(batch.output(kernel.input), state[f"support{index}"])
+            for index, kernel in enumerate(self.kernels)
+        )
+        return reduce(np.multiply, grams) @ state["coefficients"].astype(float) + state["bias"]
+
+    def channel_scores(self, state: State, batch: Batch) -> np.ndarray:
+        """Return (channels, images, classes) parts that, with the bias, sum to the scores."""
+        if self.combine == "product":
+            raise NotImplementedError
+        parts = []
+        for index, (kernel, gain) in enumerate(zip(self.kernels, self._gains(state), strict=True)):
+            vectors = batch.output(kernel.input)
+            if isinstance(kernel, Linear):
+                parts.append(gain * (kernel.embed(vectors) @ state[f"planes{index}"].astype(float)))
+            else:
+                gram = kernel.gram(vectors, state[f"support{index}"])
+                parts.append(gain * (gram @ state["coefficients"].astype(float)))
+        return np.array(parts)
+
+    def share_evidence(self, state: State, batch: Batch, evidence: Any) -> list[tuple[Step, Any]]:
+        """Here `evidence` picks a class, as a row of the identity matrix."""
+        if self.combine == "product":
+            raise NotImplementedError
+        shares: list[tuple[Step, Any]] = []
+        for index, (kernel, gain) in enumerate(zip(self.kernels, self._gains(state), strict=True)):
+            vector = batch.output(kernel.input)[0]
+            if isinstance(kernel, Linear):
+                values = kernel.embed(vector) * (state[f"planes{index}"] @ evidence)
+            else:
+                terms = kernel.terms(vector, state[f"support{index}"])
+                values = (state["coefficients"] @ evidence) @ terms
+            shares.append((kernel.input, gain * values))
+        return shares
+
+    def validate(self, training: Training) -> np.ndarray:
+        return self._held_out_scores(training, self._search(training))
+
+    def choices(self, state: State) -> dict[str, Any]:
+        chosen = {"C": float(state["C"])} if len(self.C) > 1 else {}
+        if self.weights == "tuned" and len(self.channels) > 1:
+            return chosen | {"weights": state["weights"].round(3).tolist()}
+        return chosen
+
+    def _gains(self, state: State) -> np.ndarray:
+        return state["weights"] / (len(self.channels) if self.combine == "mean" else 1)
+
+    def _fuse(self, grams: Iterable[np.ndarray], weights: tuple[float, ...]) -> np.ndarray:
+        if self.combine == "product":
+            return reduce(np.multiply, grams)
+        gains = self._gains({"weights": np.array(weights)}).tolist()
+        return reduce(np.add, map(np.multiply, gains, grams))
+
+    def _solve(self, training: Training, setting: Setting) -> tuple[np.ndarray, np.ndarray]:
+        labels = training.labels
+        costs = labels.balancing_weights() if self.balanced else np.ones(len(labels))
+        gram = self._fuse(map(training.gram, self.kernels), setting.weights)
+        return fit_svms(gram, labels, setting.cost * costs)
+
+    def _held_out_scores(self, training: Training, setting: Setting) -> np.ndarray:
+        def scores(fold: Fold) -> np.ndarray:
+            coefficients, bias = self._solve(fold.training, setting)
+            gram = self._fuse(map(fold.held_gram, self.kernels), setting.weights)
+            return gram @ coefficients + bias
+
+        return training.remember(self, repr(setting), lambda: training.out_of_fold(scores))
+
+    def _search(self, training: Training) -> Setting:
+        """Choose C, then the weights. Of equally good settings the earliest is kept."""
+
+        def best(settings: list[Setting]) -> Setting:
+            if len(settings) == 1:
+                return settings[0]
+            scores = (self._held_out_scores(training, setting) for setting in settings)
+            return settings[int(np.argmax([leading_score(training.labels, s) for s in scores]))]
+
+        weights = self.weights if isinstance(self.weights, tuple) else (1.0,) * len(self.channels)
+        chosen = best([Setting(cost, weights) for cost in self.C])
+        ties = np.unique(self.tied or range(len(weights)), return_inverse=True)[1]
+        if self.weights != "tuned" or ties.max() == 0:
+            return chosen
+
+        def scaled(raw: np.ndarray) -> Setting:
+            return Setting(chosen.cost, tuple((raw / raw.mean()).round(6).tolist()))
+
+        if ties.max() == 1:
+            members = np.bincount(ties)[ties]
+            return best([scaled(np.where(ties == 0, s, 1 - s) / members) for s in _SHARES])
+        for tie in range(ties.max() + 1):
+            current = np.array(chosen.weights)
+            changed = [scaled(np.where(ties == tie, f, 1) * current) for f in _FACTORS]
+            chosen = best([chosen, *changed])
+        return chosen

@@ -1,0 +1,1 @@
+"""Shorter vectors that keep what tells the classes apart."""

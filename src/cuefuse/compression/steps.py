@@ -1,0 +1,81 @@
+"""Compression of histograms by merging their bins: the papers' PyrComp when given a pyramid."""
+
+from abc import abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, PositiveInt, model_validator
+
+from cuefuse.compression.ditc import ditc
+from cuefuse.compression.information import (
+    joint_table,
+    merge_columns,
+    merge_rows,
+    mutual_information,
+)
+from cuefuse.steps import SetStep, State, Step, Vectors
+from cuefuse.training import Batch, Training
+
+
+class Compression(SetStep, Vectors):
+    learns = True
+
+    input: Vectors = Field(description="The vectors to shorten.")
+    size: PositiveInt = Field(description="Length of the result.")
+
+    @model_validator(mode="after")
+    def _shortens(self) -> Self:
+        if self.size > self.input.length:
+            raise ValueError(
+                f"size {self.size} is more than the input's {self.input.length} values. Lower it."
+            )
+        return self
+
+    @property
+    def length(self) -> int:
+        return self.size
+
+
+class MergedBins(Compression):
+    """Adds up the bins that say alike things about the classes."""
+
+    @model_validator(mode="after")
+    def _takes_histograms(self) -> Self:
+        if self.input.signed:
+            raise ValueError("merging bins needs histograms, and the input is signed. Use 'pca'.")
+        return self
+
+    @abstractmethod
+    def cluster(self, table: np.ndarray, size: int, training: Training) -> np.ndarray:
+        """Return the cluster of each row of a (bins, classes) table."""
+
+    def fit(self, training: Training) -> State:
+        def count() -> np.ndarray:
+            return joint_table(training.output(self.input), training.labels.positive)
+
+        table = training.remember(self.input, "joint table", count)
+        # With fewer bins in use than `size`, nothing needs merging and the rest stay empty.
+        size = min(self.size, np.count_nonzero(table.any(axis=1)))
+        clusters = self.cluster(table, size, training) if size else np.zeros(len(table), int)
+        return clustering_state(table, clusters, self.size)
+
+    def transform(self, state: State, batch: Batch) -> np.ndarray:
+        return merge_columns(batch.output(self.input), state["clusters"], self.size)
+
+    def share_evidence(self, state: State, batch: Batch, evidence: Any) -> list[tuple[Step, Any]]:
+        bins, merged = batch.output(self.input)[0], batch.output(self)[0][state["clusters"]]
+        return [(self.input, evidence[state["clusters"]] * bins / np.where(merged, merged, 1))]
+
+
+def clustering_state(table: np.ndarray, clusters: np.ndarray, size: int) -> State:
+    before, after = mutual_information(table), mutual_information(merge_rows(table, clusters, size))
+    return {"clusters": clusters, "information": np.array([before, after])}
+
+
+class DitcBins(MergedBins):
+    """Merges histogram bins by divisive information-theoretic clustering."""
+
+    seed: int = Field(0, ge=0, description="Seeds the first split of each class's bins.")
+
+    def cluster(self, table: np.ndarray, size: int, training: Training) -> np.ndarray:
+        return ditc(table, size, self.seed)[0]

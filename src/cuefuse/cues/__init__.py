@@ -1,0 +1,1 @@
+"""What is measured around each keypoint: shape, colour and self-similarity."""

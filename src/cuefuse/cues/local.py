@@ -1,0 +1,51 @@
+"""The base of cues that describe keypoints straight from the picture."""
+
+from abc import abstractmethod
+
+import numpy as np
+from pydantic import Field
+
+from cuefuse.keypoints.frames import Lattice, Points
+from cuefuse.simd import compiled
+from cuefuse.steps import Cue, Image, Sampler
+
+PATCH_SAMPLES = 20
+
+
+class LocalCue(Cue):
+    """Subclass this to add a cue: give it `dimension` and `describe`."""
+
+    keypoints: Sampler = Field(description="Where to describe the image.")
+
+    @property
+    def sampler(self) -> Sampler:
+        return self.keypoints
+
+    @abstractmethod
+    def describe(self, image: Image, part: Lattice | Points) -> np.ndarray:
+        """Return (len(part.frames), dimension) uint8. The part is never empty."""
+
+    def apply(self, image: Image) -> np.ndarray:
+        parts = [part for part in image.output(self.keypoints).parts if len(part.frames)]
+        nothing = np.empty((0, self.dimension), np.uint8)
+        return np.concatenate([nothing, *(self.describe(image, part) for part in parts)])
+
+
+@compiled
+def patch_axis(centre: float, side: float, limit: int, at: np.ndarray, weights: np.ndarray) -> int:
+    """Choose up to 20 pixels across a patch, and weigh them by a Gaussian of a quarter its side.
+
+    Fills `at` and `weights`, and returns how many. Beyond the image, its border repeats.
+    """
+    count = max(1, min(PATCH_SAMPLES, round(side)))
+    spacing = 1.0 / count
+    # The Gaussian by recurrence, since exp() would cost more than the pooling that it weighs.
+    offset = 0.5 * spacing - 0.5
+    weight, ratio = np.exp(-8 * offset**2), np.exp(-8 * spacing * (2 * offset + spacing))
+    change = np.exp(-16 * spacing**2)
+    for sample in range(count):
+        position = np.floor(centre + (offset + sample * spacing) * side + 0.5)
+        at[sample] = min(max(int(position), 0), limit - 1)
+        weights[sample] = weight
+        weight, ratio = weight * ratio, ratio * change
+    return count

@@ -1,0 +1,1 @@
+"""Labelled images: finding, checking, splitting and loading them."""

@@ -1,0 +1,97 @@
+"""Training and test sets: given, or drawn seeded, stratified and with groups kept whole."""
+
+import numpy as np
+
+from cuefuse.datasets.listing import TEST, TRAIN, UNUSED
+from cuefuse.datasets.manifest import Manifest
+from cuefuse.errors import InputError, listing
+from cuefuse.labels import Labels, deal_folds, group_classes
+from cuefuse.settings.schema import Settings, SplitSettings
+from cuefuse.storage import digest
+
+DEFAULT_SPLITS = 5
+
+
+def make_splits(manifest: Manifest, settings: Settings) -> np.ndarray:
+    """Return (splits, images) of TRAIN, TEST and UNUSED."""
+    found = manifest.listing
+    if found.given is not None:
+        return found.given[: settings.splits]
+    rule = settings.split or found.protocol or SplitSettings()
+    _check_class_sizes(manifest, rule)
+    if rule.folds:
+        order = _shuffled(manifest, settings.seed, 0)
+        fold_of = deal_folds(found.labels, manifest.groups, order, rule.folds)
+        folds = np.unique(fold_of)[: settings.splits]
+        return np.where(fold_of == folds[:, None], TEST, TRAIN).astype(np.int8)
+    return np.array(
+        [
+            draw(found.labels, manifest.groups, _shuffled(manifest, settings.seed, split), rule)
+            for split in range(settings.splits or DEFAULT_SPLITS)
+        ]
+    )
+
+
+def _shuffled(manifest: Manifest, seed: int, split: int) -> np.ndarray:
+    """Order groups by a hash of their first path, so that new images hardly move the others."""
+    first: dict[int, str] = {}
+    for group, path in zip(manifest.groups.tolist(), manifest.listing.paths, strict=True):
+        first[group] = min(path, first.get(group, path))
+    return np.argsort([digest(seed, split, first[group]) for group in range(len(first))])
+
+
+def draw(labels: Labels, groups: np.ndarray, order: np.ndarray, rule: SplitSettings) -> np.ndarray:
+    """Give each class's groups, in `order`, to training until it has enough, then to testing."""
+    classes, sizes = group_classes(labels, groups), np.bincount(groups)
+    roles = np.full(len(sizes), UNUSED, np.int8)
+    for label in np.unique(classes):
+        own = order[classes[order] == label]
+        reached = np.cumsum(sizes[own])
+        wanted = rule.train if rule.train >= 1 else rule.train * reached[-1]
+        n_train = max(1, min(int(np.abs(reached - wanted).argmin()) + 1, len(own) - 1))
+        before = reached[n_train:] - sizes[own[n_train:]] - reached[n_train - 1]
+        roles[own[:n_train]] = TRAIN
+        roles[own[n_train:][before < (rule.test or np.inf)]] = TEST
+    return roles[groups]
+
+
+def _check_class_sizes(manifest: Manifest, rule: SplitSettings) -> None:
+    found = manifest.listing
+    least = int(rule.train) + 1 if rule.train >= 1 and not rule.folds else 2
+    small = []
+    for name, members in zip(found.classes, found.labels.positive.T, strict=True):
+        n_images, n_groups = int(members.sum()), len(np.unique(manifest.groups[members]))
+        if n_images < least or n_groups < 2:
+            alike = f" in {n_groups} group of copies or related photos" * (n_groups < n_images)
+            small.append(f"{name}: {n_images}{alike}")
+    if small:
+        remedy = "lower split.train" if least > 2 else "set min_class_size to drop them"
+        raise InputError(
+            f"Training and testing need at least {least} distinct images in every class. Add "
+            f"images to these classes, or {remedy}:{listing(small)}"
+        )
+
+
+def split_notes(manifest: Manifest, splits: np.ndarray) -> list[str]:
+    """Name the classes that a side lacks, and the groups that a given split divides."""
+    found, notes = manifest.listing, []
+    for role, side, effect in ((TRAIN, "training", "predicted"), (TEST, "test", "scored")):
+        present = (splits == role).astype(int) @ found.labels.positive > 0
+        if present.sum(axis=1).min() < (2 if role == TRAIN else 1):
+            raise InputError(
+                f"A split of {found.root} has {side} images of {present.sum(axis=1).min()} "
+                "classes. It needs two classes to train on, and images to test."
+            )
+        if names := [n for n, has in zip(found.classes, present.all(0), strict=True) if not has]:
+            notes.append(
+                f"Without {side} images in a split, so not {effect} there:{listing(names)}"
+            )
+    if found.groups and found.given is not None:
+        named = np.array(found.groups)
+        divided = set(named[splits[0] == TRAIN]) & set(named[splits[0] == TEST]) - {""}
+        if divided:
+            notes.append(
+                f"The given split divides {len(divided)} groups, which flatters the score:"
+                + listing(sorted(divided), 5)
+            )
+    return notes

@@ -1,0 +1,1 @@
+"""Visual vocabularies, learned from descriptors without labels."""

@@ -1,0 +1,1 @@
+"""From an image's words or descriptors to one vector."""

@@ -1,0 +1,106 @@
+"""Bags of words and spatial pyramids (Lazebnik, Schmid and Ponce 2006)."""
+
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import AfterValidator, Field, model_validator
+
+from cuefuse.encoding.words import WordLists
+from cuefuse.keypoints.frames import CELLS
+from cuefuse.simd import compiled
+from cuefuse.steps import SetStep, State, Step, Vectors, Words
+from cuefuse.training import Batch
+
+_SIDES = [side for side in range(1, 17) if CELLS % side == 0]
+
+
+def parse_division(text: str) -> tuple[int, int]:
+    """Read `3x1` as three rows and one column."""
+    rows, _, columns = text.lower().partition("x")
+    if not all(part.strip().isdigit() and int(part) in _SIDES for part in (rows, columns)):
+        raise ValueError(f"'{text}' is not ROWSxCOLUMNS with each one of {_SIDES}.")
+    return int(rows), int(columns)
+
+
+Division = Annotated[str, AfterValidator(lambda text: "{}x{}".format(*parse_division(text)))]
+
+
+def region_table(layout: tuple[str, ...]) -> np.ndarray:
+    """Return (divisions, 240, 240): the region of each cell, by y then x, counted through."""
+    tables, first = [], 0
+    for rows, columns in map(parse_division, layout):
+        row, column = (np.arange(CELLS) * count // CELLS for count in (rows, columns))
+        tables.append(first + row[:, None] * columns + column)
+        first += rows * columns
+    return np.array(tables, np.uint16)
+
+
+class Pyramid(SetStep, Vectors):
+    """Word histograms of ever finer regions. The vector sums to 1, or to 0 without keypoints."""
+
+    words: Words = Field(description="The words to count.")
+    levels: int = Field(0, ge=0, le=3, description="Finest level; 0 is a plain bag of words.")
+    layout: tuple[Division, ...] | None = Field(
+        None, min_length=1, description="Instead of levels, rows by columns: `[1x1, 2x2, 3x1]`."
+    )
+    weighting: Literal["lazebnik", "halving", "uniform"] = Field(
+        "lazebnik", description="Level 2 weighs 1:1:2, 1:2:4 or 1:1:1. A layout is always uniform."
+    )
+
+    @model_validator(mode="after")
+    def _levels_or_layout(self) -> Self:
+        if self.layout and self.levels:
+            raise ValueError("give levels or a layout, not both.")
+        return self
+
+    @cached_property
+    def regions(self) -> np.ndarray:
+        return region_table(self.layout or tuple(f"{2**n}x{2**n}" for n in range(self.levels + 1)))
+
+    @cached_property
+    def level_weights(self) -> np.ndarray:
+        level = np.arange(len(self.regions))
+        if self.layout or self.weighting == "uniform":
+            weights = np.ones(len(level))
+        else:
+            weights = 2.0 ** (np.maximum(level, 1) if self.weighting == "lazebnik" else level)
+        return (weights / weights.sum()).astype(np.float32)
+
+    @property
+    def length(self) -> int:
+        return (int(self.regions.max()) + 1) * self.words.n_words
+
+    def transform(self, state: State, batch: Batch) -> np.ndarray:
+        return self.count(batch.output(self.words))
+
+    def count(self, lists: WordLists) -> np.ndarray:
+        """Return (images, length) float32, region by region and within each by word."""
+        histograms = np.zeros((len(lists), self.length), np.float32)
+        shaped = histograms.reshape(len(lists), -1, self.words.n_words)
+        _count(*lists.fields[:3], lists.starts, self.regions, self.level_weights, shaped)
+        return histograms
+
+    def share_evidence(self, state: State, batch: Batch, evidence: Any) -> list[tuple[Step, Any]]:
+        lists = batch.output(self.words)
+        regions = self.regions[:, lists.cells[:, 1], lists.cells[:, 0]].astype(np.int64)
+        bins = regions * self.words.n_words + lists.words
+        mass = self.level_weights[:, None] * lists.weights
+        return [(self.words, (evidence[bins] * mass / batch.output(self)[0][bins]).sum(axis=0))]
+
+
+@compiled
+def _count(
+    words: np.ndarray,
+    cells: np.ndarray,
+    weights: np.ndarray,
+    starts: np.ndarray,
+    regions: np.ndarray,
+    level_weights: np.ndarray,
+    histograms: np.ndarray,
+) -> None:
+    for image in range(len(histograms)):
+        for level in range(len(regions)):
+            for point in range(starts[image], starts[image + 1]):
+                region = regions[level, cells[point, 1], cells[point, 0]]
+                histograms[image, region, words[point]] += level_weights[level] * weights[point]

@@ -1,0 +1,24 @@
+"""The error that users are meant to read."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+
+class InputError(ValueError):
+    """A mistake in the images, labels, settings or files given; shown without a traceback."""
+
+
+def listing(items: Sequence[object], most: int = 50) -> str:
+    """Set items one to an indented line, for the end of a message."""
+    lines = [f"\n  {item}" for item in items[:most]]
+    if len(items) > most:
+        lines.append(f"\n  and {len(items) - most} more")
+    return "".join(lines)
+
+
+def unknown(what: str, name: object, allowed: Iterable[str]) -> InputError:
+    """Refuse a name, suggesting the nearest one and listing all that are allowed."""
+    names = sorted(allowed)
+    close = difflib.get_close_matches(str(name), names, n=1)
+    hint = f" Did you mean '{close[0]}'?" if close else ""
+    return InputError(f"Unknown {what} '{name}'.{hint} Allowed: {', '.join(names) or 'none'}.")

@@ -1,0 +1,1 @@
+"""Where images are described: grids, corners and blobs."""

@@ -1,0 +1,75 @@
+"""An image at its working size, with the derived planes that samplers and cues share."""
+
+from functools import cached_property
+from typing import Any
+
+import cv2
+import numpy as np
+
+# Jobs, not libraries, divide the processors.
+cv2.setNumThreads(1)
+
+BASE_SIGMA = 1.2
+LEVELS_PER_OCTAVE = 3
+_CAMERA_SIGMA = 0.5
+_SMALLEST_OCTAVE = 12
+
+
+def blur(planes: np.ndarray, sigma: float) -> np.ndarray:
+    """Blur by a Gaussian cut at three deviations, replicating the border."""
+    side = 2 * int(np.ceil(3 * sigma)) + 1
+    return cv2.GaussianBlur(planes, (side, side), sigma, borderType=cv2.BORDER_REPLICATE)
+
+
+def level_sigma(level: Any) -> Any:
+    """The blur of a level, in the pixels of its own octave."""
+    return BASE_SIGMA * 2 ** (level / LEVELS_PER_OCTAVE)
+
+
+class ScaleSpace:
+    """Ever more blurred copies of an image, made on demand. Octave o keeps every 2**o-th pixel."""
+
+    def __init__(self, planes: np.ndarray) -> None:
+        self.planes = planes
+        self.n_octaves = max(1, int(np.log2(min(planes.shape[:2]) / _SMALLEST_OCTAVE)) + 1)
+        self._levels: dict[tuple[int, int], np.ndarray] = {}
+        self._blurred: dict[float, np.ndarray] = {}
+
+    def level(self, octave: int, level: int) -> np.ndarray:
+        if (octave, level) not in self._levels:
+            self._levels[octave, level] = self._compute(octave, level)
+        return self._levels[octave, level]
+
+    def blurred(self, sigma: float) -> np.ndarray:
+        """The image at full size, blurred by a further `sigma`."""
+        if sigma not in self._blurred:
+            self._blurred[sigma] = blur(self.planes, sigma) if sigma else self.planes
+        return self._blurred[sigma]
+
+    def _compute(self, octave: int, level: int) -> np.ndarray:
+        if level:
+            extra = np.sqrt(level_sigma(level) ** 2 - level_sigma(level - 1) ** 2)
+            return blur(self.level(octave, level - 1), extra)
+        if octave:
+            return np.ascontiguousarray(self.level(octave - 1, LEVELS_PER_OCTAVE)[::2, ::2])
+        return blur(self.planes, np.sqrt(BASE_SIGMA**2 - _CAMERA_SIGMA**2))
+
+
+class Picture:
+    """Pixels as (height, width, 3) uint8 sRGB."""
+
+    def __init__(self, rgb: np.ndarray) -> None:
+        self.rgb = np.require(rgb, np.uint8, ["C", "W"])
+        self.height, self.width = rgb.shape[:2]
+        #: Results that no split changes, by their step's key.
+        self.results: dict[str, Any] = {}
+
+    @cached_property
+    def colour(self) -> ScaleSpace:
+        """RGB from 0 to 1."""
+        return ScaleSpace(np.multiply(self.rgb, np.float32(1 / 255), dtype=np.float32))
+
+    @cached_property
+    def grey(self) -> ScaleSpace:
+        """Luma from 0 to 1."""
+        return ScaleSpace(cv2.cvtColor(self.colour.planes, cv2.COLOR_RGB2GRAY))

@@ -1,0 +1,45 @@
+"""The dense grid, and mixtures of samplers."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from cuefuse.keypoints.frames import Keypoints, lattices
+from cuefuse.steps import Image, Sampler
+
+
+class Grid(Sampler):
+    """A dense grid at several scales."""
+
+    step: PositiveInt = Field(6, description="Pixels between keypoints.")
+    bin_sizes: tuple[PositiveInt, ...] = Field(
+        (4, 6, 8, 10), min_length=1, description="A quarter of the region's side, for each scale."
+    )
+
+    def apply(self, image: Image) -> Keypoints:
+        width, height = image.picture.width, image.picture.height
+        return Keypoints.evenly(lattices(width, height, self.step, self.bin_sizes), width, height)
+
+
+class Mix(Sampler):
+    """Several samplers, each with a stated share of a histogram however many points it finds."""
+
+    samplers: tuple[Sampler, ...] = Field(min_length=1, description="The samplers to pool.")
+    shares: tuple[PositiveFloat, ...] | None = Field(
+        None, description="One for each sampler; equal if left out."
+    )
+
+    @model_validator(mode="after")
+    def _one_share_each(self) -> Self:
+        if self.shares is not None and len(self.shares) != len(self.samplers):
+            raise ValueError(f"{len(self.shares)} shares for {len(self.samplers)} samplers.")
+        return self
+
+    def apply(self, image: Image) -> Keypoints:
+        found = [image.output(sampler) for sampler in self.samplers]
+        shares = self.shares or (1.0,) * len(found)
+        weights = np.concatenate([s * k.weights for s, k in zip(shares, found, strict=True)])
+        parts = tuple(part for keypoints in found for part in keypoints.parts)
+        # A sampler that finds nothing leaves its share to the others.
+        return Keypoints(parts, weights / weights.sum(), found[0].width, found[0].height)

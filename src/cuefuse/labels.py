@@ -1,0 +1,84 @@
+"""Class labels, and stratified folds that keep groups whole."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+@dataclass(frozen=True)
+class Labels:
+    """(images, classes) int8: +1 in the class, -1 not in it, 0 counted neither way."""
+
+    matrix: np.ndarray
+    multilabel: bool = False
+
+    @classmethod
+    def of_classes(cls, indices: ArrayLike, n_classes: int) -> "Labels":
+        belongs = np.asarray(indices)[:, None] == np.arange(n_classes)
+        return cls(np.where(belongs, 1, -1).astype(np.int8))
+
+    @classmethod
+    def of_lists(
+        cls, positive: list[list[int]], neutral: list[list[int]], n_classes: int, multilabel: bool
+    ) -> "Labels":
+        """Undo `as_lists`."""
+        matrix = np.full((len(positive), n_classes), -1, np.int8)
+        for row, (own, neither) in enumerate(zip(positive, neutral, strict=True)):
+            matrix[row, own], matrix[row, neither] = 1, 0
+        return cls(matrix, multilabel)
+
+    def as_lists(self) -> dict[str, Any]:
+        """Return the labels as JSON can hold them: each image's classes at +1, and at 0."""
+        lists: dict[int, list[list[int]]] = {v: [[] for _ in self.matrix] for v in (0, 1)}
+        for row, column in np.argwhere(self.matrix >= 0).tolist():
+            lists[self.matrix[row, column]][row].append(column)
+        shape = {"n_classes": self.n_classes, "multilabel": self.multilabel}
+        return {"positive": lists[1], "neutral": lists[0], **shape}
+
+    @cached_property
+    def positive(self) -> np.ndarray:
+        return self.matrix > 0
+
+    @cached_property
+    def indices(self) -> np.ndarray:
+        """Each image's class; of several, the rarest."""
+        return np.where(self.positive, self.positive.sum(axis=0), np.inf).argmin(axis=1)
+
+    @property
+    def n_classes(self) -> int:
+        return self.matrix.shape[1]
+
+    def balancing_weights(self) -> np.ndarray:
+        """Weights of mean 1 under which every class counts the same; all 1 if multi-label."""
+        if self.multilabel:
+            return np.ones(len(self))
+        counts = self.positive.sum(axis=0)
+        return len(self) / (np.count_nonzero(counts) * counts[self.indices])
+
+    def __len__(self) -> int:
+        return len(self.matrix)
+
+    def __getitem__(self, rows: np.ndarray) -> "Labels":
+        return Labels(self.matrix[rows], self.multilabel)
+
+
+def group_classes(labels: Labels, groups: np.ndarray) -> np.ndarray:
+    """Return the class of each group 0, 1, ...: the rarest among its images."""
+    commonest_first = np.argsort(-labels.positive.sum(axis=0)[labels.indices], kind="stable")
+    classes = np.zeros(groups.max() + 1, int)
+    classes[groups[commonest_first]] = labels.indices[commonest_first]
+    return classes
+
+
+def deal_folds(labels: Labels, groups: np.ndarray, order: np.ndarray, n_folds: int) -> np.ndarray:
+    """Return each image's fold. In `order`, groups go to the fold with least of their class."""
+    classes, sizes = group_classes(labels, groups), np.bincount(groups)
+    filled = np.zeros((labels.n_classes, n_folds), int)
+    folds = np.zeros(len(sizes), int)
+    for group in order[np.argsort(classes[order], kind="stable")]:
+        folds[group] = np.lexsort((filled.sum(axis=0), filled[classes[group]]))[0]
+        filled[classes[group], folds[group]] += sizes[group]
+    return folds[groups]

@@ -1,0 +1,48 @@
+"""Which data sets a run uses."""
+
+import shutil
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from cuefuse.datasets import demo
+from cuefuse.datasets.folders import read_folders
+from cuefuse.datasets.listing import Listing
+from cuefuse.errors import InputError
+from cuefuse.settings.schema import Settings
+from cuefuse.storage import file_digest
+
+DEMO = "synthetic"
+
+
+def dataset_names(settings: Settings) -> list[str]:
+    if settings.images:
+        path = Path(settings.images).resolve()
+        return [path.stem if path.is_file() else path.name]
+    return list(dict.fromkeys(settings.datasets)) or [DEMO]
+
+
+def find_dataset(name: str, settings: Settings, cache: Path) -> Listing:
+    if settings.images:
+        return _own_images(Path(settings.images), settings)
+    return replace(read_folders(_demo_folder(cache)), status="synthetic")
+
+
+def _own_images(path: Path, settings: Settings) -> Listing:
+    if not path.exists():
+        raise InputError(f"images: {path} does not exist. Give class folders or a label table.")
+    try:
+        return read_folders(path)
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
+
+
+def _demo_folder(cache: Path) -> Path:
+    folder = (cache / f"demo-{file_digest(Path(demo.__file__))[:10]}").absolute()
+    if not folder.exists():
+        cache.mkdir(parents=True, exist_ok=True)
+        partial = Path(tempfile.mkdtemp(prefix=".partial-", dir=cache))
+        demo.draw_demo(partial / "images")
+        (partial / "images").rename(folder)
+        shutil.rmtree(partial)
+    return folder

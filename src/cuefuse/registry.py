@@ -1,0 +1,165 @@
+"""Step types by name, and step graphs to and from plain settings."""
+
+import importlib
+import typing
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from cuefuse.errors import InputError, unknown
+from cuefuse.steps import Step
+
+STEP_TYPES = {
+    "grid": "cuefuse.keypoints.samplers:Grid",
+    "harris_laplace": "cuefuse.keypoints.detectors:HarrisLaplace",
+    "blobs": "cuefuse.keypoints.detectors:Blobs",
+    "mix": "cuefuse.keypoints.samplers:Mix",
+    "sift": "cuefuse.cues.sift:Sift",
+    "colour_sift": "cuefuse.cues.colour_sift:ColourSift",
+    "hue": "cuefuse.cues.hue:Hue",
+    "colour_names": "cuefuse.cues.colour_names:ColourNames",
+    "kmeans": "cuefuse.dictionary.kmeans:KMeans",
+    "pyramid": "cuefuse.encoding.pyramid:Pyramid",
+    "ditc": "cuefuse.compression.steps:DitcBins",
+    "intersection": "cuefuse.classifiers.kernels:Intersection",
+    "linear": "cuefuse.classifiers.kernels:Linear",
+    "svm": "cuefuse.classifiers.svm:Svm",
+    "choice": "cuefuse.classifiers.choice:Choice",
+}
+_NAMES = {path: name for name, path in STEP_TYPES.items()}
+
+Model = typing.TypeVar("Model", bound=BaseModel)
+
+
+def step_class(name: str) -> type[Step]:
+    """Look up a built-in type, or import a user's `module:Class`."""
+    if not isinstance(name, str) or (name not in STEP_TYPES and ":" not in name):
+        raise unknown("step type", name, [*STEP_TYPES, "module:Class"])
+    module, _, attribute = STEP_TYPES.get(name, name).partition(":")
+    try:
+        found = getattr(importlib.import_module(module), attribute)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"Cannot import step type '{name}': {error}. Check PYTHONPATH.") from error
+    if not (isinstance(found, type) and issubclass(found, Step)):
+        raise InputError(f"'{name}' is not a cuefuse step.")
+    return found
+
+
+def type_name(step: Step) -> str:
+    path = f"{type(step).__module__}:{type(step).__name__}"
+    return _NAMES.get(path, path)
+
+
+def as_settings(step: Step) -> dict[str, Any]:
+    """Write a step as plain values, with its inputs nested in it."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return [plain(item) for item in value]
+        return as_settings(value) if isinstance(value, Step) else value
+
+    fields = type(step).model_fields
+    return {"type": type_name(step), **{name: plain(getattr(step, name)) for name in fields}}
+
+
+class StepBuilder:
+    """Builds steps whose inputs are written in place, or are names in `named`.
+
+    `defaults` holds settings for every step of a type.
+    """
+
+    def __init__(
+        self, named: Mapping[str, Any] | None = None, defaults: Mapping[str, Any] | None = None
+    ) -> None:
+        self._named, self._defaults = named or {}, defaults or {}
+        self.built: dict[str, Step] = {}
+        self._open: list[str] = []
+
+    def build(self, settings: Any, where: str = "step") -> Step:
+        if isinstance(settings, str):
+            return self._by_name(settings, where)
+        if not isinstance(settings, Mapping) or "type" not in settings:
+            raise InputError(f"{where}: expected a step's name, or settings with a 'type'.")
+        try:
+            kind = step_class(settings["type"])
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from error
+        values = {**self._defaults.get(settings["type"], {}), **settings}
+        del values["type"]
+        for name, field in kind.model_fields.items():
+            role = _role(field.annotation)
+            if role and values.get(name) is not None:
+                values[name] = self._inputs(values[name], role, f"{where}.{name}")
+        return validated(kind, values, where)
+
+    def _by_name(self, name: str, where: str) -> Step:
+        if name not in self._named:
+            raise InputError(f"{where}: {unknown('step', name, self._named)}")
+        if name in self._open:
+            raise InputError(f"Steps read one another in a circle: {', '.join(self._open)}.")
+        if name not in self.built:
+            self._open.append(name)
+            self.built[name] = self.build(self._named[name], f"steps.{name}")
+            self._open.pop()
+        return self.built[name]
+
+    def _inputs(self, value: Any, role: type[Step], where: str) -> Any:
+        if isinstance(value, list):
+            return [self._inputs(item, role, where) for item in value]
+        step = self.build(value, where)
+        if not isinstance(step, role):
+            name = value if isinstance(value, str) else type_name(step)
+            raise InputError(f"{where} needs {role.gives}, but '{name}' gives {step.gives}.")
+        return step
+
+
+def _role(annotation: Any) -> type[Step] | None:
+    """Return the kind of step that a field holds, if it holds steps."""
+    if typing.get_origin(annotation) is None:
+        is_step = isinstance(annotation, type) and issubclass(annotation, Step)
+        return annotation if is_step else None
+    return next(filter(None, map(_role, typing.get_args(annotation))), None)
+
+
+def validated(model: type[Model], values: Any, where: str = "") -> Model:
+    """Check settings against a model, and word the first fault as one sentence."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        raise InputError(_sentence(model, faults, where)) from error
+
+
+def _sentence(model: type[BaseModel], faults: list[Any], where: str) -> str:
+    fault, path = faults[0], []
+    for part in fault["loc"]:
+        # Locations also name the branches of unions, which mean nothing to a user.
+        if fault["type"] == "extra_forbidden" and len(path) == len(fault["loc"]) - 1:
+            prefix = ".".join(filter(None, [where, *path]))
+            return f"{prefix}: " * bool(prefix) + str(unknown("setting", part, model.model_fields))
+        field = model.model_fields.get(part)
+        if field is None and fault["type"] != "extra_forbidden":
+            break
+        path.append(str(part))
+        model = (field and _section(field.annotation)) or model
+    key = ".".join(filter(None, [where, *path])) or "settings"
+    if fault["type"] == "missing":
+        return f"{key} is required."
+    if fault["type"] == "value_error":
+        return f"{key}: {fault['ctx']['error']}"
+    alike = [f["msg"] for f in faults if list(f["loc"][: len(path)]) == path]
+    wanted = " or ".join(dict.fromkeys(text.removeprefix("Input should be ") for text in alike))
+    return f"{key}: {fault['input']!r} is not allowed; expected {wanted}."
+
+
+def _section(annotation: Any) -> type[BaseModel] | None:
+    is_class = typing.get_origin(annotation) is None and isinstance(annotation, type)
+    if is_class and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_section, typing.get_args(annotation))), None)
+
+
+def from_settings(settings: Mapping[str, Any]) -> Any:
+    """Undo `as_settings`."""
+    return StepBuilder().build(settings)

@@ -1,0 +1,102 @@
+"""A finished run, read back from the cache."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cuefuse.datasets.listing import TRAIN
+from cuefuse.labels import Labels
+from cuefuse.registry import from_settings
+from cuefuse.settings.schema import Settings
+from cuefuse.steps import Classifier
+from cuefuse.storage import Arrays, read_arrays, read_json
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One experiment on one split."""
+
+    split: int
+    #: The data set's rows that were scored, their labels, and their (rows, classes) scores.
+    rows: np.ndarray
+    labels: Labels
+    scores: np.ndarray
+    size: int
+    choices: dict[str, Any]
+    #: The key of the classifier that made the scores, and the time taken to fit each step.
+    classifier: str
+    fit_seconds: dict[str, float]
+    fitted_file: Path
+
+    def state(self, key: str) -> Arrays:
+        return read_arrays(self.fitted_file, key)
+
+
+@dataclass(frozen=True)
+class Result:
+    """One experiment on every split."""
+
+    name: str
+    classifier: Classifier
+    step_names: dict[str, str]
+    outcomes: list[Outcome]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    record: dict[str, Any]
+    files: dict[str, Path]
+
+    @property
+    def classes(self) -> list[str]:
+        return self.record["classes"]
+
+    @cached_property
+    def labels(self) -> Labels:
+        return Labels.of_lists(**self.record["labels"])
+
+    @cached_property
+    def results(self) -> dict[str, Result]:
+        return {
+            own["name"]: Result(
+                own["name"],
+                from_settings(own["classifier"]),
+                own["step_names"],
+                [self._outcome(index, task) for index, task in enumerate(own["tasks"])],
+            )
+            for own in self.record["experiments"]
+        }
+
+    def trained_classes(self, index: int) -> np.ndarray:
+        """Mark the classes that a split has training images of."""
+        return self.labels.positive[np.array(self.record["roles"][index]) == TRAIN].any(axis=0)
+
+    def _outcome(self, index: int, task: str) -> Outcome:
+        file, rows = self.files[task], np.array(self.record["scored"][index])
+        stored = read_arrays(file, task)
+        scores = np.full((len(rows), len(self.classes)), -np.inf)
+        # Validation also scores the mirror images, which come last.
+        scores[:, self.trained_classes(index)] = stored["scores"][: len(rows)]
+        facts = json.loads(str(stored["facts"]))
+        fitted = file.parents[1] / "fitted" / file.name
+        return Outcome(index + 1, rows, self.labels[rows], scores, fitted_file=fitted, **facts)
+
+
+@dataclass(frozen=True)
+class Run:
+    key: str
+    cache: Path
+    settings: Settings
+    datasets: dict[str, Dataset]
+
+    @classmethod
+    def read(cls, path: Path) -> "Run":
+        content, cache = read_json(path), path.parents[1]
+        files = {task: cache / file for task, file in content["files"].items()}
+        datasets = {name: Dataset(name, own, files) for name, own in content["datasets"].items()}
+        return cls(path.stem, cache, Settings.model_validate(content["settings"]), datasets)

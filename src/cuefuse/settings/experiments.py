@@ -1,0 +1,137 @@
+"""From a config's names to graphs of steps."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cuefuse.classifiers.choice import Choice
+from cuefuse.datasets.images import WorkingSize
+from cuefuse.errors import InputError, unknown
+from cuefuse.registry import StepBuilder
+from cuefuse.settings.files import amend
+from cuefuse.settings.schema import ExperimentSettings, Settings
+from cuefuse.steps import Classifier
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    classifier: Classifier
+    size: WorkingSize
+    #: The config's name for each step that has one, by key.
+    step_names: dict[str, str]
+
+
+def build_experiments(settings: Settings, dataset: str) -> list[Experiment]:
+    """Build and check the experiments that run on a data set, with sweeps laid out."""
+    builder = _Builder(settings)
+    built = [
+        builder.experiment(full_name, own, changes)
+        for name, full_name, own, changes in _variants(settings)
+        if (settings.only is None or {name, full_name} & set(settings.only))
+        and (own.datasets is None or dataset in own.datasets)
+    ]
+    builder.check_unused_steps()
+    return built
+
+
+def check_names(settings: Settings, everywhere: list[Settings]) -> None:
+    """Refuse a mention of an experiment that no data set's settings define."""
+    variants = [variant for each in everywhere for variant in _variants(each)]
+    whole = {variant[1] for variant in variants}
+    families = whole | {variant[0] for variant in variants}
+    mentions = {
+        "only": (settings.only or [], families),
+        "baseline": (filter(None, [settings.baseline]), whole),
+        "compare": (itertools.chain(*settings.compare), whole),
+        "tables": ((r.experiment for t in settings.tables.values() for r in t.rows), whole),
+        "figures": (
+            (e for f in settings.figures.values() for e in f.experiments.values()),
+            families,
+        ),
+    }
+    for key, (names, allowed) in mentions.items():
+        for name in set(names) - allowed:
+            raise InputError(f"{key}: {unknown('experiment', name, allowed)}")
+
+
+def w2c_path(settings: Settings) -> str | None:
+    if settings.w2c != "auto":
+        return settings.w2c
+    path = Path(settings.data or "", "colornames", "w2c.mat")
+    return str(path) if settings.data and path.is_file() else None
+
+
+def _variants(settings: Settings) -> Iterator[tuple[str, str, ExperimentSettings, dict[str, Any]]]:
+    for name, own in settings.experiments.items():
+        for label, changes in _combinations(own.sweep):
+            yield name, f"{name}@{label}" if own.sweep else name, own, changes
+
+
+def _combinations(lists: Mapping[str, list[Any]]) -> Iterator[tuple[str, dict[str, Any]]]:
+    for values in itertools.product(*lists.values()):
+        yield ",".join(map(str, values)), dict(zip(lists, values, strict=True))
+
+
+class _Builder:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.defaults = {"colour_names": {"table": w2c_path(settings)}}
+        self.step_names: dict[str, str] = {}
+
+    def check_unused_steps(self) -> None:
+        builder = StepBuilder(self.settings.steps, self.defaults)
+        for name in self.settings.steps.keys() - self.step_names.values():
+            builder.build(name)
+
+    def experiment(self, name: str, own: ExperimentSettings, changes: dict[str, Any]) -> Experiment:
+        size = WorkingSize(own.image_size or self.settings.image_size, self.settings.enlarge)
+        options = {
+            label: self._classifier(name, own, changes | choice)
+            for label, choice in _combinations(own.choose)
+        }
+        classifier = options.get("") or Choice(
+            options=tuple(options.values()),
+            names=tuple(options),
+            tolerance=own.tolerance,
+            against=self._reference(name, own.against) if own.against else None,
+            subsample=own.subsample,
+        )
+        names = {
+            s.key: self.step_names[s.key] for s in classifier.walk() if s.key in self.step_names
+        }
+        return Experiment(name, classifier, size, names)
+
+    def _reference(self, name: str, against: str) -> Classifier:
+        plain = {n: e for n, e in self.settings.experiments.items() if not (e.sweep or e.choose)}
+        if against not in plain:
+            raise InputError(f"experiments.{name}.against: {unknown('experiment', against, plain)}")
+        return self._classifier(against, plain[against], {})
+
+    def _classifier(
+        self, name: str, own: ExperimentSettings, changes: dict[str, Any]
+    ) -> Classifier:
+        where = f"experiments.{name}"
+        steps = amend({"classifier": self.settings.classifier}, {"classifier": own.classifier})
+        steps = self.settings.steps | {
+            "classifier": steps["classifier"] | {"channels": own.channels}
+        }
+        changed = set()
+        for path, value in (own.set | changes).items():
+            step, _, setting = path.partition(".")
+            if step not in steps or not setting:
+                raise InputError(
+                    f"{where}: '{path}' must be STEP.SETTING. {unknown('step', step, steps)}"
+                )
+            steps[step] = steps[step] | {setting: value}
+            changed.add(step)
+        builder = StepBuilder(steps, self.defaults)
+        classifier = builder.build(steps["classifier"], f"{where}.classifier")
+        if not isinstance(classifier, Classifier):
+            raise InputError(f"{where}.classifier gives {classifier.gives}, not class scores.")
+        if idle := changed - builder.built.keys() - {"classifier"}:
+            raise InputError(f"{where} changes the step '{min(idle)}', which it does not use.")
+        self.step_names |= {step.key: step_name for step_name, step in builder.built.items()}
+        return classifier

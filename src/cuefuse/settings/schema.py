@@ -1,0 +1,193 @@
+"""Every key of a configuration. Steps define their own settings, beside their code."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+DATASETS = ("soccer", "flower17", "scene15", "sports8", "butterflies", "voc2007", "voc2009")
+
+
+def _split_commas(value: Any) -> Any:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+def _file_name(name: str) -> str:
+    if not name.strip() or name[0] in "._" or set(name) & set("/\\{}\n") or len(name) > 100:
+        raise ValueError(f"'{name}' must be a short file name without / \\ {{ }} or a first . or _")
+    if name.lower() == "reference":
+        raise ValueError("'reference' holds the published tables; choose another name.")
+    return name
+
+
+def _known_dataset(name: str) -> str:
+    if name.lower() not in DATASETS:
+        raise ValueError(f"unknown data set '{name}'. Allowed: {', '.join(DATASETS)}.")
+    return name.lower()
+
+
+DatasetName = Annotated[str, AfterValidator(_known_dataset)]
+DatasetNames = Annotated[list[DatasetName], BeforeValidator(_split_commas)]
+Names = Annotated[list[str], BeforeValidator(_split_commas)]
+FileName = Annotated[str, AfterValidator(_file_name)]
+Side = Annotated[int, Field(ge=32, le=4096)]
+Values = Annotated[list[Any], Field(min_length=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", coerce_numbers_to_str=True, defer_build=True, allow_inf_nan=False
+    )
+
+
+class SplitSettings(Section):
+    """How splits are drawn when the images bring none."""
+
+    train: PositiveFloat = Field(0.7, description="Training images a class: a count or a fraction.")
+    test: PositiveInt | None = Field(None, description="Most test images a class; else the rest.")
+    folds: int | None = Field(None, ge=2, le=100, description="Instead, test on each fold in turn.")
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if self.train > 1 and not self.train.is_integer():
+            raise ValueError(f"train is {self.train}: neither a count nor a fraction below 1.")
+        if self.folds and self.model_fields_set & {"train", "test"}:
+            raise ValueError("give folds, or train and test, not both.")
+        return self
+
+
+class LabelTableSettings(Section):
+    """How a label table is read."""
+
+    path: str = Field("path", description="Heading of the column of image paths.")
+    label: str = Field("label", description="Heading of the column of labels.")
+    split: str = Field("split", description="Heading of the optional column of train, val, test.")
+    group: str = Field("group", description="Heading of the optional column of groups.")
+    folder: str | None = Field(None, description="Where paths start; else the table's folder.")
+    multilabel: bool = Field(False, description="Allow a photo several labels, or none.")
+    separator: str = Field(";", min_length=1, description="Divides a cell's labels if multi-label.")
+    case: Literal["refuse", "merge", "distinct"] = Field(
+        "refuse", description="What to do with labels that differ only in letter case."
+    )
+    encoding: str | None = Field(
+        None, description="The text encoding, if not UTF-8, UTF-16 or Windows-1252."
+    )
+
+
+class ExperimentSettings(Section):
+    """Channels and a classifier."""
+
+    channels: list[Any] = Field(min_length=1, description="Steps that give vectors or kernels.")
+    classifier: dict[str, Any] = Field({}, description="Amends the run's; a `type` replaces it.")
+    set: dict[str, Any] = Field({}, description="`STEP.SETTING: value`, for this experiment alone.")
+    sweep: dict[str, Values] = Field(
+        {}, description="`STEP.SETTING: [values]`: one experiment for each, named `NAME@value`."
+    )
+    choose: dict[str, Values] = Field(
+        {}, description="`STEP.SETTING: [values]`: cross-validation picks one."
+    )
+    tolerance: NonNegativeFloat | None = Field(
+        None, description="With `choose`: the shortest vector that loses at most this many points."
+    )
+    against: str | None = Field(
+        None, description="With `tolerance`: the experiment to count from; else the best value."
+    )
+    subsample: PositiveInt | None = Field(
+        None, description="With `choose`: compare on about this many training images."
+    )
+    image_size: Side | None = Field(None, description="Replaces the run's `image_size`.")
+    datasets: DatasetNames | None = Field(None, description="Run on these data sets only.")
+
+    @model_validator(mode="after")
+    def _needs_choose(self) -> Self:
+        if not self.choose and (self.tolerance is not None or self.against or self.subsample):
+            raise ValueError("tolerance, against and subsample need `choose`.")
+        return self
+
+
+class Row(Section):
+    """An experiment's rows in a table."""
+
+    experiment: str = Field(description="The experiment's name.")
+    label: str | None = Field(None, description="What to call it; else its name.")
+    paper: dict[DatasetName, float | None] = Field(
+        {}, description="A row for each data set here, with the published percentage or `null`."
+    )
+    classes: dict[str, float | None] = Field(
+        {}, description="A further row for each class here, with the published percentage."
+    )
+    ours: bool = Field(False, description="Set the row apart, as not in the paper's settings.")
+
+
+class Table(Section):
+    """A list of experiments, written as CSV, Markdown and LaTeX."""
+
+    title: str = Field(description="The caption.")
+    metric: Literal["accuracy", "mean_class_accuracy"] = Field(
+        "mean_class_accuracy", description="For single-label sets; multi-label ones use `map`."
+    )
+    rows: list[Row] = Field(min_length=1, description="In order.")
+
+
+class Figure(Section):
+    """A plot, written as PNG."""
+
+    title: str = Field(description="The heading.")
+    kind: Literal["size", "weights"] = Field(
+        description="Score against vector size, or an LRFF experiment's weights."
+    )
+    experiments: dict[str, str] = Field(
+        min_length=1, description="`label: experiment`. A swept experiment is a curve."
+    )
+    datasets: DatasetNames | None = Field(None, description="Plot these data sets only.")
+
+
+class Settings(Section):
+    """A whole run."""
+
+    name: FileName = Field(description="The run writes `results/NAME/`.")
+    extends: Names = Field([], description="Configs that this one amends: names or paths.")
+    images: str | None = Field(None, description="Class folders or a label table; else the demo.")
+    table: LabelTableSettings = Field(LabelTableSettings(), description="See below.")
+    data: str | None = Field(None, description="The folder that holds the published data sets.")
+    datasets: DatasetNames = Field([], description="The published data sets to run on.")
+    w2c: str | None = Field(
+        None, description="Path of `w2c.mat`; `auto` takes `colornames/w2c.mat` in `data` if there."
+    )
+    skip_unreadable: bool = Field(False, description="List broken images and go on without them.")
+    min_class_size: PositiveInt = Field(1, description="Drop classes with fewer images.")
+    image_size: Side = Field(400, description="Images are scaled to this long side, in pixels.")
+    enlarge: bool = Field(True, description="Whether smaller images grow to `image_size`.")
+    mirror: bool = Field(False, description="Also train on each training image's mirror image.")
+    splits: int | None = Field(
+        None, ge=1, le=100, description="How many splits; else all given ones, or five drawn."
+    )
+    split: SplitSettings | None = Field(None, description="See below.")
+    seed: int = Field(0, ge=0, description="Seeds the splits and the inner folds.")
+    inner_folds: int = Field(
+        3, ge=2, description="Folds within a training set, to choose settings."
+    )
+    score_on: Literal["test", "validation"] = Field(
+        "test", description="`validation` scores the inner folds instead, and opens no test image."
+    )
+    steps: dict[str, dict[str, Any]] = Field({}, description="Named steps.")
+    classifier: dict[str, Any] = Field({"type": "svm"}, description="The experiments' default.")
+    experiments: dict[str, ExperimentSettings] = Field(min_length=1, description="See below.")
+    only: Names | None = Field(None, description="Run these experiments only.")
+    per_dataset: dict[DatasetName, dict[str, Any]] = Field(
+        {}, description="Amendments for one published data set."
+    )
+    baseline: str | None = Field(None, description="Compare every experiment with this one.")
+    compare: list[tuple[str, str]] = Field([], description="Further pairs to compare.")
+    tables: dict[FileName, Table] = Field({}, description="See below.")
+    figures: dict[FileName, Figure] = Field({}, description="See below.")
+    shard_size: PositiveInt = Field(400, description="Most images a job describes, roughly.")

@@ -1,0 +1,170 @@
+"""Compilation of hot loops, and short vectors that live in the processor's registers.
+
+Numba vectorises simple loops by itself, but cannot keep a tile of sums in registers. Inside a
+`compiled` function the vectors made here take `+`, `-` and `*` with vectors or numbers; LLVM
+splits them to whatever width the processor has. Offsets count elements of a C-contiguous array
+and are not checked.
+
+Numba's disk cache does not notice edits to this file: delete `__pycache__` after one.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from llvmlite import binding, ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, models, overload, register_model
+
+HAS_AVX2 = numba.config.CPU_NAME is None and bool(binding.get_host_cpu_features().get("avx2"))
+
+# Leaves out "nnan" and "ninf", so that infinities keep their meaning.
+_FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
+_INT32 = ir.IntType(32)
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile on first use and keep the result on disk, if anywhere can be written."""
+    options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:
+        return numba.njit(**options)(function)
+
+
+class Vector(types.Type):
+    """Numba's type for `lanes` numbers of one `dtype`."""
+
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype}, {lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    offset = context.cast(builder, args[1], signature.args[1], types.intp)
+    return builder.bitcast(builder.gep(data, [offset]), context.get_value_type(vector).as_pointer())
+
+
+def _broadcast(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+    if isinstance(kind, Vector):
+        return value
+    empty = context.get_value_type(vector)(ir.Undefined)
+    first = builder.insert_element(
+        empty, context.cast(builder, value, kind, vector.dtype), _INT32(0)
+    )
+    return builder.shuffle_vector(first, empty, ir.VectorType(_INT32, vector.lanes)(None))
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    """Read `lanes` (a constant) elements from `offset` on."""
+    vector = Vector(array.dtype, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args, vector), align=1)
+
+    return vector(array, offset, lanes), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    """Write a vector of the array's type from `offset` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args, vector), align=1)
+
+    return types.void(array, offset, vector), emit
+
+
+@intrinsic(prefer_literal=True)
+def splat(_: Any, value: Any, lanes: Any) -> Any:
+    """Repeat a number in `lanes` (a constant) lanes."""
+    vector = Vector(types.unliteral(value), lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _broadcast(context, builder, args[0], value, vector)
+
+    return vector(value, lanes), emit
+
+
+def _elementwise(on_floats: Callable[..., Any], on_integers: Callable[..., Any]) -> Any:
+    @intrinsic
+    def operation(_: Any, left: Any, right: Any) -> Any:
+        vector = left if isinstance(left, Vector) else right
+        build = on_floats if isinstance(vector.dtype, types.Float) else on_integers
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            first = _broadcast(context, builder, args[0], left, vector)
+            return build(builder, first, _broadcast(context, builder, args[1], right, vector))
+
+        return vector(left, right), emit
+
+    return operation
+
+
+def _selection(comparison: str) -> Any:
+    return _elementwise(
+        lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), a, b),
+        lambda builder, a, b: builder.select(builder.icmp_signed(comparison, a, b), a, b),
+    )
+
+
+def _define_operator(name: str) -> None:
+    operation = _elementwise(
+        lambda builder, a, b: getattr(builder, f"f{name}")(a, b, flags=["contract"]),
+        lambda builder, a, b: getattr(builder, name)(a, b),
+    )
+
+    def choose(left, right):  # type: ignore[no-untyped-def]  # Numba compares the signatures.
+        if isinstance(left, Vector) or isinstance(right, Vector):
+            return lambda left, right: operation(left, right)
+        return None
+
+    overload(getattr(operator, name))(choose)
+    overload(getattr(operator, f"i{name}"))(choose)
+
+
+minimum, maximum = _selection("<"), _selection(">")
+for _name in ("add", "sub", "mul"):
+    _define_operator(_name)
+
+
+@intrinsic
+def add_byte_products(_: Any, sums: Any, left: Any, right: Any) -> Any:
+    """Multiply 8 lanes of four bytes each, and add each pair of products to 16 bits of `sums`.
+
+    All three are vectors of 8 int32. Bytes must be below 128. Needs AVX2.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        octets, halves = ir.VectorType(ir.IntType(8), 32), ir.VectorType(ir.IntType(16), 16)
+        multiply = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(halves, [octets, octets]), "llvm.x86.avx2.pmadd.ub.sw"
+        )
+        products = builder.call(multiply, [builder.bitcast(part, octets) for part in args[1:]])
+        return builder.bitcast(
+            builder.add(builder.bitcast(args[0], halves), products), args[0].type
+        )
+
+    return sums(sums, left, right), emit
+
+
+@intrinsic
+def add_halves(_: Any, sums: Any) -> Any:
+    """Add the two unsigned 16-bit halves of each int32 lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = args[0].type
+        low = builder.and_(args[0], kind([0xFFFF] * sums.lanes))
+        return builder.add(low, builder.lshr(args[0], kind([16] * sums.lanes)))
+
+    return sums(sums), emit

@@ -1,0 +1,271 @@
+"""What a step is, and the roles that steps play.
+
+A step is immutable settings, some of which are other steps: its inputs. So an experiment is a
+graph that ends in a classifier. What a step learns is a `State`, kept apart from the step, which
+lets one step serve every split and fold.
+"""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from cuefuse.storage import Arrays, digest
+
+if TYPE_CHECKING:
+    from cuefuse.encoding.words import WordLists
+    from cuefuse.keypoints.frames import Keypoints
+    from cuefuse.keypoints.picture import Picture
+    from cuefuse.training import Batch, Training
+
+State = Arrays
+
+
+class Step(BaseModel):
+    """Typed settings with a stable identity."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
+
+    #: Raise this when the algorithm changes, so that stored results are not reused.
+    version: ClassVar[int] = 1
+    #: What the step gives, in the words of an error message.
+    gives: ClassVar[str] = "anything"
+
+    @cached_property
+    def inputs(self) -> tuple[Step, ...]:
+        values = (getattr(self, name) for name in type(self).model_fields)
+        items = (item for v in values for item in (v if isinstance(v, tuple) else (v,)))
+        return tuple(item for item in items if isinstance(item, Step))
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of the algorithm, its settings and its inputs' keys."""
+        return digest(type(self).__name__, self.version, self.identity())
+
+    def identity(self) -> dict[str, Any]:
+        """Return the settings that decide the result."""
+
+        def plain(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return [plain(item) for item in value]
+            return value.key if isinstance(value, Step) else value
+
+        return {name: plain(getattr(self, name)) for name in type(self).model_fields}
+
+    def walk(self) -> Iterator[Step]:
+        """Yield every step that this one reads, directly or not, and then itself."""
+        for step in self.inputs:
+            yield from step.walk()
+        yield self
+
+    def replace(self, **settings: Any) -> Self:
+        """Return a copy with other settings."""
+        current = {name: getattr(self, name) for name in type(self).model_fields}
+        return type(self)(**(current | settings))
+
+
+class ImageStep(Step):
+    """A step that works on one image at a time and never sees a label."""
+
+    @cached_property
+    def varies_by_split(self) -> bool:
+        return bool(dictionaries(self))
+
+    def check(self) -> None:
+        """Raise an InputError, before any job, if something that `load` needs is missing."""
+
+    def load(self) -> State:
+        """Read what the step needs from outside. A saved model carries it."""
+        return {}
+
+    @abstractmethod
+    def apply(self, image: Image) -> Any:
+        """Return the result for one image."""
+
+
+class Image:
+    """One picture, and what steps have made of it so far."""
+
+    def __init__(self, picture: Picture, states: Mapping[str, State]) -> None:
+        self.picture = picture
+        self._states = states
+        self._results: dict[str, Any] = {}
+
+    def state(self, step: Step) -> State:
+        return self._states[step.key]
+
+    def output(self, step: ImageStep) -> Any:
+        # Keypoints and descriptors stay with the picture, which several splits' images share.
+        results = self._results if step.varies_by_split else self.picture.results
+        if step.key not in results:
+            results[step.key] = step.apply(self)
+        return results[step.key]
+
+
+class Sampler(ImageStep):
+    """Chooses where an image is described."""
+
+    gives = "keypoints"
+
+    @abstractmethod
+    def apply(self, image: Image) -> Keypoints: ...
+
+
+class Cue(ImageStep):
+    """Describes keypoints as rows of bytes.
+
+    Word assignment is fastest when bytes are below 128 and a row's length is below 250.
+    """
+
+    gives = "descriptors"
+    #: Whether to warn that grey images tell this cue little.
+    needs_colour: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def sampler(self) -> Sampler:
+        """The keypoints that the rows belong to."""
+
+    @property
+    @abstractmethod
+    def dimension(self) -> int:
+        """The number of bytes in a descriptor."""
+
+    @property
+    def typical_length(self) -> float:
+        """The usual Euclidean length of a descriptor, by which early fusion balances cues."""
+        return 240.0
+
+    @abstractmethod
+    def apply(self, image: Image) -> np.ndarray:
+        """Return (keypoints, dimension) uint8."""
+
+
+class Dictionary(ImageStep):
+    """Learns from a sample of the training images' descriptors, without their labels."""
+
+    gives = "a dictionary"
+
+    cue: Cue = Field(description="The descriptors to learn from.")
+    size: int = Field(ge=1, le=65535, description="Number of words or Gaussians.")
+    samples: int = Field(100_000, ge=1, description="Most descriptors to learn from.")
+    images: int = Field(300, ge=1, description="Most training images to draw them from.")
+    seed: int = Field(0, ge=0, description="Seeds the starting point.")
+
+    @abstractmethod
+    def learn(self, sample: np.ndarray) -> State:
+        """Learn from (n, dimension + 2) uint8: descriptors, then their x and y cells."""
+
+
+class Words(Step):
+    """Gives each keypoint of each image a word, as `WordLists`."""
+
+    gives = "words"
+
+    @property
+    @abstractmethod
+    def n_words(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def sampler(self) -> Sampler: ...
+
+
+class Channel(Step):
+    """Something that an SVM can take: vectors or a kernel."""
+
+    gives = "vectors or a kernel"
+
+    @property
+    @abstractmethod
+    def length(self) -> int:
+        """The number of values that stand for one image."""
+
+
+class Vectors(Channel):
+    """Gives each image a float32 vector."""
+
+    gives = "vectors"
+
+    #: Histograms are not signed, and suit the intersection kernel.
+    signed: ClassVar[bool] = False
+
+
+class SetStep(Step):
+    """A step that works on many images at once, and may learn from their labels."""
+
+    #: Cross-validation refits a step that learns, and all after it, in every fold.
+    learns: ClassVar[bool] = False
+
+    @cached_property
+    def varies_by_fold(self) -> bool:
+        return any(isinstance(step, SetStep) and step.learns for step in self.walk())
+
+    def fit(self, training: Training) -> State:
+        """Learn from `training.output(input)` and `training.labels`."""
+        return {}
+
+    @abstractmethod
+    def transform(self, state: State, batch: Batch) -> np.ndarray | WordLists:
+        """Return a result for each image of the batch, from `batch.output(input)`."""
+
+    def transform_training(self, state: State, training: Training) -> np.ndarray | WordLists:
+        """Return the result for the very images that the step was fitted on."""
+        return self.transform(state, training)
+
+    def share_evidence(self, state: State, batch: Batch, evidence: Any) -> list[tuple[Step, Any]]:
+        """Divide the evidence in one image's result among the values of the step's inputs.
+
+        The parts must sum to the whole. A step that is not additive leaves this as it is.
+        """
+        raise NotImplementedError
+
+
+class Classifier(SetStep):
+    """Gives each image a score for each class; higher is likelier."""
+
+    gives = "class scores"
+    learns = True
+
+    @property
+    @abstractmethod
+    def length(self) -> int:
+        """The number of values that the classifier sees of one image."""
+
+    @abstractmethod
+    def validate(self, training: Training) -> np.ndarray:
+        """Return each training image's scores from the fold that held it out."""
+
+    def settled(self, training: Training) -> Classifier:
+        """Return the classifier that stands in for this one once its choices are made."""
+        return self
+
+    def choices(self, state: State) -> dict[str, Any]:
+        """Return the settings that fitting chose."""
+        return {}
+
+
+def stored_steps(step: Step) -> list[ImageStep]:
+    """Return the last steps that work image by image; the workflow stores their results."""
+    if isinstance(step, ImageStep):
+        return [step]
+    return list({s.key: s for source in step.inputs for s in stored_steps(source)}.values())
+
+
+def dictionaries(step: Step) -> list[Dictionary]:
+    return list({s.key: s for s in step.walk() if isinstance(s, Dictionary)}.values())
+
+
+def loaded_states(roots: Iterable[Step]) -> dict[str, State]:
+    steps = {s.key: s for root in roots for s in root.walk() if isinstance(s, ImageStep)}
+    return {key: step.load() for key, step in steps.items()}
+
+
+def stored_form(result: Any) -> Any:
+    """Put one image's vector in a row of half-precision floats; words stay as they are."""
+    return result.astype(np.float16)[None] if isinstance(result, np.ndarray) else result

@@ -1,0 +1,169 @@
+"""Fitting a graph of steps to training images, and applying it to others.
+
+A step sees labels only through a `Training`, and a fold is a `Training` of its own. So whatever
+learns is fitted again in every fold, and no step has to arrange that itself.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from cuefuse.errors import InputError
+from cuefuse.labels import Labels, deal_folds
+from cuefuse.steps import Classifier, SetStep, State, Step
+
+if TYPE_CHECKING:
+    from cuefuse.classifiers.kernels import Kernel
+
+Result = TypeVar("Result")
+#: Gives a step's result for all images concerned, or None if it has to be computed.
+Source = Callable[[Step], Any]
+
+
+class Batch:
+    """Images passing through fitted steps."""
+
+    def __init__(self, source: Source, states: Callable[[SetStep], State]) -> None:
+        self._source, self._states = source, states
+        self._memory: dict[tuple[str, str], Any] = {}
+
+    def remember(self, step: Step, topic: str, compute: Callable[[], Result]) -> Result:
+        if (step.key, topic) not in self._memory:
+            self._memory[step.key, topic] = compute()
+        return self._memory[step.key, topic]
+
+    def state(self, step: SetStep) -> State:
+        return self._states(step)
+
+    def output(self, step: Step) -> Any:
+        """Return a step's result for these images: `WordLists`, or an array with a row each."""
+        return self.remember(step, "output", lambda: self._find(step))
+
+    def keep_only(self, needed: Iterable[Step]) -> None:
+        """Free all that the given steps do not read, except what was remembered as "shared"."""
+        keys = {step.key for root in needed for step in root.walk()}
+        kept = (entry for entry in self._memory if entry[0] in keys or entry[1] == "shared")
+        self._memory = {entry: self._memory[entry] for entry in kept}
+
+    def _find(self, step: Step) -> Any:
+        given = self._source(step)
+        if given is not None:
+            return given
+        assert isinstance(step, SetStep)
+        return self._compute(step)
+
+    def _compute(self, step: SetStep) -> Any:
+        return step.transform(self.state(step), self)
+
+
+class Training(Batch):
+    """Labelled images, to which steps are fitted when first asked for."""
+
+    def __init__(
+        self, source: Source, labels: Labels, groups: np.ndarray, n_folds: int = 3, seed: int = 0
+    ) -> None:
+        super().__init__(source, lambda step: self.remember(step, "state", lambda: self._fit(step)))
+        self.labels, self.n_folds, self.seed = labels, n_folds, seed
+        self.groups = np.unique(groups, return_inverse=True)[1]
+        #: The processor time that fitting each step took, its inputs' apart.
+        self.seconds: dict[str, float] = {}
+
+    def _fit(self, step: SetStep) -> State:
+        if step.learns and not isinstance(step, Classifier) and not isinstance(self, _Subset):
+            for source in step.inputs:
+                self.output(source)
+        started = time.process_time()
+        state = step.fit(self)
+        self.seconds[step.key] = time.process_time() - started
+        return state
+
+    def _compute(self, step: SetStep) -> Any:
+        return step.transform_training(self.state(step), self)
+
+    def gram(self, kernel: Kernel) -> np.ndarray:
+        return self.remember(kernel, "gram", lambda: kernel.gram(self.output(kernel.input)))
+
+    def subset(self, rows: np.ndarray) -> Training:
+        return _Subset(self, rows)
+
+    def shared(self, rows: np.ndarray) -> Source:
+        """Give some rows of the results that no label has touched."""
+        return lambda step: None if _varies(step) else self.output(step)[rows]
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        n_groups = self.groups.max() + 1
+        if n_groups < 2:
+            raise InputError("Cross-validation needs training images of at least 2 groups.")
+        order = np.random.default_rng(self.seed).permutation(n_groups)
+        fold_of = deal_folds(self.labels, self.groups, order, self.n_folds)
+        return [Fold(self, fold_of == fold) for fold in np.unique(fold_of)]
+
+    def out_of_fold(self, scores: Callable[[Fold], np.ndarray]) -> np.ndarray:
+        """Collect each fold's scores of the images that it holds out."""
+        pooled = np.empty(self.labels.matrix.shape)
+        for fold in self.folds:
+            pooled[fold.held] = scores(fold)
+        return pooled
+
+    def keep_only(self, needed: Iterable[Step]) -> None:
+        needed = list(needed)
+        super().keep_only(needed)
+        for fold in self.__dict__.get("folds", ()):
+            fold.training.keep_only(needed)
+            fold.batch.keep_only(needed)
+
+
+class _Subset(Training):
+    def __init__(self, parent: Training, rows: np.ndarray) -> None:
+        labels, groups = parent.labels[rows], parent.groups[rows]
+        super().__init__(parent.shared(rows), labels, groups, parent.n_folds, parent.seed)
+        self._parent, self._rows = parent, rows
+
+    def output(self, step: Step) -> Any:
+        # Rows of the parent's result are copied when needed, not held once more for every fold.
+        return super().output(step) if _varies(step) else self._source(step)
+
+    def gram(self, kernel: Kernel) -> np.ndarray:
+        if _varies(kernel.input):
+            return super().gram(kernel)
+        whole = self._parent.gram(kernel)
+        return self.remember(kernel, "gram", lambda: whole[np.ix_(self._rows, self._rows)])
+
+
+@dataclass
+class Fold:
+    """A training set less the images marked in `is_held`."""
+
+    parent: Training
+    is_held: np.ndarray
+
+    def __post_init__(self) -> None:
+        self.held, self.kept = np.flatnonzero(self.is_held), np.flatnonzero(~self.is_held)
+        self.training = self.parent.subset(self.kept)
+
+    @cached_property
+    def batch(self) -> Batch:
+        """The held-out images, under steps fitted without them."""
+        return Batch(self.parent.shared(self.held), self.training.state)
+
+    def held_gram(self, kernel: Kernel) -> np.ndarray:
+        """Return the kernel between the held-out images and the others."""
+
+        def compute() -> np.ndarray:
+            if _varies(kernel.input):
+                held, kept = self.batch.output(kernel.input), self.training.output(kernel.input)
+                return kernel.gram(held, kept)
+            return self.parent.gram(kernel)[np.ix_(self.held, self.kept)]
+
+        return self.batch.remember(kernel, "gram", compute)
+
+
+def _varies(step: Step) -> bool:
+    return isinstance(step, SetStep) and step.varies_by_fold

@@ -1,0 +1,6 @@
+# Snakemake applies this profile to every run.
+# Files are written whole or not at all, and named by their content's identity,
+# so a killed run needs no unlocking and can simply be started again.
+rerun-incomplete: true
+nolock: true
+scheduler: greedy
