@@ -32,6 +32,8 @@ steps:
 
 classifier: {type: svm, C: [10, 1, 100]}
 
+main: late_fusion
+
 experiments:
   sift: {channels: [shape]}
   hue: {channels: [hues]}

@@ -4,17 +4,22 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cuefuse.classifiers.intersection import intersection_kernel
-    from cuefuse.compression.estimators import DITC
+    from cuefuse.classifiers.additive import intersection_kernel
+    from cuefuse.classifiers.estimators import LRFFClassifier
+    from cuefuse.compression.estimators import AIB, DITC
     from cuefuse.cues.sift import dense_sift
+    from cuefuse.model import Model
 
-__all__ = ["DITC", "dense_sift", "intersection_kernel"]
+__all__ = ["AIB", "DITC", "LRFFClassifier", "Model", "dense_sift", "intersection_kernel"]
 
 # Imported on first use: scikit-learn alone takes seconds, and most jobs never need it.
 _MODULES = {
+    "AIB": "compression.estimators",
     "DITC": "compression.estimators",
+    "LRFFClassifier": "classifiers.estimators",
+    "Model": "model",
     "dense_sift": "cues.sift",
-    "intersection_kernel": "classifiers.intersection",
+    "intersection_kernel": "classifiers.additive",
 }
 
 

@@ -1,7 +1,7 @@
 """Compilation of hot loops, and short vectors that live in the processor's registers.
 
 Numba vectorises simple loops by itself, but cannot keep a tile of sums in registers. Inside a
-`compiled` function the vectors made here take `+`, `-` and `*` with vectors or numbers; LLVM
+`compiled` function the vectors made here take `+`, `-`, `*` and `/` with vectors or numbers; LLVM
 splits them to whatever width the processor has. Offsets count elements of a C-contiguous array
 and are not checked.
 
@@ -118,10 +118,10 @@ def _selection(comparison: str) -> Any:
     )
 
 
-def _define_operator(name: str) -> None:
+def _define_operator(name: str, instruction: str) -> None:
     operation = _elementwise(
-        lambda builder, a, b: getattr(builder, f"f{name}")(a, b, flags=["contract"]),
-        lambda builder, a, b: getattr(builder, name)(a, b),
+        lambda builder, a, b: getattr(builder, f"f{instruction}")(a, b, flags=["contract"]),
+        lambda builder, a, b: getattr(builder, instruction)(a, b),
     )
 
     def choose(left, right):  # type: ignore[no-untyped-def]  # Numba compares the signatures.
@@ -134,8 +134,8 @@ def _define_operator(name: str) -> None:
 
 
 minimum, maximum = _selection("<"), _selection(">")
-for _name in ("add", "sub", "mul"):
-    _define_operator(_name)
+for _names in (("add", "add"), ("sub", "sub"), ("mul", "mul"), ("truediv", "div")):
+    _define_operator(*_names)
 
 
 @intrinsic

@@ -10,7 +10,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -63,10 +63,9 @@ class Step(BaseModel):
             yield from step.walk()
         yield self
 
-    def replace(self, **settings: Any) -> Self:
-        """Return a copy with other settings."""
-        current = {name: getattr(self, name) for name in type(self).model_fields}
-        return type(self)(**(current | settings))
+    def needs(self) -> Iterator[Step]:
+        """Yield `walk`'s steps, and any made on the way whose results other experiments can use."""
+        return self.walk()
 
 
 class ImageStep(Step):
@@ -161,6 +160,10 @@ class Dictionary(ImageStep):
     def learn(self, sample: np.ndarray) -> State:
         """Learn from (n, dimension + 2) uint8: descriptors, then their x and y cells."""
 
+    @abstractmethod
+    def likeliest_words(self, image: Image) -> np.ndarray:
+        """Return the word or Gaussian of each keypoint."""
+
 
 class Words(Step):
     """Gives each keypoint of each image a word, as `WordLists`."""
@@ -185,6 +188,10 @@ class Channel(Step):
     @abstractmethod
     def length(self) -> int:
         """The number of values that stand for one image."""
+
+    def length_for(self, n_classes: int) -> int:
+        """The same, for the steps whose length depends on the number of classes."""
+        return self.length
 
 
 class Vectors(Channel):
@@ -232,10 +239,9 @@ class Classifier(SetStep):
     gives = "class scores"
     learns = True
 
-    @property
-    @abstractmethod
-    def length(self) -> int:
-        """The number of values that the classifier sees of one image."""
+    def length_for(self, n_classes: int) -> int:
+        """Return the number of values that the classifier sees of one image."""
+        return sum(step.length_for(n_classes) for step in self.inputs if isinstance(step, Channel))
 
     @abstractmethod
     def validate(self, training: Training) -> np.ndarray:
@@ -245,9 +251,13 @@ class Classifier(SetStep):
         """Return the classifier that stands in for this one once its choices are made."""
         return self
 
-    def choices(self, state: State) -> dict[str, Any]:
+    def choices(self, training: Training) -> dict[str, Any]:
         """Return the settings that fitting chose."""
         return {}
+
+    def channel_scores(self, state: State, batch: Batch) -> np.ndarray:
+        """Return each input's (images, classes) part of the scores, if these are such a sum."""
+        raise NotImplementedError
 
 
 def stored_steps(step: Step) -> list[ImageStep]:

@@ -5,7 +5,7 @@ import json
 import os
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -44,7 +44,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8")
+        partial.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
@@ -59,12 +59,9 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
-def write_arrays(
-    path: Path, groups: Iterable[tuple[str, Mapping[str, np.ndarray]]], compress: bool = False
-) -> None:
+def write_arrays(path: Path, groups: Iterable[tuple[str, Mapping[str, np.ndarray]]]) -> None:
     """Write named groups of arrays to an npz file as `group/name`, one group at a time."""
-    method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
-    with replacing(path) as partial, zipfile.ZipFile(partial, "w", method) as archive:
+    with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
 
         def add(name: str, array: np.ndarray) -> None:
             # Members opened by name carry a fixed date, so equal arrays give equal files.
@@ -77,14 +74,12 @@ def write_arrays(
                 add(f"{group}/{name}", array)
 
 
-def read_arrays(path: Path, group: str) -> Arrays:
-    """Read one group of a file that `write_arrays` wrote; the zip's checksums are verified."""
-    prefix = f"{group}/"
+def read_arrays(path: Path, group: str, only: Container[str] = ()) -> Arrays:
+    """Read a group that `write_arrays` wrote, or `only` some of it, verifying checksums."""
     with _reading(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
         _check_version(path, int(archive["format"]))
-        return {
-            name.removeprefix(prefix): archive[name] for name in archive if name.startswith(prefix)
-        }
+        names = [n.partition("/")[2] for n in archive if n.startswith(f"{group}/")]
+        return {name: archive[f"{group}/{name}"] for name in names if not only or name in only}
 
 
 class DamagedFileError(InputError):

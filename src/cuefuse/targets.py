@@ -2,6 +2,7 @@
 
 import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
 
 from cuefuse.labels import Labels
 
@@ -15,5 +16,5 @@ def encode_targets(y: np.ndarray) -> tuple[np.ndarray, Labels]:
         matrix = np.sign(y) if y.min() < 0 else np.where(y > 0, 1, -1)
         return np.arange(y.shape[1]), Labels(matrix.astype(np.int8), multilabel=True)
     check_classification_targets(y)
-    classes, indices = np.unique(y.ravel(), return_inverse=True)
+    classes, indices = np.unique(column_or_1d(y, warn=True), return_inverse=True)
     return classes, Labels.of_classes(indices, len(classes))

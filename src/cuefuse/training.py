@@ -46,10 +46,9 @@ class Batch:
         return self.remember(step, "output", lambda: self._find(step))
 
     def keep_only(self, needed: Iterable[Step]) -> None:
-        """Free all that the given steps do not read, except what was remembered as "shared"."""
-        keys = {step.key for root in needed for step in root.walk()}
-        kept = (entry for entry in self._memory if entry[0] in keys or entry[1] == "shared")
-        self._memory = {entry: self._memory[entry] for entry in kept}
+        """Free all that the given steps do not need."""
+        keys = {step.key for root in needed for step in root.needs()}
+        self._memory = {at: value for at, value in self._memory.items() if at[0] in keys}
 
     def _find(self, step: Step) -> Any:
         given = self._source(step)
@@ -89,8 +88,14 @@ class Training(Batch):
     def gram(self, kernel: Kernel) -> np.ndarray:
         return self.remember(kernel, "gram", lambda: kernel.gram(self.output(kernel.input)))
 
-    def subset(self, rows: np.ndarray) -> Training:
-        return _Subset(self, rows)
+    def sample(self, count: int) -> Training:
+        """Return about `count` of the images, stratified and with groups whole."""
+        parts = round(len(self.labels) / count)
+        return _Subset(self, np.flatnonzero(self._deal(parts) == 0), False) if parts > 1 else self
+
+    def _deal(self, n_parts: int) -> np.ndarray:
+        order = np.random.default_rng(self.seed).permutation(self.groups.max() + 1)
+        return deal_folds(self.labels, self.groups, order, n_parts)
 
     def shared(self, rows: np.ndarray) -> Source:
         """Give some rows of the results that no label has touched."""
@@ -98,11 +103,9 @@ class Training(Batch):
 
     @cached_property
     def folds(self) -> list[Fold]:
-        n_groups = self.groups.max() + 1
-        if n_groups < 2:
+        if self.groups.max() == 0:
             raise InputError("Cross-validation needs training images of at least 2 groups.")
-        order = np.random.default_rng(self.seed).permutation(n_groups)
-        fold_of = deal_folds(self.labels, self.groups, order, self.n_folds)
+        fold_of = self._deal(self.n_folds)
         return [Fold(self, fold_of == fold) for fold in np.unique(fold_of)]
 
     def out_of_fold(self, scores: Callable[[Fold], np.ndarray]) -> np.ndarray:
@@ -121,17 +124,18 @@ class Training(Batch):
 
 
 class _Subset(Training):
-    def __init__(self, parent: Training, rows: np.ndarray) -> None:
+    def __init__(self, parent: Training, rows: np.ndarray, is_fold: bool) -> None:
         labels, groups = parent.labels[rows], parent.groups[rows]
         super().__init__(parent.shared(rows), labels, groups, parent.n_folds, parent.seed)
-        self._parent, self._rows = parent, rows
+        self._parent, self._rows, self._is_fold = parent, rows, is_fold
 
     def output(self, step: Step) -> Any:
         # Rows of the parent's result are copied when needed, not held once more for every fold.
         return super().output(step) if _varies(step) else self._source(step)
 
     def gram(self, kernel: Kernel) -> np.ndarray:
-        if _varies(kernel.input):
+        # A small sample is not worth the Gram matrix of all the images.
+        if _varies(kernel.input) or not self._is_fold:
             return super().gram(kernel)
         whole = self._parent.gram(kernel)
         return self.remember(kernel, "gram", lambda: whole[np.ix_(self._rows, self._rows)])
@@ -146,7 +150,7 @@ class Fold:
 
     def __post_init__(self) -> None:
         self.held, self.kept = np.flatnonzero(self.is_held), np.flatnonzero(~self.is_held)
-        self.training = self.parent.subset(self.kept)
+        self.training = _Subset(self.parent, self.kept, True)
 
     @cached_property
     def batch(self) -> Batch:

@@ -15,3 +15,22 @@ rule fit_classifiers:
         runtime=RUN.minutes("scores"),
     shell:
         "{PYTHON:q} -m cuefuse.pipeline fit_classifiers {input.order:q} {log:q}"
+
+
+rule export_model:
+    """Save one experiment as a calibrated model, and look into it for the report."""
+    input:
+        unpack(RUN.inputs("models")),
+    output:
+        model=CACHE + "/models/{job}.npz",
+        insights=CACHE + "/insights/{job}.npz",
+    log:
+        LOGS + "/models/{job}.log",
+    benchmark:
+        LOGS + "/models/{job}.tsv"
+    threads: 1
+    resources:
+        mem_mb=RUN.memory_mb("models"),
+        runtime=RUN.minutes("models"),
+    shell:
+        "{PYTHON:q} -m cuefuse.pipeline export_model {input.order:q} {log:q}"

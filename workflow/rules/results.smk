@@ -1,10 +1,20 @@
 rule write_results:
-    """Write the run's tables. If this fails, the earlier ones stay."""
+    """Write the run's tables, figures and report. If this fails, the earlier ones stay."""
     input:
         unpack(RUN.result_inputs),
     output:
-        scores=update(RESULTS + "/scores.csv"),
+        scores=report(
+            update(RESULTS + "/scores.csv"),
+            caption="../report/scores.rst",
+            category="Results",
+        ),
         class_scores=update(RESULTS + "/class_scores.csv"),
+        report=report(
+            update(RESULTS + "/report.html"),
+            caption="../report/report.rst",
+            category="Results",
+        ),
+        **({"model": update(RESULTS + "/model.cuefuse")} if SAVES_MODEL else {}),
         record=update(RESULTS + "/run.json"),
     log:
         LOGS + f"/results/{NAME}.log",

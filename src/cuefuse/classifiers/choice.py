@@ -1,13 +1,13 @@
 """Choosing among whole classifiers by cross-validation: any setting of any step."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
 from cuefuse.classifiers.metrics import leading_score
-from cuefuse.labels import deal_folds
-from cuefuse.steps import Classifier, State
+from cuefuse.steps import Classifier, State, Step
 from cuefuse.training import Batch, Training
 
 
@@ -32,31 +32,28 @@ class Choice(Classifier):
             raise ValueError(f"{len(self.names)} names for {len(self.options)} options.")
         return self
 
-    @property
-    def length(self) -> int:
-        return max(option.length for option in self.options)
+    def length_for(self, n_classes: int) -> int:
+        return max(option.length_for(n_classes) for option in self.options)
+
+    def needs(self) -> Iterator[Step]:
+        for option in self.inputs:
+            yield from option.needs()
+        yield self
 
     def fit(self, training: Training) -> State:
-        trial = self._trial(training)
+        trial = training.sample(self.subsample) if self.subsample else training
 
         def points(classifier: Classifier) -> float:
-            return 100 * leading_score(trial.labels, classifier.validate(trial))
+            return 100 * leading_score(trial.labels, classifier.settled(trial).validate(trial))
 
         scores = np.array([points(option) for option in self.options])
         chosen = int(scores.argmax())
         if self.tolerance is not None:
             reference = points(self.against) if self.against else scores.max()
             enough = np.flatnonzero(scores >= reference - self.tolerance - 1e-9)
-            chosen = min(enough, key=lambda index: self.options[index].length, default=chosen)
+            lengths = [option.length_for(trial.labels.n_classes) for option in self.options]
+            chosen = min(enough, key=lengths.__getitem__, default=chosen)
         return {"chosen": np.array(chosen), "points": scores}
-
-    def _trial(self, training: Training) -> Training:
-        parts = round(len(training.labels) / (self.subsample or np.inf))
-        if parts < 2:
-            return training
-        order = np.random.default_rng(training.seed).permutation(training.groups.max() + 1)
-        part_of = deal_folds(training.labels, training.groups, order, parts)
-        return training.subset(np.flatnonzero(part_of == 0))
 
     def settled(self, training: Training) -> Classifier:
         return self.options[int(training.state(self)["chosen"])].settled(training)
@@ -67,5 +64,5 @@ class Choice(Classifier):
     def validate(self, training: Training) -> np.ndarray:
         return self.settled(training).validate(training)
 
-    def choices(self, state: State) -> dict[str, Any]:
-        return {"chosen": self.names[int(state["chosen"])]}
+    def choices(self, training: Training) -> dict[str, Any]:
+        return {"chosen": self.names[int(training.state(self)["chosen"])]}

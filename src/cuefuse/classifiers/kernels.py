@@ -6,8 +6,8 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from cuefuse.classifiers.intersection import intersection_kernel
-from cuefuse.steps import Channel, Vectors
+from cuefuse.classifiers.additive import additive_kernel
+from cuefuse.steps import Channel, Step, Vectors
 
 
 class Kernel(Channel):
@@ -27,6 +27,9 @@ class Kernel(Channel):
     @property
     def length(self) -> int:
         return self.input.length
+
+    def length_for(self, n_classes: int) -> int:
+        return self.input.length_for(n_classes)
 
     @abstractmethod
     def gram(self, left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray:
@@ -58,10 +61,35 @@ class Intersection(Kernel):
     needs_histograms = True
 
     def gram(self, left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray:
-        return intersection_kernel(left, right).astype(np.float32)
+        return additive_kernel(left, right)
 
     def terms(self, vector: np.ndarray, others: np.ndarray) -> np.ndarray:
         return np.minimum(vector, others)
+
+
+class ChiSquared(Kernel):
+    """The sum of 2xy / (x + y)."""
+
+    needs_histograms = True
+
+    def gram(self, left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray:
+        return additive_kernel(left, right, chi_squared=True)
+
+    def terms(self, vector: np.ndarray, others: np.ndarray) -> np.ndarray:
+        return 2 * vector * others / np.maximum(vector + others, np.float32(1e-30))
+
+
+class Hellinger(Linear):
+    """The sum of sqrt(xy)."""
+
+    needs_histograms = True
+
+    def embed(self, vectors: np.ndarray) -> np.ndarray:
+        return np.sqrt(vectors)
+
+
+def vectors_of(channel: Step) -> Step:
+    return channel.input if isinstance(channel, Kernel) else channel
 
 
 def as_kernel(channel: Channel) -> Kernel:

@@ -1,17 +1,27 @@
 """The one-against-rest SVM over fused channels, with C and their weights cross-validated."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property, reduce
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from cuefuse.classifiers.dual import fit_svms
 from cuefuse.classifiers.kernels import Kernel, Linear, as_kernel
 from cuefuse.classifiers.metrics import leading_score
 from cuefuse.steps import Channel, Classifier, State, Step
 from cuefuse.training import Batch, Fold, Training
+
+#: A Gram matrix of this many images takes 144 MB, and cross-validation holds several.
+MAX_EXACT = 6000
 
 _SHARES = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.9)
 _FACTORS = (2.0, 0.5, 4.0, 0.25)
@@ -43,6 +53,9 @@ class Svm(Classifier):
         "sum", description="How kernels are fused. A sum equals joining the vectors."
     )
     balanced: bool = Field(True, description="Weigh images so that every class counts the same.")
+    max_exact: PositiveInt | None = Field(
+        MAX_EXACT, description="With more training images, kernels are approximated; `null` never."
+    )
 
     @model_validator(mode="after")
     def _one_weight_each(self) -> Self:
@@ -59,14 +72,9 @@ class Svm(Classifier):
     def kernels(self) -> tuple[Kernel, ...]:
         return tuple(map(as_kernel, self.channels))
 
-    def walk(self) -> Any:
-        for kernel in self.kernels:
-            yield from kernel.walk()
-        yield self
-
-    @property
-    def length(self) -> int:
-        return sum(channel.length for channel in self.channels)
+    def needs(self) -> Iterator[Step]:
+        yield from self.kernels
+        yield from self.walk()
 
     def fit(self, training: Training) -> State:
         setting = self._search(training)
@@ -93,14 +101,15 @@ class Svm(Classifier):
         return reduce(np.multiply, grams) @ state["coefficients"].astype(float) + state["bias"]
 
     def channel_scores(self, state: State, batch: Batch) -> np.ndarray:
-        """Return (channels, images, classes) parts that, with the bias, sum to the scores."""
         if self.combine == "product":
             raise NotImplementedError
         parts = []
         for index, (kernel, gain) in enumerate(zip(self.kernels, self._gains(state), strict=True)):
             vectors = batch.output(kernel.input)
             if isinstance(kernel, Linear):
-                parts.append(gain * (kernel.embed(vectors) @ state[f"planes{index}"].astype(float)))
+                planes = state[f"planes{index}"].astype(float)
+                blocks = np.array_split(vectors, len(vectors) // 128 + 1)
+                parts.append(gain * np.concatenate([kernel.embed(own) @ planes for own in blocks]))
             else:
                 gram = kernel.gram(vectors, state[f"support{index}"])
                 parts.append(gain * (gram @ state["coefficients"].astype(float)))
@@ -115,6 +124,7 @@ class Svm(Classifier):
             vector = batch.output(kernel.input)[0]
             if isinstance(kernel, Linear):
                 values = kernel.embed(vector) * (state[f"planes{index}"] @ evidence)
+                values = values.reshape(-1, len(vector)).sum(axis=0)
             else:
                 terms = kernel.terms(vector, state[f"support{index}"])
                 values = (state["coefficients"] @ evidence) @ terms
@@ -124,7 +134,15 @@ class Svm(Classifier):
     def validate(self, training: Training) -> np.ndarray:
         return self._held_out_scores(training, self._search(training))
 
-    def choices(self, state: State) -> dict[str, Any]:
+    def settled(self, training: Training) -> Classifier:
+        from cuefuse.classifiers.streaming import StreamingSvm
+
+        if len(training.labels) <= (self.max_exact or np.inf) or self.combine == "product":
+            return self
+        return StreamingSvm(**{name: getattr(self, name) for name in Svm.model_fields})
+
+    def choices(self, training: Training) -> dict[str, Any]:
+        state = training.state(self)
         chosen = {"C": float(state["C"])} if len(self.C) > 1 else {}
         if self.weights == "tuned" and len(self.channels) > 1:
             return chosen | {"weights": state["weights"].round(3).tolist()}
@@ -140,10 +158,12 @@ class Svm(Classifier):
         return reduce(np.add, map(np.multiply, gains, grams))
 
     def _solve(self, training: Training, setting: Setting) -> tuple[np.ndarray, np.ndarray]:
-        labels = training.labels
-        costs = labels.balancing_weights() if self.balanced else np.ones(len(labels))
         gram = self._fuse(map(training.gram, self.kernels), setting.weights)
-        return fit_svms(gram, labels, setting.cost * costs)
+        return fit_svms(gram, training.labels, setting.cost * self._importance(training))
+
+    def _importance(self, training: Training) -> np.ndarray:
+        labels = training.labels
+        return labels.balancing_weights() if self.balanced else np.ones(len(labels))
 
     def _held_out_scores(self, training: Training, setting: Setting) -> np.ndarray:
         def scores(fold: Fold) -> np.ndarray:

@@ -8,13 +8,16 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
+from cuefuse.compression.aib import cut_tree, merge_tree
 from cuefuse.compression.ditc import ditc
 from cuefuse.compression.information import (
     joint_table,
     merge_columns,
     merge_rows,
     mutual_information,
+    seen_words,
 )
+from cuefuse.compression.projections import partial_least_squares, principal_axes
 from cuefuse.targets import encode_targets
 
 _FLOATS = [np.float64, np.float32]
@@ -99,3 +102,84 @@ class DITC(_WordClustering):
         labels, self.objective_ = ditc(table, self.n_clusters, seed, self.max_iter, self.tol)
         self.n_iter_ = len(self.objective_) - 1
         return labels
+
+
+class AIB(_WordClustering):
+    """The agglomerative information bottleneck (Slonim and Tishby 1999).
+
+    Merges, again and again, the two words whose merging loses least information about the classes.
+
+    Parameters
+    ----------
+    n_clusters : int
+        At most the number of words that occur.
+
+    Attributes
+    ----------
+    labels_ : int array of shape (words,)
+        Each word's cluster. Words that never occur join the least telling cluster.
+    input_information_, information_ : float
+        Mutual information with the classes, in nats, before and after.
+    children_ : int array of shape (n - 1, 2)
+        The whole merge tree over the n words that occur; merge i makes node n + i.
+    losses_ : array of shape (n - 1,)
+        The nats that each merge loses.
+    """
+
+    def __init__(self, n_clusters: int = 2) -> None:
+        self.n_clusters = n_clusters
+
+    def _cluster(self, table: np.ndarray) -> np.ndarray:
+        seen_words(table, self.n_clusters)
+        self._table = table
+        self.children_, self.losses_ = merge_tree(table)
+        return cut_tree(table, self.children_, self.n_clusters)
+
+    def cut(self, n_clusters: int) -> np.ndarray:
+        """Return what `labels_` would be for another size, without fitting again."""
+        check_is_fitted(self)
+        return cut_tree(self._table, self.children_, n_clusters)
+
+
+class _Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    def __init__(self, n_components: int = 2) -> None:
+        self.n_components = n_components
+
+    def _centred(self, X: np.ndarray) -> np.ndarray:
+        if not 1 <= self.n_components <= min(X.shape):
+            raise ValueError(
+                f"n_components={self.n_components} must be from 1 to the smaller of "
+                f"n_samples={X.shape[0]} and n_features={X.shape[1]}."
+            )
+        self.mean_, self._n_features_out = X.mean(axis=0), self.n_components
+        return X - self.mean_
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """Return (images, n_components) signed values, which suit a linear kernel."""
+        check_is_fitted(self)
+        return (validate_data(self, X, reset=False) - self.mean_) @ self.components_.T
+
+
+class PCA(_Projection):
+    """Principal components, for vectors with more values than there are images."""
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        centred = self._centred(validate_data(self, X, dtype=np.float64))
+        self.components_ = principal_axes(centred @ centred.T)[:, : self.n_components].T @ centred
+        return self
+
+
+class PLS(_Projection):
+    """Partial least squares against the classes; `y` as for `DITC`."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        X, y = validate_data(self, X, y, dtype=np.float64, multi_output=True)
+        centred, positive = self._centred(X), encode_targets(y)[1].positive
+        coefficients = partial_least_squares(centred @ centred.T, positive, self.n_components)
+        self.components_ = coefficients.T @ centred
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags

@@ -1,4 +1,4 @@
-"""Compression of histograms by merging their bins: the papers' PyrComp when given a pyramid."""
+"""The steps that shorten vectors. Given a pyramid, they are the design called PyrComp."""
 
 from abc import abstractmethod
 from typing import Any, Self
@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, PositiveInt, model_validator
 
+from cuefuse.compression.aib import cut_tree, merge_tree
 from cuefuse.compression.ditc import ditc
 from cuefuse.compression.information import (
     joint_table,
@@ -13,8 +14,12 @@ from cuefuse.compression.information import (
     merge_rows,
     mutual_information,
 )
+from cuefuse.compression.projections import first_columns, partial_least_squares, principal_axes
+from cuefuse.errors import InputError
 from cuefuse.steps import SetStep, State, Step, Vectors
 from cuefuse.training import Batch, Training
+
+_MOST_IMAGES_TO_PROJECT = 12_000
 
 
 class Compression(SetStep, Vectors):
@@ -79,3 +84,59 @@ class DitcBins(MergedBins):
 
     def cluster(self, table: np.ndarray, size: int, training: Training) -> np.ndarray:
         return ditc(table, size, self.seed)[0]
+
+
+class AibBins(MergedBins):
+    """Merges histogram bins by the agglomerative information bottleneck."""
+
+    def cluster(self, table: np.ndarray, size: int, training: Training) -> np.ndarray:
+        pairs, _ = training.remember(self.input, "merge tree", lambda: merge_tree(table))
+        return cut_tree(table, pairs, size)
+
+
+class Projection(Compression):
+    """Projects centred vectors, and scales them to a mean squared length of 1."""
+
+    signed = True
+
+    root: bool = Field(True, description="Take square roots first, which suits histograms.")
+
+    @abstractmethod
+    def coefficients(self, gram: np.ndarray, training: Training) -> np.ndarray:
+        """See `cuefuse.compression.projections`."""
+
+    def fit(self, training: Training) -> State:
+        if len(training.labels) > _MOST_IMAGES_TO_PROJECT:
+            raise InputError(
+                f"PCA and PLS take at most {_MOST_IMAGES_TO_PROJECT} training images, and there "
+                f"are {len(training.labels)}. Use ditc."
+            )
+        vectors = self._rooted(training)
+        mean = vectors.mean(axis=0)
+        centred = vectors - mean
+        gram = training.remember(self.input, f"gram {self.root}", lambda: centred @ centred.T)
+        coefficients = self.coefficients(gram, training).astype(np.float32)
+        spread = np.sqrt(np.square(gram @ coefficients).sum(axis=1).mean())
+        return {"mean": mean, "axes": centred.T @ (coefficients / (spread or 1))}
+
+    def transform(self, state: State, batch: Batch) -> np.ndarray:
+        return (self._rooted(batch) - state["mean"]) @ state["axes"]
+
+    def _rooted(self, batch: Batch) -> np.ndarray:
+        vectors = batch.output(self.input)
+        return np.sqrt(vectors) if self.root and not self.input.signed else vectors
+
+
+class Pca(Projection):
+    """Principal components. Those beyond the number of training images are zeros."""
+
+    def coefficients(self, gram: np.ndarray, training: Training) -> np.ndarray:
+        axes = training.remember(self.input, f"axes {self.root}", lambda: principal_axes(gram))
+        return first_columns(axes, self.size)
+
+
+class Pls(Projection):
+    """Partial least squares: the directions that covary most with the classes."""
+
+    def coefficients(self, gram: np.ndarray, training: Training) -> np.ndarray:
+        return partial_least_squares(gram, training.labels.positive, self.size)

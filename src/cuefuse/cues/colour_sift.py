@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from cuefuse.cues.gradients import polar_gradient
-from cuefuse.cues.sift import LENGTH, Sift, normalise, pool
+from cuefuse.cues.sift import LENGTH, Sift, grey_gradient, normalise, pool
 from cuefuse.keypoints.frames import Lattice, Points
 from cuefuse.steps import Image
 
@@ -18,7 +18,7 @@ _NOISE = 1e-5
 
 
 class ColourSift(Sift):
-    """OpponentSIFT, C-SIFT or HSV-SIFT (van de Sande et al. 2010): two colour blocks, then intensity."""
+    """OpponentSIFT, C-SIFT or HSV-SIFT (van de Sande et al. 2010): a block for each channel."""
 
     needs_colour = True
 
@@ -38,10 +38,15 @@ class ColourSift(Sift):
         return 384
 
     def describe(self, image: Image, part: Lattice | Points) -> np.ndarray:
-        blocks, area = pool(image.picture.colour, part, self._gradients)
         # O3 is sqrt(3) times the mean intensity.
-        least = self.min_contrast * (1.0 if self.space == "hsv" else 3**0.5)
-        visible = blocks[2] @ np.ones(128, np.float32) >= least * area
+        gain = 1.0 if self.space == "hsv" else 3**0.5
+        if image.picture.is_grey:
+            # The same result for a third of the work.
+            (plain,), area = pool(image.picture.grey, part, grey_gradient)
+            blocks = [np.zeros_like(plain), np.zeros_like(plain), gain * plain]
+        else:
+            blocks, area = pool(image.picture.colour, part, self._gradients)
+        visible = blocks[2] @ np.ones(128, np.float32) >= gain * self.min_contrast * area
         floor = np.where(visible, _NOISE * area, np.float32(np.inf))
         if self.normalise == "whole":
             return normalise(np.hstack(blocks), floor, self.root, LENGTH, 127.0)

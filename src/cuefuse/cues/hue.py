@@ -52,7 +52,7 @@ def pixel_hues(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def pool_hues(
     bins: np.ndarray, saturation: np.ndarray, light: np.ndarray, frames: np.ndarray, patch: float
 ) -> np.ndarray:
-    """Return (n, 36) float32. Unlike the original, grey pixels cast no vote and black gives zeros."""
+    """Return (n, 36) float32. Unlike the original, grey casts no vote and black gives zeros."""
     histograms = np.zeros((len(frames), BINS), np.float32)
     xs, ys = np.empty(PATCH_SAMPLES, np.uint32), np.empty(PATCH_SAMPLES, np.uint32)
     across, down = np.empty(PATCH_SAMPLES, np.float32), np.empty(PATCH_SAMPLES, np.float32)

@@ -88,8 +88,12 @@ class Sift(LocalCue):
         return 128
 
     def describe(self, image: Image, part: Lattice | Points) -> np.ndarray:
-        (pooled,), area = pool(image.picture.grey, part, lambda grey: [polar_gradient(grey, 0.0)])
+        (pooled,), area = pool(image.picture.grey, part, grey_gradient)
         return normalise(pooled, self.min_contrast * area, self.root, LENGTH, 127.0)
+
+
+def grey_gradient(grey: np.ndarray) -> list[np.ndarray]:
+    return [polar_gradient(grey, 0.0)]
 
 
 def pool(

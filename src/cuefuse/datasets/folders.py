@@ -13,7 +13,10 @@ _LITTER_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System 
 
 
 def _is_hidden(path: Path) -> bool:
-    return path.name.startswith(".") or path.name in _LITTER_FOLDERS
+    if path.name.startswith(".") or path.name in _LITTER_FOLDERS:
+        return True
+    # A run started inside the images' folder leaves its own figures there.
+    return not path.is_file() and any((path / own / "_cache").is_dir() for own in (".", "results"))
 
 
 def find_photos(

@@ -65,7 +65,7 @@ def is_photo(path: Path) -> bool:
 
 
 def load_image(path: Path, size: WorkingSize) -> np.ndarray:
-    """Return the picture as a viewer shows it: (height, width, 3) uint8 sRGB at the working size."""
+    """Return the picture as a viewer shows it: (height, width, 3) uint8 sRGB, scaled."""
     return size.scale(decode(path, size.long_side)[0])
 
 

@@ -31,7 +31,7 @@ class Listing:
     given: np.ndarray | None = None
     #: How a published data set is split, if it brings none.
     protocol: SplitSettings | None = None
-    #: "own", "synthetic", or how a published set compares: "comparable", "sample", "other protocol".
+    #: "own", "synthetic", or for a published set "comparable", "sample" or "other protocol".
     status: str = "own"
     notes: list[str] = field(default_factory=list)
 

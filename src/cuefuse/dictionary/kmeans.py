@@ -29,9 +29,11 @@ class KMeans(Dictionary, Words):
         descriptors = np.ascontiguousarray(sample[:, :-2])
         return {"centroids": kmeans(descriptors, self.size, self.iterations, self.seed)}
 
+    def likeliest_words(self, image: Image) -> np.ndarray:
+        return nearest_centroid(image.output(self.cue), image.state(self)["centroids"])
+
     def apply(self, image: Image) -> WordLists:
-        words = nearest_centroid(image.output(self.cue), image.state(self)["centroids"])
-        return WordLists.of_image(words, image.output(self.sampler))
+        return WordLists.of_image(self.likeliest_words(image), image.output(self.sampler))
 
 
 def kmeans(descriptors: np.ndarray, size: int, iterations: int, seed: int) -> np.ndarray:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from cuefuse.keypoints.frames import Keypoints
+from cuefuse.steps import Cue, Words
 
 
 @dataclass(frozen=True)
@@ -48,3 +49,8 @@ class WordLists:
 
     def with_words(self, words: np.ndarray) -> "WordLists":
         return replace(self, words=words)
+
+
+def check_same_keypoints(*steps: Words | Cue) -> None:
+    if len({step.sampler.key for step in steps}) > 1:
+        raise ValueError("its inputs must all describe the same keypoints.")

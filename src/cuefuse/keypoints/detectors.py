@@ -21,6 +21,7 @@ class Detector(Sampler):
 
     max_points: PositiveInt = Field(1000, description="Most points an image, strongest first.")
     max_sigma: PositiveFloat = Field(20.0, description="Largest scale, in pixels.")
+    magnify: PositiveFloat = Field(1.0, description="Describe regions this much larger than found.")
 
     @abstractmethod
     def search(self, space: ScaleSpace, octave: int, level: int) -> np.ndarray:
@@ -35,7 +36,7 @@ class Detector(Sampler):
             found.append(points[points[:, 2] <= self.max_sigma])
         points = np.concatenate(found)
         strongest = np.sort(np.argsort(-points[:, 3], kind="stable")[: self.max_points])
-        frames = np.ascontiguousarray(points[strongest, :3])
+        frames = points[strongest, :3] * np.array([1, 1, self.magnify], np.float32)
         return Keypoints.evenly((Points(frames),), image.picture.width, image.picture.height)
 
 

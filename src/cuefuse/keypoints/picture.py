@@ -65,6 +65,11 @@ class Picture:
         self.results: dict[str, Any] = {}
 
     @cached_property
+    def is_grey(self) -> bool:
+        red, green, blue = cv2.split(self.rgb)
+        return np.array_equal(red, green) and np.array_equal(red, blue)
+
+    @cached_property
     def colour(self) -> ScaleSpace:
         """RGB from 0 to 1."""
         return ScaleSpace(np.multiply(self.rgb, np.float32(1 / 255), dtype=np.float32))

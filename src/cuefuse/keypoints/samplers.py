@@ -29,6 +29,9 @@ class Mix(Sampler):
     shares: tuple[PositiveFloat, ...] | None = Field(
         None, description="One for each sampler; equal if left out."
     )
+    centre: float | None = Field(
+        None, ge=0.1, description="Favour the middle by a Gaussian of this share of each side."
+    )
 
     @model_validator(mode="after")
     def _one_share_each(self) -> Self:
@@ -41,5 +44,9 @@ class Mix(Sampler):
         shares = self.shares or (1.0,) * len(found)
         weights = np.concatenate([s * k.weights for s, k in zip(shares, found, strict=True)])
         parts = tuple(part for keypoints in found for part in keypoints.parts)
+        if self.centre:
+            frames = np.concatenate([keypoints.frames for keypoints in found])
+            x, y = frames[:, 0] / found[0].width - 0.5, frames[:, 1] / found[0].height - 0.5
+            weights *= np.exp((x * x + y * y) / (-2 * self.centre**2))
         # A sampler that finds nothing leaves its share to the others.
         return Keypoints(parts, weights / weights.sum(), found[0].width, found[0].height)

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from cuefuse.errors import InputError
+from cuefuse.memory import keep_freed_memory
 from cuefuse.pipeline.cache import Job
 
 # A job imports only the module that it needs.
@@ -14,12 +15,14 @@ _MODULES = {
     "learn_dictionaries": "describing",
     "encode_images": "describing",
     "fit_classifiers": "fitting",
+    "export_model": "exporting",
     "write_results": "results",
 }
 
 
 def main(rule: str, order: Path, log: Path) -> None:
     logger = logging.getLogger("cuefuse")
+    keep_freed_memory()
     try:
         logging.basicConfig(filename=log, format="%(asctime)s %(message)s", encoding="utf-8")
         logging.captureWarnings(True)
@@ -34,6 +37,7 @@ def main(rule: str, order: Path, log: Path) -> None:
     except Exception as error:
         cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
         logger.exception("Failed")
+        logger.error("cuefuse: error: %s", cause)
         sys.exit(f"cuefuse: error: {cause}")
 
 

@@ -12,7 +12,7 @@ from cuefuse.encoding.words import WordLists
 from cuefuse.errors import InputError
 from cuefuse.keypoints.picture import Picture
 from cuefuse.pipeline.cache import Job
-from cuefuse.pipeline.tasks import MIRRORED
+from cuefuse.pipeline.split import MIRRORED
 from cuefuse.registry import from_settings
 from cuefuse.steps import Cue, Image, Words, loaded_states, stored_form
 from cuefuse.storage import Arrays, file_digest, read_arrays, read_json, write_arrays

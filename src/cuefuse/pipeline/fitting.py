@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cuefuse.classifiers.choice import Choice
 from cuefuse.encoding.words import WordLists
 from cuefuse.labels import Labels
 from cuefuse.pipeline.cache import Job
@@ -25,11 +26,11 @@ class Encodings:
 
     def __init__(self, job: Job, cache: Path) -> None:
         self._job, self._cache = job, cache
-        self._places = {
-            name: (shard, row)
-            for shard, file in enumerate(job.common["shards"])
-            for row, name in enumerate(read_json(cache / file)["images"])
-        }
+        self._places, self.paths = {}, {}
+        for shard, file in enumerate(job.common["shards"]):
+            listed = read_json(cache / file)
+            self._places |= {name: (shard, row) for row, name in enumerate(listed["images"])}
+            self.paths |= dict(zip(listed["images"], listed["paths"], strict=True))
 
     def source(self, images: list[str]) -> Source:
         return lambda step: self.read(step, images) if isinstance(step, ImageStep) else None
@@ -84,14 +85,15 @@ def fit_classifiers(job: Job, cache: Path) -> None:
         else:
             batches = (kept or Batch(encodings.source(part), training.state) for part in test)
             scores = np.concatenate([batch.output(settled) for batch in batches])
-        states = learned_states(settled, training) | {classifier.key: training.state(classifier)}
+        states = learned_states(settled, training)
         facts = {
-            "size": settled.length,
-            "choices": classifier.choices(states[classifier.key])
-            | settled.choices(states[settled.key]),
+            "size": settled.length_for(training.labels.n_classes),
+            "choices": settled.choices(training),
             "classifier": settled.key,
             "fit_seconds": {key: training.seconds[key] for key in states},
         }
+        if isinstance(classifier, Choice):
+            facts["choices"] = classifier.choices(training) | settled.choices(training)
         results[task] = {"scores": scores, "facts": np.array(json.dumps(facts))}
         # Support vectors are the training images' own, and `rows` lists them.
         for key, state in states.items():

@@ -6,19 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from cuefuse.datasets.listing import TEST, TRAIN
+from cuefuse.datasets.download import how_to_get
+from cuefuse.datasets.listing import TRAIN, Listing
 from cuefuse.datasets.manifest import Manifest, build_manifest
 from cuefuse.datasets.splits import make_splits, split_notes
-from cuefuse.errors import InputError
-from cuefuse.labels import Labels
+from cuefuse.errors import InputError, listing
 from cuefuse.pipeline.cache import FOLDER, Cache
 from cuefuse.pipeline.checks import check_experiments
 from cuefuse.pipeline.sources import dataset_names, find_dataset
-from cuefuse.pipeline.tasks import MIRRORED, Planner, Split
+from cuefuse.pipeline.split import job_split, keep_in_training
+from cuefuse.pipeline.tasks import Planner
 from cuefuse.registry import as_settings
 from cuefuse.settings.experiments import Experiment, build_experiments, check_names
 from cuefuse.settings.files import for_dataset
 from cuefuse.settings.schema import Settings
+from cuefuse.steps import dictionaries
 from cuefuse.storage import digest, read_json
 
 # Raise this when the same scores would give other tables, figures or reports.
@@ -37,24 +39,40 @@ class Plan:
 
 def plan_run(settings: Settings, results: Path) -> Plan:
     names = dataset_names(settings)
-    published = [] if settings.images else [*names, *settings.per_dataset]
+    published = [] if settings.images else [*settings.datasets, *settings.per_dataset]
     own = {name: for_dataset(settings, name) if name in published else settings for name in names}
     check_names(settings, [settings, *(for_dataset(settings, name) for name in published)])
     experiments = {name: build_experiments(own[name], name) for name in names}
     if not any(experiments.values()):
         raise InputError(f"No experiment is set to run on {', '.join(names)}.")
+    if settings.save_model and len(names) > 1:
+        raise InputError(f"save_model needs one data set, and datasets names {len(names)}.")
 
     cache = Cache(results / FOLDER)
+    listings = {n: find_dataset(n, own[n], cache.root) for n in names if experiments[n]}
+    absent = [
+        f"{name}: Not run, since it is absent. {how_to_get(name, Path(settings.data or ''))}"
+        for name, found in listings.items()
+        if not found
+    ]
+    if len(absent) == len(listings):
+        raise InputError(f"{settings.data} holds none of the data sets:{listing(absent)}")
     datasets = {
-        name: _plan_dataset(name, own[name], experiments[name], cache)
-        for name in names
-        if experiments[name]
+        name: _plan_dataset(name, found, own[name], experiments[name], cache)
+        for name, found in listings.items()
+        if found
     }
-    tasks = [task for d in datasets.values() for e in d["experiments"] for task in e["tasks"]]
+    records = [
+        record for dataset in datasets.values() for record in dataset["experiments"].values()
+    ]
     content = {
         "settings": settings.model_dump(mode="json", exclude_unset=True),
         "datasets": datasets,
-        "files": {task: cache[task] for task in tasks},
+        "files": {
+            t: cache[t] for own in records for t in (*own["scores"], *own["models"].values())
+        },
+        # Figures place a paper's values by these, also for data sets that are absent.
+        "sizes": {n: {e.name: e.classifier.length_for(1) for e in experiments[n]} for n in names},
     }
     key = digest(_RESULTS_VERSION, content)
     run = cache.note(f"runs/{key}.json", content)
@@ -65,21 +83,25 @@ def plan_run(settings: Settings, results: Path) -> Plan:
         (cache.root / run).touch()
     notes = [f"{name}: {note}" for name, dataset in datasets.items() for note in dataset["notes"]]
     disk = sum(job.cost.disk_mb for job in cache.ordered)
-    return Plan(run, sorted(set(content["files"].values())), notes, disk)
+    return Plan(run, sorted(set(content["files"].values())), absent + notes, disk)
 
 
 def _plan_dataset(
-    name: str, settings: Settings, experiments: list[Experiment], cache: Cache
+    name: str, found: Listing, settings: Settings, experiments: list[Experiment], cache: Cache
 ) -> dict[str, Any]:
-    found = find_dataset(name, settings, cache.root)
     facts_file = f"inspected/{digest(str(found.root))}.json"
     known = cache.recall(facts_file)
     manifest = build_manifest(found, settings, known)
     cache.note(facts_file, known)
-    roles = make_splits(manifest, settings)
-    splits, scored = zip(
-        *(_split(f"split{n}", manifest, own, settings) for n, own in enumerate(roles, 1)),
-        strict=True,
+    roles, pools = make_splits(manifest, settings), _frozen_pools(name, settings, cache)
+    splits = []
+    for index in range(len(roles)):
+        if pool := pools.get(f"split{index + 1}"):
+            roles[index] = keep_in_training(roles[index], manifest, pool)
+        splits.append(job_split(f"split{index + 1}", manifest, roles[index], settings, pool))
+    everyone = np.full(roles.shape[1], TRAIN)
+    final = [job_split("all", manifest, everyone, settings, pools.get("all"))] * (
+        settings.save_model == "all"
     )
     notes = [*manifest.listing.notes, *split_notes(manifest, roles)]
     notes += check_experiments(experiments, manifest, int((roles == TRAIN).sum(axis=1).min()))
@@ -88,56 +110,53 @@ def _plan_dataset(
     paths = {
         f.content: str(found.root / p) for f, p in zip(manifest.facts, found.paths, strict=True)
     }
-    tasks = {}
+    main = next((e for e in experiments if e.name == settings.main), experiments[-1])
+    records: dict[str, dict[str, Any]] = {experiment.name: {} for experiment in experiments}
     for size in dict.fromkeys(experiment.size for experiment in experiments):
         alike = [experiment for experiment in experiments if experiment.size == size]
-        planner = Planner(cache, name, paths, list(splits), alike, settings.shard_size)
-        tasks |= {e.name: [planner.want("scores", split, e) for split in splits] for e in alike}
-        planner.order_jobs()
-    return {
-        **_describe(manifest),
-        "notes": notes,
-        "roles": roles.tolist(),
-        "scored": list(scored),
-        "experiments": [
-            {
-                "name": experiment.name,
+        planner = Planner(cache, name, paths, splits + final, alike, settings.shard_size)
+        for experiment in alike:
+            exported = splits[:1] * (experiment is main or experiment.name in _timed(settings))
+            records[experiment.name] = {
                 "classifier": as_settings(experiment.classifier),
                 "step_names": experiment.step_names,
-                "tasks": tasks[experiment.name],
+                "scores": [planner.want("scores", split, experiment) for split in splits],
+                "models": {
+                    split.name: planner.want("models", split, experiment)
+                    for split in exported + final * (experiment is main)
+                },
             }
-            for experiment in experiments
-        ],
+        planner.order_jobs()
+    most = max((d.images for e in experiments for d in dictionaries(e.classifier)), default=0)
+    is_standard = settings.score_on == "test" and (found.given is not None or not settings.split)
+    return {
+        **_describe(manifest),
+        "standard_protocol": is_standard,
+        "notes": notes,
+        "roles": roles.tolist(),
+        "scored": [split.scored for split in splits],
+        "pools": {split.name: split.pool[:most] for split in splits + final},
+        "main": main.name,
+        "experiments": records,
     }
 
 
-def _split(
-    name: str, manifest: Manifest, roles: np.ndarray, settings: Settings
-) -> tuple[Split, list[int]]:
-    """Return a split as jobs see it, and the manifest's rows that its scores belong to."""
-    labels, ids = manifest.listing.labels, [fact.content for fact in manifest.facts]
-    # In order of content, so that no fitted value depends on a file's name.
-    train = sorted(np.flatnonzero(roles == TRAIN).tolist(), key=ids.__getitem__)
-    validate = settings.score_on == "validation"
-    test = [] if validate else np.flatnonzero(roles == TEST).tolist()
-    rows = train * (1 + settings.mirror)
-    numbers: dict[int, int] = {}
-    # Classes that only the test images have must leave no trace in what is fitted.
-    matrix = labels.matrix[np.ix_(rows, labels.positive[train].any(axis=0))]
-    split = Split(
-        name=name,
-        train=[ids[row] + MIRRORED * (index >= len(train)) for index, row in enumerate(rows)],
-        labels=Labels(matrix, labels.multilabel).as_lists(),
-        groups=[
-            numbers.setdefault(group, len(numbers)) for group in manifest.groups[rows].tolist()
-        ],
-        test=[ids[row] for row in test],
-        inner_folds=settings.inner_folds,
-        seed=settings.seed,
-        validate=validate or not test,
-        pool=sorted({ids[row] for row in train}),
-    )
-    return split, test or train
+def _frozen_pools(dataset: str, settings: Settings, cache: Cache) -> dict[str, list[str]]:
+    """Return the images that each split's dictionaries learned from in the last finished run."""
+    record = cache.root.parent / settings.name / "run.json"
+    if not (settings.freeze_dictionaries and record.exists()):
+        return {}
+    last = cache.recall(f"runs/{read_json(record)['key']}.json")
+    return last.get("datasets", {}).get(dataset, {}).get("pools", {})
+
+
+def _timed(settings: Settings) -> set[str]:
+    """Return the experiments whose cost a table or a figure shows."""
+    tables = [row.experiment for t in settings.tables.values() if t.contest for row in t.rows]
+    figures = [
+        e for f in settings.figures.values() if f.kind == "cost" for e in f.experiments.values()
+    ]
+    return {*tables, *figures}
 
 
 def _describe(manifest: Manifest) -> dict[str, Any]:

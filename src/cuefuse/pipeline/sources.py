@@ -7,7 +7,9 @@ from pathlib import Path
 
 from cuefuse.datasets import demo
 from cuefuse.datasets.folders import read_folders
+from cuefuse.datasets.label_table import read_label_table
 from cuefuse.datasets.listing import Listing
+from cuefuse.datasets.published import read_published
 from cuefuse.errors import InputError
 from cuefuse.settings.schema import Settings
 from cuefuse.storage import file_digest
@@ -22,19 +24,27 @@ def dataset_names(settings: Settings) -> list[str]:
     return list(dict.fromkeys(settings.datasets)) or [DEMO]
 
 
-def find_dataset(name: str, settings: Settings, cache: Path) -> Listing:
-    if settings.images:
-        return _own_images(Path(settings.images), settings)
-    return replace(read_folders(_demo_folder(cache)), status="synthetic")
+def find_dataset(name: str, settings: Settings, cache: Path) -> Listing | None:
+    """Return a data set's listing, or None for a published one that is absent."""
+    try:
+        if settings.images:
+            return _own_images(Path(settings.images), settings)
+        if name == DEMO:
+            return replace(read_folders(_demo_folder(cache)), status="synthetic")
+        if not settings.data or not Path(settings.data).is_dir():
+            raise InputError(
+                f"data must name the folder that holds {name}/, as in `--config data=DIR`; "
+                + (f"{settings.data} is no folder." if settings.data else "it is not set.")
+            )
+        return read_published(name, Path(settings.data))
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
 
 def _own_images(path: Path, settings: Settings) -> Listing:
     if not path.exists():
         raise InputError(f"images: {path} does not exist. Give class folders or a label table.")
-    try:
-        return read_folders(path)
-    except OSError as error:
-        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
+    return read_folders(path) if path.is_dir() else read_label_table(path, settings.table)
 
 
 def _demo_folder(cache: Path) -> Path:

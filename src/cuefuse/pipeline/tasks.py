@@ -7,49 +7,22 @@ image by the hash of its bytes, so renaming or relabelling one repeats no descri
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from cuefuse.datasets.images import WorkingSize
+from cuefuse.errors import InputError
 from cuefuse.pipeline import costs
 from cuefuse.pipeline.cache import Cache
+from cuefuse.pipeline.split import MIRRORED, Split
 from cuefuse.registry import as_settings, type_name
 from cuefuse.settings.experiments import Experiment
 from cuefuse.steps import Dictionary, ImageStep, dictionaries, stored_steps
 from cuefuse.storage import digest
 
-#: Ends the id of a mirror image.
-MIRRORED = "m"
 EXPERIMENTS_A_JOB = 25
 # Raise this when loading, sampling or cross-validation changes any result.
 _VERSION = 1
-
-
-@dataclass(frozen=True)
-class Split:
-    """What a classifier's job knows of a split. Test labels are not part of it."""
-
-    name: str
-    train: list[str]
-    #: The training images' labels, from `Labels.as_lists`.
-    labels: dict[str, Any]
-    groups: list[int]
-    test: list[str]
-    inner_folds: int
-    seed: int
-    validate: bool
-    #: The images that dictionaries may learn from, in order of preference.
-    pool: list[str]
-
-    @cached_property
-    def content(self) -> dict[str, Any]:
-        names = self.__dataclass_fields__.keys() - {"name", "pool"}
-        return {name: getattr(self, name) for name in sorted(names)}
-
-    @cached_property
-    def key(self) -> str:
-        return digest(self.content)
 
 
 class Planner:
@@ -72,10 +45,16 @@ class Planner:
     def want(self, stage: str, split: Split, experiment: Experiment) -> str:
         """Ask for an experiment's `scores` on a split, or its `models`. Returns the task's key."""
         learned = [self._dictionary_key(d, split) for d in dictionaries(experiment.classifier)]
-        task = digest(_VERSION, stage, experiment.classifier.key, split.key, learned, self.size)
+        names = self._names(stage, split, experiment)
+        task = digest(_VERSION, experiment.classifier.key, split.key, learned, self.size, names)
         if task not in self.cache:
             self._wanted[stage, split.name, task].append(experiment)
         return task
+
+    def _names(self, stage: str, split: Split, experiment: Experiment) -> dict[str, Any]:
+        """Names are part of a model, but no part of scores."""
+        names = {"classes": split.classes, "step_names": experiment.step_names}
+        return names if stage == "models" else {}
 
     def order_jobs(self) -> None:
         splits = {split.name: split for split in self.splits}
@@ -109,6 +88,7 @@ class Planner:
             "encoded": encoded,
             "dictionaries": learned,
             "size": list(self.size),
+            **self._names(stage, split, next(iter(experiments.values()))),
         }
         self.cache.add(
             stage,
@@ -163,6 +143,11 @@ class Planner:
         held_by, missing = defaultdict(list), defaultdict(dict)  # type: ignore[var-annotated]
         for step in steps:
             pools = [split.pool[: step.images] for split in self.splits]
+            if gone := set().union(*pools) - self.paths.keys():
+                raise InputError(
+                    f"A dictionary has to be learned, and {len(gone)} of the images that it was "
+                    "frozen to are gone. Run once without freeze_dictionaries."
+                )
             each = math.ceil(step.samples / min(map(len, pools)))
             for shard in self._divide(set().union(*pools)):
                 task = digest(_VERSION, "sample", step.cue.key, each, shard, self.size)

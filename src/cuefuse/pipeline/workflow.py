@@ -76,6 +76,13 @@ class Run:
             self._job(stage, wildcards.job).cost.seconds / 60, attempt
         )
 
+    def download_arguments(self, _: Any) -> list[str]:
+        settings = self.settings
+        with _one_message():
+            if not (settings.data and settings.datasets):
+                raise InputError("Say what to fetch, and where to: --config data=DIR datasets=NAME")
+        return [settings.data, ",".join(settings.datasets), *filter(None, [settings.download_from])]
+
     def print_summary(self) -> None:
         folder = self.results / self.settings.name
         if "plan" in self.__dict__ and (folder / "summary.txt").exists():

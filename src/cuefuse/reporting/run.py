@@ -32,8 +32,8 @@ class Outcome:
     fit_seconds: dict[str, float]
     fitted_file: Path
 
-    def state(self, key: str) -> Arrays:
-        return read_arrays(self.fitted_file, key)
+    def state(self, key: str, *names: str) -> Arrays:
+        return read_arrays(self.fitted_file, key, names)
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,19 @@ class Result:
     classifier: Classifier
     step_names: dict[str, str]
     outcomes: list[Outcome]
+    #: The file of each model that was saved, by its split's name.
+    models: dict[str, Path]
+
+    def insights(self, group: str) -> Arrays:
+        """Read what was found out about the first split's model."""
+        file = self.models.get("split1")
+        return read_arrays(file.parents[1] / "insights" / file.name, group) if file else {}
+
+    @cached_property
+    def costs(self) -> dict[str, float]:
+        if not (timing := self.insights("time")):
+            return {}
+        return {"model_mb": self.models["split1"].stat().st_size / 1e6, "ms": float(timing["ms"])}
 
 
 @dataclass(frozen=True)
@@ -63,14 +76,19 @@ class Dataset:
     @cached_property
     def results(self) -> dict[str, Result]:
         return {
-            own["name"]: Result(
-                own["name"],
+            name: Result(
+                name,
                 from_settings(own["classifier"]),
                 own["step_names"],
-                [self._outcome(index, task) for index, task in enumerate(own["tasks"])],
+                [self._outcome(index, task) for index, task in enumerate(own["scores"])],
+                {split: self.files[task] for split, task in own["models"].items()},
             )
-            for own in self.record["experiments"]
+            for name, own in self.record["experiments"].items()
         }
+
+    @property
+    def main(self) -> Result:
+        return self.results[self.record["main"]]
 
     def trained_classes(self, index: int) -> np.ndarray:
         """Mark the classes that a split has training images of."""
@@ -93,10 +111,12 @@ class Run:
     cache: Path
     settings: Settings
     datasets: dict[str, Dataset]
+    sizes: dict[str, dict[str, int]]
 
     @classmethod
     def read(cls, path: Path) -> "Run":
         content, cache = read_json(path), path.parents[1]
         files = {task: cache / file for task, file in content["files"].items()}
         datasets = {name: Dataset(name, own, files) for name, own in content["datasets"].items()}
-        return cls(path.stem, cache, Settings.model_validate(content["settings"]), datasets)
+        settings = Settings.model_validate(content["settings"])
+        return cls(path.stem, cache, settings, datasets, content["sizes"])

@@ -43,6 +43,15 @@ def score_frame(run: Run) -> pd.DataFrame:
     )
 
 
+def mean_frame(scores: pd.DataFrame) -> pd.DataFrame:
+    """Return means and deviations over splits, in percent."""
+    groups = scores.assign(value=100 * scores["value"]).groupby(
+        ["dataset", "experiment", "metric"], sort=False
+    )
+    means = groups.agg(size=("size", "mean"), mean=("value", "mean"), sd=("value", "std"))
+    return means.round({"size": 0, "mean": 2, "sd": 2}).astype({"size": int}).reset_index()
+
+
 def class_score_frame(run: Run) -> pd.DataFrame:
     rows = []
     for names, dataset, outcome in outcomes(run):
@@ -127,9 +136,18 @@ def score_rows(scores: pd.DataFrame, dataset: Dataset) -> list[list[str]]:
     return rows
 
 
-def summary(run: Run, scores: pd.DataFrame) -> str:
+def summary(run: Run, scores: pd.DataFrame, differences: pd.DataFrame) -> str:
     lines = []
     for dataset in run.datasets.values():
         table = aligned(score_rows(scores, dataset), n_left=1)
         lines += ["", describe(dataset, run), *("  " + "   ".join(row) for row in table)]
+        own = differences[
+            (differences["dataset"] == dataset.name)
+            & (differences["baseline"] == run.settings.baseline)
+        ]
+        lines += [
+            f"  {row.experiment} less {row.baseline}: {row.difference:+.1f} points "
+            f"(95% interval {row.low:+.1f} to {row.high:+.1f})"
+            for row in own.itertuples()
+        ]
     return "\n".join(map(for_terminal, lines)) + "\n"

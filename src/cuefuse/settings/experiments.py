@@ -44,6 +44,7 @@ def check_names(settings: Settings, everywhere: list[Settings]) -> None:
     families = whole | {variant[0] for variant in variants}
     mentions = {
         "only": (settings.only or [], families),
+        "main": (filter(None, [settings.main]), whole),
         "baseline": (filter(None, [settings.baseline]), whole),
         "compare": (itertools.chain(*settings.compare), whole),
         "tables": ((r.experiment for t in settings.tables.values() for r in t.rows), whole),

@@ -7,12 +7,9 @@ from typing import Any
 import yaml
 
 from cuefuse.errors import InputError, unknown
+from cuefuse.home import HOME
 from cuefuse.registry import validated
 from cuefuse.settings.schema import Settings
-
-_PACKAGE = Path(__file__).parents[1]
-#: Holds `config/` and `workflow/`: the package when installed from a wheel, else the checkout.
-HOME = _PACKAGE if (_PACKAGE / "workflow").is_dir() else _PACKAGE.parents[1]
 
 # These describe the whole run, so one data set cannot have its own.
 _RUN_KEYS = {"name", "extends", "images", "data", "datasets", "per_dataset", "tables", "figures"}
@@ -71,11 +68,17 @@ def read_config(path: Path) -> Config:
     return config
 
 
+def defines_experiments(config: Config) -> bool:
+    """Tell a config with experiments of its own from one that only amends others'."""
+    own = config.get("experiments")
+    entries = own.values() if isinstance(own, Mapping) else ()
+    return any(isinstance(entry, Mapping) and "channels" in entry for entry in entries)
+
+
 def _own_experiments_or_default(config: Config) -> Config:
     default = read_config(HOME / "config" / "config.yaml")
-    own = config.get("experiments")
-    if isinstance(own, Mapping) and any("channels" in (entry or ()) for entry in own.values()):
-        del default["experiments"]
+    if defines_experiments(config):
+        del default["experiments"], default["main"]
     return default
 
 

@@ -135,6 +135,9 @@ class Table(Section):
     metric: Literal["accuracy", "mean_class_accuracy"] = Field(
         "mean_class_accuracy", description="For single-label sets; multi-label ones use `map`."
     )
+    contest: bool = Field(
+        False, description="Add each model's size and speed, and whether it beats the paper."
+    )
     rows: list[Row] = Field(min_length=1, description="In order.")
 
 
@@ -142,8 +145,8 @@ class Figure(Section):
     """A plot, written as PNG."""
 
     title: str = Field(description="The heading.")
-    kind: Literal["size", "weights"] = Field(
-        description="Score against vector size, or an LRFF experiment's weights."
+    kind: Literal["size", "cost", "weights"] = Field(
+        description="Score against vector size or against time, or an LRFF experiment's weights."
     )
     experiments: dict[str, str] = Field(
         min_length=1, description="`label: experiment`. A swept experiment is a curve."
@@ -160,6 +163,7 @@ class Settings(Section):
     table: LabelTableSettings = Field(LabelTableSettings(), description="See below.")
     data: str | None = Field(None, description="The folder that holds the published data sets.")
     datasets: DatasetNames = Field([], description="The published data sets to run on.")
+    download_from: str = Field("", description="An address that serves copies of the archives.")
     w2c: str | None = Field(
         None, description="Path of `w2c.mat`; `auto` takes `colornames/w2c.mat` in `data` if there."
     )
@@ -183,6 +187,16 @@ class Settings(Section):
     classifier: dict[str, Any] = Field({"type": "svm"}, description="The experiments' default.")
     experiments: dict[str, ExperimentSettings] = Field(min_length=1, description="See below.")
     only: Names | None = Field(None, description="Run these experiments only.")
+    main: str | None = Field(
+        None,
+        description="The experiment that the report examines and that is saved; else the last.",
+    )
+    save_model: Literal["all", "split1"] | None = Field(
+        None, description="Write `model.cuefuse`, trained on all images or on the first split's."
+    )
+    freeze_dictionaries: bool = Field(
+        False, description="Keep the dictionaries of this name's last run when images are added."
+    )
     per_dataset: dict[DatasetName, dict[str, Any]] = Field(
         {}, description="Amendments for one published data set."
     )

@@ -1,7 +1,7 @@
-"""The histogram intersection kernel.
+"""The intersection and chi-squared kernels of histograms.
 
-Pyramids are mostly zeros, and min(0, y) adds nothing. So X is read as a sparse matrix, and each of
-its entries meets 64 rows of Y at once, from a transposed panel that fits the first-level cache.
+Pyramids are mostly zeros, and a zero adds nothing to either. So X is read as a sparse matrix. Each
+of its entries meets 64 rows of Y at once, from a transposed panel that fits the first-level cache.
 """
 
 import numpy as np
@@ -31,14 +31,23 @@ def intersection_kernel(X: ArrayLike, Y: ArrayLike | None = None) -> np.ndarray:
     right = left if Y is None or Y is X else _histograms(Y, "Y")
     if left.shape[1] != right.shape[1]:
         raise ValueError(f"X has {left.shape[1]} bins and Y has {right.shape[1]}.")
-    kernel = np.empty((len(left), len(right)))
+    return additive_kernel(left, None if right is left else right).astype(np.float64)
+
+
+def additive_kernel(
+    left: np.ndarray, right: np.ndarray | None = None, chi_squared: bool = False
+) -> np.ndarray:
+    """Return the float32 sums of min(x, y), or of 2xy / (x + y), for float32 histograms."""
+    left, symmetric = np.ascontiguousarray(left), right is None
+    right = left if right is None else np.ascontiguousarray(right)
+    kernel = np.empty((len(left), len(right)), np.float32)
     for first in range(0, len(left), _ROWS):
-        rows = left[first : first + _ROWS]
-        tiles = _intersect(rows, right, first if right is left else len(right))
-        kernel[first : first + _ROWS] = np.hstack([*tiles, np.empty((len(rows), 0))])[
-            :, : len(right)
-        ]
-    return np.tril(kernel) + np.tril(kernel, -1).T if right is left else kernel
+        rows = slice(first, first + _ROWS)
+        tiles = _sum_terms(left[rows], right, first if symmetric else len(right), chi_squared)
+        kernel[rows] = tiles.swapaxes(0, 1).reshape(len(left[rows]), -1)[:, : len(right)]
+    for row in range(len(left) if symmetric else 0):
+        kernel[:row, row] = kernel[row, :row]
+    return kernel
 
 
 def _histograms(values: ArrayLike, name: str) -> np.ndarray:
@@ -51,7 +60,7 @@ def _histograms(values: ArrayLike, name: str) -> np.ndarray:
 
 
 @compiled
-def _intersect(left: np.ndarray, right: np.ndarray, diagonal: int) -> np.ndarray:
+def _sum_terms(left: np.ndarray, right: np.ndarray, diagonal: int, chi_squared: bool) -> np.ndarray:
     """Return (tiles, n, 64) sums. Row i of `left` needs no column beyond `diagonal + i`."""
     n_rows, n_bins = left.shape
     sums = np.zeros((-(-len(right) // _LANES), n_rows, _LANES), np.float32)
@@ -76,8 +85,13 @@ def _intersect(left: np.ndarray, right: np.ndarray, diagonal: int) -> np.ndarray
                     panel[index * _LANES + lane] = column[index]
             for row in range(first_row, n_rows):
                 total = splat(np.float32(0), _LANES)
-                for entry in range(starts[row], starts[row + 1]):
-                    total += minimum(values[entry], load(panel, offsets[entry], _LANES))
+                if chi_squared:
+                    for entry in range(starts[row], starts[row + 1]):
+                        x, y = values[entry], load(panel, offsets[entry], _LANES)
+                        total += (x + x) * y / (x + y)
+                else:
+                    for entry in range(starts[row], starts[row + 1]):
+                        total += minimum(values[entry], load(panel, offsets[entry], _LANES))
                 offset = (tile * n_rows + row) * _LANES
                 store(sums, offset, load(sums, offset, _LANES) + total)
     return sums

@@ -1,0 +1,1 @@
+"""Speed beside peers, and behaviour at scale. `python -m benchmarks` runs them."""

@@ -1,0 +1,277 @@
+"""The comparisons. Each yields rows of seconds."""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import faiss
+import numpy as np
+
+from benchmarks import vlfeat
+from cuefuse import Model, dense_sift, intersection_kernel
+from cuefuse.compression.aib import merge_tree
+from cuefuse.compression.ditc import ditc
+from cuefuse.compression.information import joint_table, mutual_information
+from cuefuse.cues.sift import Sift
+from cuefuse.datasets.images import WorkingSize, load_image
+from cuefuse.dictionary.kmeans import KMeans, kmeans
+from cuefuse.dictionary.mixture import Gmm, moments
+from cuefuse.dictionary.nearest import nearest_centroid
+from cuefuse.encoding.pyramid import Pyramid
+from cuefuse.encoding.residuals import fisher_blocks
+from cuefuse.encoding.words import WordLists
+from cuefuse.keypoints.detectors import Blobs, HarrisLaplace
+from cuefuse.keypoints.frames import Keypoints, Points
+from cuefuse.keypoints.picture import Picture
+from cuefuse.keypoints.samplers import Grid
+from cuefuse.steps import Image, ImageStep
+
+SIFT = Sift(keypoints=Grid())
+BIN_SIZES = (4, 6, 8, 10)
+
+
+class Row(NamedTuple):
+    stage: str
+    peer: str
+    ours: float
+    theirs: float
+    remark: str = ""
+
+
+def race(*runners: Callable[[], Any], rounds: int = 7) -> list[float]:
+    """Return each one's least time. They take turns, so that a busy spell slows all alike."""
+    runners[0]()
+    least = [np.inf] * len(runners)
+    for _ in range(rounds):
+        for index, runner in enumerate(runners):
+            started = time.process_time()
+            runner()
+            least[index] = min(least[index], time.process_time() - started)
+    return least
+
+
+def output(step: ImageStep, rgb: np.ndarray, states: dict[str, Any] | None = None) -> Any:
+    return Image(Picture(rgb), states or {}).output(step)
+
+
+@dataclass
+class Inputs:
+    data: Path
+    models: list[Path]
+
+    @cached_property
+    def flowers(self) -> list[Path]:
+        return sorted((self.data / "flower17/jpg").glob("*.jpg"))[::68]
+
+    @cached_property
+    def photo(self) -> np.ndarray:
+        return _as_stored(self.flowers[0])
+
+    @cached_property
+    def sample(self) -> np.ndarray:
+        """200,000 SIFT descriptors of 20 flowers."""
+        pooled = np.concatenate([output(SIFT, _as_stored(path)) for path in self.flowers])
+        return np.random.default_rng(0).permutation(pooled)[:200_000]
+
+    def pyramids(self, n_words: int) -> tuple[np.ndarray, np.ndarray]:
+        """Level-2 pyramids of 40 images from each of the 15 Scenes, and their joint table."""
+        folders = sorted((self.data / "scene15").iterdir())
+        images = [_as_stored(path) for own in folders for path in sorted(own.glob("*.jpg"))[:40]]
+        words = KMeans(cue=SIFT, size=n_words)
+        sample = np.concatenate([output(SIFT, rgb)[::6] for rgb in images[::10]])
+        states = {words.key: {"centroids": kmeans(sample, n_words, 10, seed=0)}}
+        lists = WordLists.joined([output(words, rgb, states) for rgb in images])
+        pyramids = Pyramid(words=words, levels=2).count(lists)
+        return pyramids, joint_table(pyramids, np.eye(len(folders)).repeat(40, axis=0))
+
+    @cached_property
+    def scenes(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.pyramids(1000)
+
+
+def _as_stored(path: Path) -> np.ndarray:
+    return load_image(path, WorkingSize(4096, enlarge=False))
+
+
+def _vlfeat_sift(grey: np.ndarray) -> Any:
+    return [vlfeat.dense_sift(grey, 6, size) for size in BIN_SIZES]
+
+
+def dense(inputs: Inputs) -> Iterator[Row]:
+    grey = Picture(inputs.photo).grey.planes
+    times = race(lambda: dense_sift(grey, 6, BIN_SIZES), lambda: _vlfeat_sift(grey))
+    yield Row(
+        "Dense SIFT, 4 scales, step 6", "VLFeat, fast mode", *times, "only ours smooths first"
+    )
+
+
+def points(inputs: Inputs) -> Iterator[Row]:
+    grey, blobs, opencv = cv2.cvtColor(inputs.photo, cv2.COLOR_RGB2GRAY), Blobs(), cv2.SIFT_create()
+    # Without OpenCV's doubled first octave, which ours does not build either.
+    theirs = [point for point in opencv.detect(grey) if point.octave & 255 < 128]
+    frames = np.array([(*point.pt, point.size / 2) for point in theirs], np.float32)
+    found = Keypoints.evenly((Points(frames),), *grey.shape[::-1])
+
+    def ours() -> np.ndarray:
+        picture = Picture(inputs.photo)
+        picture.results[blobs.key] = found
+        return Image(picture, {}).output(Sift(keypoints=blobs))
+
+    times = race(ours, lambda: opencv.compute(grey, theirs))
+    yield Row("SIFT at interest points", "OpenCV", *times, f"the same {len(frames)} points")
+
+
+def corners(inputs: Inputs) -> Iterator[Row]:
+    # The contrib build cannot share an environment with the plain one.
+    uv = shutil.which("uv", path=Path(sys.executable).parent) or "uv"
+    script = Path(__file__).with_name("contrib_corners.py")
+    command = [uv, "run", "--quiet", "--script", script, inputs.flowers[0]]
+    seconds, count = json.loads(subprocess.check_output(command))
+    detector = HarrisLaplace(max_points=count)
+    remark = f"{len(output(detector, inputs.photo).frames)} and {count} points"
+    yield Row(
+        "Harris-Laplace",
+        "OpenCV contrib",
+        *race(lambda: output(detector, inputs.photo)),
+        seconds,
+        remark,
+    )
+
+
+def assignment(inputs: Inputs) -> Iterator[Row]:
+    descriptors = output(SIFT, inputs.photo)
+
+    def compare(size: int) -> Row:
+        centroids, index = kmeans(inputs.sample[:50_000], size, 3, seed=0), faiss.IndexFlatL2(128)
+        index.add(centroids.astype(np.float32))
+        floats = descriptors.astype(np.float32)
+        times = race(
+            lambda: nearest_centroid(descriptors, centroids), lambda: index.search(floats, 1)
+        )
+        rate = f"{descriptors.size * size / times[0] / 1e9:.0f} billion products a second"
+        return Row(f"Word assignment, {size} words", "faiss flat", *times, rate)
+
+    yield from map(compare, (1000, 4000))
+
+
+def clustering(inputs: Inputs) -> Iterator[Row]:
+    floats, peer = inputs.sample.astype(np.float32), faiss.Kmeans(128, 1000, niter=10, seed=1)
+    times = race(
+        lambda: kmeans(inputs.sample, 1000, 10, seed=0), lambda: peer.train(floats), rounds=1
+    )
+    ours, theirs = (
+        faiss.knn(floats, centroids.astype(np.float32), 1)[0].sum(dtype=float)
+        for centroids in (kmeans(inputs.sample, 1000, 10, seed=0), peer.centroids)
+    )
+    remark = f"inertia {100 * (ours / theirs - 1):+.2f}%"
+    yield Row("k-means, 1000 words, 200,000 descriptors, 10 passes", "faiss", *times, remark)
+
+
+def kernel(inputs: Inputs) -> Iterator[Row]:
+    def compare(x: np.ndarray, kind: str) -> Row:
+        # A copy, so that ours cannot use the symmetry that the peer does not.
+        y = x.copy()
+        times = race(
+            lambda: intersection_kernel(x, y), lambda: vlfeat.intersection_kernel(x, y), rounds=2
+        )
+        return Row(
+            f"Intersection kernel, 600 x 600 x 21000, {kind}",
+            "VLFeat",
+            *times,
+            f"{np.mean(x > 0):.0%} of bins filled",
+        )
+
+    yield compare(inputs.scenes[0], "pyramids")
+    yield compare(inputs.scenes[0] + np.float32(1e-6), "no zeros")
+
+
+def fisher(inputs: Inputs) -> Iterator[Row]:
+    step = Gmm(cue=SIFT, size=64, components=64, coordinates=False, iterations=12)
+    mixture = step.learn(np.pad(inputs.sample[:50_000], ((0, 0), (0, 2))))
+    projected = output(step, inputs.photo, {step.key: mixture})
+    weights = np.ones(len(projected), np.float32)
+    times = race(
+        lambda: fisher_blocks(mixture, *moments(projected, weights, mixture)),
+        lambda: vlfeat.fisher(projected, mixture["means"], mixture["variances"], mixture["priors"]),
+    )
+    yield Row("Fisher encoding, 64 Gaussians of 64 values", "VLFeat", *times)
+
+
+def divisive(inputs: Inputs) -> Iterator[Row]:
+    table = inputs.scenes[1]
+    remark = f"{len(ditc(table, 1000)[1]) - 1} iterations"
+    yield Row(
+        "DITC, 21000 words to 1000, 15 classes",
+        "",
+        *race(lambda: ditc(table, 1000), rounds=3),
+        0,
+        remark,
+    )
+    large = inputs.pyramids(4000)[1]
+    tracemalloc.start()
+    started = time.process_time()
+    ditc(large, 15000)
+    seconds = time.process_time() - started
+    remark = f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB at the peak"
+    tracemalloc.stop()
+    yield Row("DITC, 84000 words to 15000", "", seconds, 0, remark)
+
+
+def agglomerative(inputs: Inputs) -> Iterator[Row]:
+    """VLFeat takes several minutes."""
+    table, results = inputs.scenes[1], []
+    times = race(
+        lambda: results.append(merge_tree(table)),
+        lambda: results.append(vlfeat.aib(table)),
+        rounds=1,
+    )
+    ours = mutual_information(table) - np.cumsum(results[0][1])
+    error = np.abs(ours - results[-1][1][1 : len(ours) + 1]).max()
+    yield Row(
+        "AIB, 21000 words, 15 classes", "VLFeat", *times, f"information within {error:.0e} nats"
+    )
+
+
+def prediction(inputs: Inputs) -> Iterator[Row]:
+    greys = [Picture(_as_stored(path)).grey.planes for path in inputs.flowers]
+
+    def compare(path: Path) -> Row:
+        model = Model.load(path)
+        times = race(
+            lambda: list(map(model.predict, inputs.flowers)),
+            lambda: list(map(_vlfeat_sift, greys)),
+            rounds=2,
+        )
+        return Row(
+            f"Whole prediction, {path.stem}",
+            "VLFeat's dense SIFT alone",
+            *np.divide(times, len(greys)),
+        )
+
+    yield from map(compare, inputs.models)
+
+
+ALL = {
+    compare.__name__: compare
+    for compare in (
+        dense,
+        points,
+        corners,
+        assignment,
+        clustering,
+        kernel,
+        fisher,
+        divisive,
+        prediction,
+        agglomerative,
+    )
+}

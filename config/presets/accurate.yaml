@@ -1,0 +1,38 @@
+# The most accurate without a download. For any images, grey ones too.
+#
+# Two Fisher vectors bind shape to colour and favour the middle, as objects need. Two more see
+# layout and texture everywhere, as scenes need. Cross-validation weighs one pair against the other.
+
+extends: []
+
+steps:
+  grid: {type: grid, step: 7, bin_sizes: [3, 5, 8, 12]}
+  middle: {type: mix, samplers: [grid], centre: 0.25}
+  texture_grid: {type: grid, step: 7, bin_sizes: [1]}
+
+  bound:
+    type: joined
+    cues:
+      - {type: sift, keypoints: middle, root: true}
+      - {type: colour_statistics, keypoints: middle}
+  opponent_sift: {type: colour_sift, keypoints: middle, root: true, normalise: whole}
+  sift: {type: sift, keypoints: grid, root: true}
+  self_similarity: {type: self_similarity, keypoints: texture_grid, radius: 20}
+
+  bound_parts: {type: gmm, cue: bound, size: 192, components: 94, samples: 80000, iterations: 12}
+  colour_edge_parts:
+    {type: gmm, cue: opponent_sift, size: 96, components: 94, samples: 60000, iterations: 12}
+  shape_parts: {type: gmm, cue: sift, size: 64, samples: 50000, iterations: 12}
+  texture_parts:
+    {type: gmm, cue: self_similarity, size: 64, components: 30, samples: 50000, iterations: 12}
+
+  shape_with_colour: {type: fisher, mixture: bound_parts, power: 0.3}
+  colour_edges: {type: fisher, mixture: colour_edge_parts, power: 0.3}
+  layout: {type: fisher, mixture: shape_parts, layout: [3x1]}
+  texture: {type: fisher, mixture: texture_parts}
+
+experiments:
+  accurate:
+    image_size: 400
+    channels: [shape_with_colour, colour_edges, layout, texture]
+    classifier: {type: svm, C: 10, weights: tuned, tied: [0, 0, 1, 1]}

@@ -1,0 +1,14 @@
+# `accurate` fused with a pretrained network. Needs the extra `deep`, and downloads 88 MB once.
+
+extends: accurate
+
+steps:
+  pretrained: {type: pretrained, model: facebook/dinov2-small}
+
+only: [deep]
+
+experiments:
+  deep:
+    image_size: 400
+    channels: [pretrained, shape_with_colour, colour_edges, layout, texture]
+    classifier: {type: svm, C: 10, weights: tuned, tied: [0, 1, 1, 2, 2]}

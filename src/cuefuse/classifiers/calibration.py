@@ -1,0 +1,48 @@
+"""From scores to probabilities, fitted on scores of held-out images."""
+
+import numpy as np
+
+from cuefuse.labels import Labels
+from cuefuse.storage import Arrays
+
+
+def probabilities(calibration: Arrays, scores: np.ndarray, multilabel: bool) -> np.ndarray:
+    logits = scores * calibration["slope"] + calibration["offset"]
+    if multilabel:
+        return 0.5 + 0.5 * np.tanh(logits / 2)
+    powers = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return powers / powers.sum(axis=1, keepdims=True)
+
+
+def calibrate(scores: np.ndarray, labels: Labels) -> Arrays:
+    """Fit one temperature, which keeps the ranking; if multi-label, a sigmoid for each class.
+
+    As in Platt's method, targets stop short of 0 and 1, so few images promise no certainty.
+    """
+    if not labels.multilabel:
+        targets = (labels.positive * len(labels) + 1 / labels.n_classes) / (len(labels) + 1)
+        return {"slope": np.array(_fit(scores, targets, False)[0]), "offset": np.array(0.0)}
+    fits = []
+    for own, marks in zip(scores.T, labels.matrix.T, strict=True):
+        n_in, n_out = np.sum(marks > 0), np.sum(marks < 0)
+        targets = np.where(marks > 0, (n_in + 1) / (n_in + 2), 1 / (n_out + 2))
+        fits.append(_fit(own[marks != 0, None], targets[marks != 0, None], True))
+    return dict(zip(("slope", "offset"), np.transpose(fits), strict=True))
+
+
+def _fit(scores: np.ndarray, targets: np.ndarray, multilabel: bool) -> np.ndarray:
+    from scipy.optimize import minimize
+
+    spread = scores.std() or 1.0
+
+    def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = point[0] * scores / spread + point[1]
+        totals = (
+            np.logaddexp(0, logits) if multilabel else np.logaddexp.reduce(logits, 1, keepdims=True)
+        )
+        errors = np.exp(logits - totals) - targets
+        slopes = np.array([(errors * scores).sum() / spread, errors.sum()])
+        return totals.sum() - (targets * logits).sum(), slopes
+
+    fitted = minimize(loss, [1.0, 0.0], jac=True, bounds=[(1e-3, None), (None, None)])
+    return fitted.x / [spread, 1]

@@ -1,0 +1,112 @@
+"""The `cuefuse` command. This module imports nothing heavy, so that `--help` answers at once."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from cuefuse.errors import InputError
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1 up")
+    return int(text)
+
+
+def _cores(text: str) -> int:
+    if text != "all":
+        return _count(text)
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def probability(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise argparse.ArgumentTypeError(f"'{text}' is not from 0 to 1")
+    return float(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("cuefuse", description="Train and use image classifiers.")
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary)
+
+    cores = {
+        "type": _cores,
+        "default": "all",
+        "metavar": "N",
+        "help": "cores to use (default: all)",
+    }
+    train = command("train", "Score a classifier, then fit it to all images and save it.")
+    train.epilog = "Arguments after -- go to snakemake."
+    train.add_argument(
+        "images", metavar="IMAGES", help="a folder of class folders, or a label table"
+    )
+    train.add_argument("--out", type=Path, required=True, metavar="MODEL", help="the file to write")
+    train.add_argument("--preset", choices=("fast", "accurate", "deep"), help="default: accurate")
+    train.add_argument("--cores", **cores)  # type: ignore[arg-type]
+    train.add_argument(
+        "--configfile", type=Path, metavar="F", help="settings that amend the preset"
+    )
+    train.add_argument(
+        "--config", nargs="+", default=[], metavar="KEY=VALUE", help="further settings"
+    )
+    train.add_argument("--profile", help="slurm, cluster, workstation, or a folder of your own")
+    train.add_argument(
+        "--workdir", type=Path, metavar="DIR", help="for the cache and report (default: MODEL.work)"
+    )
+
+    predict = command("predict", "Label images; writes path,label,score as CSV to standard output.")
+    predict.add_argument("model", type=Path, metavar="MODEL")
+    predict.add_argument("paths", nargs="+", metavar="PATH", help="images, or folders to search")
+    predict.add_argument(
+        "--top", type=_count, metavar="K", help="a row for each of the K likeliest"
+    )
+    predict.add_argument(
+        "--unsure", type=probability, metavar="P", help='answer "unsure" below this probability'
+    )
+    predict.add_argument("--cores", **cores)  # type: ignore[arg-type]
+
+    explain = command("explain", "Draw where each cue found evidence for the predicted class.")
+    explain.add_argument("model", type=Path, metavar="MODEL")
+    explain.add_argument("image", type=Path, metavar="IMAGE")
+    explain.add_argument("--out", type=Path, required=True, metavar="PNG", help="the file to write")
+    explain.add_argument("--label", help="explain this class instead")
+
+    command("run", "Run the packaged workflow here. All arguments go to snakemake.")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Return 0, or 1 after a mistake or an unreadable image. Faulty arguments exit with 2."""
+    words, parser = list(sys.argv[1:] if arguments is None else arguments), _parser()
+    passes_on = words[:1] == ["run"] and words[1:] not in (["--help"], ["-h"])
+    end = words.index("--") if words[:1] == ["train"] and "--" in words else len(words)
+    options = parser.parse_args(["run"] if passes_on else words[:end])
+    options.for_snakemake = words[1:] if passes_on else words[end + 1 :]
+    if options.version:
+        print(importlib.import_module("importlib.metadata").version("cuefuse"))
+        return 0
+    if not options.command:
+        parser.print_help()
+        return 2
+    # Images, not matrix products, are what is spread over the cores.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    try:
+        module = importlib.import_module(f"cuefuse.cli.{options.command}")
+        return module.main(options)
+    except BrokenPipeError:
+        # As when piped into `head`. Python would complain again while flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (InputError, OSError) as error:
+        print(f"cuefuse: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,23 @@
+"""`cuefuse explain`: heat maps as a PNG, and the cues' parts of the score as text."""
+
+import argparse
+
+from cuefuse.errors import InputError
+from cuefuse.model import Model
+from cuefuse.reporting.heat_map import draw_explanation
+from cuefuse.reporting.text import for_terminal
+from cuefuse.storage import replacing
+
+
+def main(options: argparse.Namespace) -> int:
+    if options.out.resolve() in (options.image.resolve(), options.model.resolve()):
+        raise InputError(f"--out would overwrite {options.out}; name another file.")
+    found = Model.load(options.model).explain(options.image, options.label)
+    with replacing(options.out) as partial:
+        partial.write_bytes(draw_explanation(found))
+    label = for_terminal(found.label)
+    print(f"{label}: probability {found.probability:.2f}, score {found.score:+.3f}")
+    for name, part in [*((cue.name, cue.total) for cue in found.cues), ("bias", found.bias)]:
+        if part is not None:
+            print(f"  {part:+.3f}  {name}")
+    return 0

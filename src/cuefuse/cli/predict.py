@@ -1,0 +1,82 @@
+"""`cuefuse predict`: labels as CSV, a batch at a time, so that memory stays flat."""
+
+import argparse
+import csv
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from cuefuse.datasets.folders import find_photos
+from cuefuse.datasets.images import UnreadableImageError
+from cuefuse.errors import InputError
+from cuefuse.memory import keep_freed_memory
+from cuefuse.model import IMAGES_AT_ONCE, Encoded, Model
+from cuefuse.reporting.text import for_spreadsheet
+
+UNSURE = "unsure"
+
+
+def main(options: argparse.Namespace) -> int:
+    keep_freed_memory()
+    model = Model.load(options.model)
+    if options.unsure and UNSURE in model.classes:
+        raise InputError(f"--unsure would be ambiguous: the model has a class called '{UNSURE}'.")
+    paths, n_unreadable = list(_paths(options.paths)), 0
+    if not paths:
+        raise InputError(f"There are no images in {', '.join(options.paths)}.")
+    sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    table.writerow(["path", "label", "score"])
+
+    def encode(path: str) -> Encoded | UnreadableImageError:
+        try:
+            return model._encode(model._image(path))
+        except UnreadableImageError as error:
+            return error
+
+    # The compiled loops and OpenCV release the interpreter's lock, so threads do use the cores.
+    with (
+        ThreadPoolExecutor(options.cores) as pool,
+        tqdm(total=len(paths), unit="image", leave=False, disable=None, delay=2) as progress,
+    ):
+        size = max(IMAGES_AT_ONCE, 2 * options.cores)
+        for chunk in (paths[first : first + size] for first in range(0, len(paths), size)):
+            results: list[Any] = list(zip(chunk, pool.map(encode, chunk), strict=True))
+            progress.clear()
+            for _, fault in (pair for pair in results if not isinstance(pair[1], dict)):
+                print(f"cuefuse: cannot read {fault}", file=sys.stderr)
+                n_unreadable += 1
+            if readable := [pair for pair in results if isinstance(pair[1], dict)]:
+                names, encoded = zip(*readable, strict=True)
+                chances = model._probabilities(model._batch(encoded).output(model._classifier))
+                for path, own in zip(names, chances, strict=True):
+                    for label, chance in answers(model, own, options.top, options.unsure):
+                        table.writerow([*map(for_spreadsheet, (path, label)), f"{chance:.4f}"])
+            sys.stdout.flush()
+            progress.update(len(chunk))
+    return int(n_unreadable > 0)
+
+
+def _paths(given: list[str]) -> Iterator[str]:
+    for path in given:
+        yield from map(str, find_photos(Path(path))) if Path(path).is_dir() else [path]
+
+
+def answers(
+    model: Model, chances: np.ndarray, top: int | None, unsure: float | None
+) -> list[tuple[str, float]]:
+    """Return an image's rows: at least one, the likeliest class first."""
+    ranked = [
+        (model.classes[index], chances[index]) for index in np.argsort(-chances, kind="stable")
+    ]
+    if unsure is not None and ranked[0][1] < unsure:
+        return [(UNSURE, ranked[0][1]), *ranked[: top or 0]]
+    if top or not model.multilabel:
+        return ranked[: top or 1]
+    likely = [row for row in ranked if row[1] >= (0.5 if unsure is None else unsure)]
+    return likely or [("", 1 - ranked[0][1])]

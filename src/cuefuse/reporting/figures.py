@@ -1,0 +1,193 @@
+"""Plots of a run."""
+
+import io
+import math
+import warnings
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+
+from cuefuse.classifiers.lrff import Logistic
+from cuefuse.datasets.published import PUBLISHED
+from cuefuse.reporting.run import Dataset, Run
+from cuefuse.reporting.scores import METRIC_NAMES, mean_frame
+from cuefuse.settings import schema
+
+# Users' dollar signs are not mathematics.
+matplotlib.rcParams.update(
+    {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
+)
+_MARKERS = "osD^v<>PX*"
+_MOST_PANELS = 24
+
+
+def as_png(figure: Figure) -> bytes:
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(buffer, format="png", dpi=110, metadata={"Software": None})
+    return buffer.getvalue()
+
+
+def draw(run: Run, scores: pd.DataFrame, spec: schema.Figure) -> Figure:
+    names = spec.datasets or list(run.datasets)
+    if spec.kind == "weights":
+        figure = _weights([run.datasets[name] for name in names if name in run.datasets], spec)
+    else:
+        figure, panels = _panels(len(names), 3, (4.6, 3.6))
+        for name, axes in zip(names, panels, strict=True):
+            axes.set_title(_title(name, run.datasets.get(name)))
+            (_size_curves if spec.kind == "size" else _costs)(axes, run, scores, name, spec)
+    figure.suptitle(spec.title)
+    return figure
+
+
+def _panels(count: int, most_columns: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
+    columns = min(count, most_columns)
+    rows = math.ceil(count / columns)
+    figure = Figure((max(6, size[0] * columns), size[1] * rows + 0.4), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def _title(name: str, dataset: Dataset | None) -> str:
+    remark = " (not run)" if not dataset else " (sample)" * (dataset.record["status"] == "sample")
+    return (PUBLISHED[name].title if name in PUBLISHED else name) + remark
+
+
+def leading_scores(scores: pd.DataFrame, dataset: str) -> pd.DataFrame:
+    """Return each experiment's size, and the mean and deviation of its percentages."""
+    means = mean_frame(scores)
+    return means[(means["dataset"] == dataset) & (means["metric"] != "accuracy")].set_index(
+        "experiment"
+    )
+
+
+def _published(run: Run, dataset: str) -> dict[str, float]:
+    rows = (row for table in run.settings.tables.values() for row in table.rows)
+    return {row.experiment: value for row in rows if (value := row.paper.get(dataset)) is not None}
+
+
+def _label_axes(axes: Axes, x_label: str, dataset: Dataset | None) -> None:
+    metric = "map" if dataset and dataset.labels.multilabel else "mean_class_accuracy"
+    axes.set(xscale="log", xlabel=x_label, ylabel=f"{METRIC_NAMES[metric]}, %")
+    low, high = axes.get_xlim()
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.grid(alpha=0.25)
+
+
+def _size_curves(
+    axes: Axes, run: Run, scores: pd.DataFrame, name: str, spec: schema.Figure
+) -> None:
+    ours, paper, handles = leading_scores(scores, name), _published(run, name), []
+    sizes = run.sizes[name] | ours["size"].to_dict() if name in run.sizes else {}
+    for index, (label, family) in enumerate(spec.experiments.items()):
+        members = [e for e in sizes if family in (e, e.rpartition("@")[0])]
+        own = ours[ours.index.isin(members)].sort_values("size")
+        style = {"color": f"C{index}", "marker": _MARKERS[index % len(_MARKERS)], "markersize": 4}
+        if len(members) == 1 and len(own):
+            handles.append(axes.axhline(own["mean"].iloc[0], color=f"C{index}", label=label))
+        elif len(own):
+            handles.append(
+                axes.errorbar(own["size"], own["mean"], own["sd"].fillna(0), label=label, **style)
+            )
+        elif paper.keys() & members:
+            handles.append(Line2D([], [], color=f"C{index}", label=label))
+        printed = [(sizes[e], paper[e]) for e in members if e in paper]
+        if len(members) == 1 and printed:
+            axes.axhline(printed[0][1], color=f"C{index}", linestyle=":")
+        elif printed:
+            axes.plot(
+                *zip(*printed, strict=True), ":", fillstyle="none", **style | {"markersize": 7}
+            )
+    if any(line.get_linestyle() == ":" for line in axes.lines):
+        hollow = {"linestyle": ":", "marker": "o", "fillstyle": "none"}
+        handles.append(Line2D([], [], color="grey", label="printed in the paper", **hollow))
+    swept = [size for e, size in sizes.items() if e.rpartition("@")[0] in spec.experiments.values()]
+    axes.set_xlim(min(swept, default=10) / 1.3, max(swept, default=1000) * 1.3)
+    _label_axes(axes, "vector size", run.datasets.get(name))
+    if handles:
+        axes.legend(handles=handles, frameon=False, fontsize=8)
+
+
+def _costs(axes: Axes, run: Run, scores: pd.DataFrame, name: str, spec: schema.Figure) -> None:
+    ours, dataset, times = leading_scores(scores, name), run.datasets.get(name), []
+    for index, (label, experiment) in enumerate(spec.experiments.items()):
+        if dataset and experiment in dataset.results and dataset.results[experiment].costs:
+            costs, own = dataset.results[experiment].costs, ours.loc[experiment]
+            style = {"color": f"C{index}", "marker": _MARKERS[index % len(_MARKERS)]}
+            label = f"{label}, {costs['model_mb']:.0f} MB"
+            axes.errorbar(costs["ms"], own["mean"], np.nan_to_num(own["sd"]), label=label, **style)
+            times.append(costs["ms"])
+    if paper := _published(run, name):
+        axes.axhline(max(paper.values()), color="grey", linestyle=":", label="best in the papers")
+    axes.set_xlim(min(times, default=10) / 1.5, max(times, default=100) * 1.5)
+    _label_axes(axes, "milliseconds an image", dataset)
+    if times or paper:
+        axes.legend(frameon=False, fontsize=8)
+
+
+def _weights(datasets: list[Dataset], spec: schema.Figure) -> Figure:
+    """Plot the first split's regression weights, for some classes, a column for each experiment."""
+    shown = [
+        (label, dataset, dataset.results[name])
+        for dataset in datasets
+        for label, name in spec.experiments.items()
+        if name in dataset.results and isinstance(dataset.results[name].classifier, Logistic)
+    ]
+    if not shown:
+        figure = Figure((6, 1.2))
+        figure.text(0.5, 0.4, "not run", ha="center")
+        return figure
+    n_rows = min(6, _MOST_PANELS // len(shown), *(d.trained_classes(0).sum() for _, d, _ in shown))
+    figure, panels = _panels(n_rows * len(shown), len(shown), (5.5, 1.3))
+    for column, (label, dataset, result) in enumerate(shown):
+        weights = result.outcomes[0].state(result.outcomes[0].classifier, "coef")["coef"]
+        classes, channels = (
+            np.array(dataset.classes)[dataset.trained_classes(0)],
+            result.classifier.inputs,
+        )
+        ends = np.cumsum([channel.length_for(len(classes)) for channel in channels])  # type: ignore[attr-defined]
+        for row, index in enumerate(np.linspace(0, len(classes) - 1, n_rows).round().astype(int)):
+            axes, used = panels[row * len(shown) + column], np.flatnonzero(weights[index])
+            for part, channel in enumerate(channels):
+                own, name = (
+                    used[np.searchsorted(ends, used, "right") == part],
+                    result.step_names.get(channel.key),
+                )
+                axes.vlines(own + 1, 0, weights[index, own], f"C{part}", linewidth=0.8, label=name)
+            axes.axhline(0, color="grey", linewidth=0.5)
+            axes.set_title(
+                f"{label}, {classes[index]}: {len(used)} of {ends[-1]} words", fontsize=9
+            )
+            axes.set(xlim=(0, ends[-1] + 1), xlabel="word" if row == n_rows - 1 else "")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    return figure
+
+
+def score_against_size(scores: pd.DataFrame, dataset: Dataset) -> Figure:
+    """Plot every experiment; the members of a sweep form a line."""
+    ours = leading_scores(scores, dataset.name)
+    families = ours.groupby(ours.index.str.partition("@").get_level_values(0), sort=False)
+    figure = Figure((8, max(3.2, 0.2 * min(len(families), 30))), layout="constrained")
+    axes = figure.add_subplot()
+    for index, (family, own) in enumerate(families):
+        style = {
+            "color": f"C{index % 10}",
+            "marker": _MARKERS[(index + index // 10) % 10],
+            "capsize": 2,
+        }
+        own = own.sort_values("size")
+        axes.errorbar(own["size"], own["mean"], own["sd"].fillna(0), label=f" {family}", **style)
+    axes.set_xlim(ours["size"].min() / 1.6, ours["size"].max() * 1.6)
+    _label_axes(axes, "vector size", dataset)
+    figure.legend(
+        loc="outside right upper", frameon=False, fontsize=8, ncols=math.ceil(len(families) / 30)
+    )
+    return figure

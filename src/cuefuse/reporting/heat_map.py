@@ -1,0 +1,41 @@
+"""An explanation as a picture."""
+
+import math
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from cuefuse.explain import Explanation
+from cuefuse.reporting.figures import as_png
+
+_MOST_COLUMNS = 4
+
+
+def draw_explanation(explanation: Explanation) -> bytes:
+    """Return a PNG of the image and each cue's map. Maps of one kind share a scale."""
+    rgb, cues = explanation.rgb, explanation.cues
+    rows = math.ceil((len(cues) + 1) / _MOST_COLUMNS)
+    columns = math.ceil((len(cues) + 1) / rows)
+    height = float(np.clip(2.8 * rgb.shape[0] / rgb.shape[1], 1, 4)) + 0.5
+    figure = Figure((max(6, 2.8 * columns), rows * height + 0.7), layout="constrained")
+    photo, *panels = (figure.add_subplot(rows, columns, n + 1) for n in range(len(cues) + 1))
+    photo.imshow(rgb)
+    for axes, cue in zip(panels, cues, strict=True):
+        top = max(np.abs(other.map).max() for other in cues if other.exact == cue.exact) or 1
+        axes.imshow(rgb.mean(axis=2), cmap="gray", vmin=-150, vmax=255)
+        opacity = 0.85 * np.sqrt(np.abs(cue.map) / top)
+        axes.imshow(cue.map, cmap="bwr", vmin=-top, vmax=top, alpha=opacity)
+        total = "" if cue.total is None else f": {cue.total:+.2f}"
+        axes.set_title(cue.name + total + "\n(approximate map)" * (not cue.exact))
+    for axes in (photo, *panels):
+        axes.set_axis_off()
+    figure.suptitle(f"{explanation.label} (probability {explanation.probability:.2f})", fontsize=12)
+    bias = (
+        ""
+        if explanation.bias is None
+        else f", the sum of the cues and a bias of {explanation.bias:+.2f}"
+    )
+    figure.supxlabel(
+        f"Red speaks for the class, blue against. Score {explanation.score:+.2f}{bias}.", fontsize=9
+    )
+    return as_png(figure)

@@ -1,0 +1,160 @@
+"""Tables of experiments beside published figures, as CSV, Markdown and LaTeX."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cuefuse.classifiers.metrics import class_scores, metrics
+from cuefuse.cues.colour_names import ColourNames
+from cuefuse.datasets.published import PUBLISHED
+from cuefuse.reporting.run import Dataset, Result, Run
+from cuefuse.reporting.scores import METRIC_NAMES, write_csv
+from cuefuse.reporting.text import aligned, for_latex, for_markdown, percent
+from cuefuse.settings.schema import Row, Table
+from cuefuse.storage import write_text
+
+_COLUMNS = "dataset experiment label class size splits ours sd paper difference status settings"
+_STATUS_NOTES = {
+    "sample": "measured on part of the data set, so not comparable",
+    "other protocol": "not the paper's training and test images, so not comparable",
+    "substitute cue": "parametric colour names in place of the learned table, so not comparable",
+    "not run": "the data set was absent, or the experiment was left out",
+}
+_N_TEXT_COLUMNS = 2
+
+
+def table_frame(run: Run, table: Table) -> pd.DataFrame:
+    rows = [own for row in table.rows for own in _rows(run, table, row)]
+    frame = pd.DataFrame(rows, columns=_COLUMNS.split() + ["model_mb", "ms"] * table.contest)
+    frame = frame.astype(
+        {"size": "Int64", "splits": "Int64"} | dict.fromkeys(("ours", "sd", "paper"), float)
+    )
+    frame["difference"] = (frame["ours"] - frame["paper"]).where(frame["status"] == "comparable")
+    if table.contest:
+        # To the papers' one decimal, so that a tie is no win.
+        lead = frame["difference"].round(1)
+        frame["verdict"] = np.select([lead > 0, lead <= 0], ["beaten", "not beaten"], "untested")
+    order = {name: index for index, name in enumerate(dict.fromkeys(frame["dataset"]))}
+    return frame.sort_values("dataset", key=lambda names: names.map(order), kind="stable").round(2)
+
+
+def _rows(run: Run, table: Table, row: Row) -> Iterator[dict[str, Any]]:
+    for name, paper in (row.paper or dict.fromkeys(run.datasets)).items():
+        dataset = run.datasets.get(name)
+        result = dataset.results.get(row.experiment) if dataset else None
+        for label, published in [*row.classes.items(), ("", paper)]:
+            own = {
+                "dataset": name,
+                "experiment": row.experiment,
+                "class": label,
+                "paper": published,
+            }
+            own |= {
+                "label": row.label or row.experiment,
+                "settings": "ours" if row.ours else "paper",
+            }
+            if not (dataset and result and label in ("", *dataset.classes)):
+                yield own | {"status": "not run"}
+                continue
+            values = pd.Series(100 * np.array(_values(dataset, result, table.metric, label)))
+            own |= {"ours": values.mean(), "sd": values.std(), "splits": len(values)}
+            own |= {"size": round(np.mean([outcome.size for outcome in result.outcomes]))}
+            yield own | {"status": _status(run, dataset, result, row)} | result.costs
+
+
+def _values(dataset: Dataset, result: Result, metric: str, label: str) -> list[float]:
+    if label:
+        index = dataset.classes.index(label)
+        return [class_scores(o.labels, o.scores)[index] for o in result.outcomes]
+    metric = "map" if dataset.labels.multilabel else metric
+    return [metrics(o.labels, o.scores)[metric] for o in result.outcomes]
+
+
+def _status(run: Run, dataset: Dataset, result: Result, row: Row) -> str:
+    if dataset.record["status"] == "sample":
+        return "sample"
+    if dataset.record["status"] != "comparable" or not dataset.record["standard_protocol"]:
+        return "other protocol"
+    parametric = any(isinstance(s, ColourNames) and not s.table for s in result.classifier.walk())
+    return "substitute cue" if parametric and (run.settings.w2c or not row.ours) else "comparable"
+
+
+def cells(frame: pd.DataFrame) -> list[list[str]]:
+    """Return a heading and the rows, as plain text."""
+
+    def number(value: Any, form: str) -> str:
+        return "" if pd.isna(value) else format(value, form)
+
+    contest = "verdict" in frame
+    lines = [["Data set", "Method", "Size", "Ours", "Paper", "Difference"]]
+    lines[0] += ["Model, MB", "ms", "Verdict"] * contest + ["Status"]
+    for row in frame.to_dict("records"):
+        title = PUBLISHED[row["dataset"]].title if row["dataset"] in PUBLISHED else row["dataset"]
+        mark = " (ours)" if row["settings"] == "ours" and not contest else ""
+        line = [title, ": ".join(filter(None, (row["label"], row["class"]))) + mark]
+        line += [
+            number(row["size"], ".0f"),
+            "" if math.isnan(row["ours"]) else percent(row["ours"], row["sd"]),
+        ]
+        line += [number(row["paper"], "g"), number(row["difference"], "+.1f")]
+        if contest:
+            line += [number(row["model_mb"], ".1f"), number(row["ms"], ".0f"), row["verdict"]]
+        has_nothing_to_say = row["status"] == "comparable" and math.isnan(row["paper"])
+        lines.append([*line, "" if has_nothing_to_say else row["status"]])
+    return lines
+
+
+def footnote(frame: pd.DataFrame, table: Table) -> str:
+    is_voc = frame["dataset"].str.startswith("voc")
+    measures = [METRIC_NAMES[table.metric]] * (not is_voc.all()) + ["11-point mAP on VOC"] * bool(
+        is_voc.any()
+    )
+    notes = [f"In percent: {', or '.join(measures)}; mean ± deviation over the splits."]
+    if table.contest:
+        notes.append("Model size and milliseconds an image, on one thread, are the first split's.")
+    elif (frame["settings"] == "ours").any():
+        notes.append("Rows marked (ours) are not in the paper, or not in its settings.")
+    used = set(frame["status"])
+    notes += [f"{s.capitalize()}: {note}." for s, note in _STATUS_NOTES.items() if s in used]
+    return " ".join(notes)
+
+
+def as_markdown(frame: pd.DataFrame, table: Table) -> str:
+    heading, *rows = aligned(
+        [list(map(for_markdown, row)) for row in cells(frame)], _N_TEXT_COLUMNS
+    )
+    rule = [
+        "-" * (len(c) - 1) + ("-" if i < _N_TEXT_COLUMNS else ":") for i, c in enumerate(heading)
+    ]
+    lines = [f"| {' | '.join(row)} |" for row in (heading, rule, *rows)]
+    return "\n".join([f"# {for_markdown(table.title)}", "", *lines, "", footnote(frame, table), ""])
+
+
+def as_latex(frame: pd.DataFrame, table: Table) -> str:
+    """Return a whole document; its `longtable` can be pasted into another."""
+    heading, *rows = cells(frame)
+    lines = [
+        r"\documentclass{article}",
+        r"\usepackage[landscape,margin=15mm]{geometry}",
+        r"\usepackage{booktabs,longtable}",
+        r"\begin{document}",
+        r"\begin{longtable}{" + "l" * _N_TEXT_COLUMNS + "r" * (len(heading) - 3) + "l}",
+        rf"\multicolumn{{{len(heading)}}}{{c}}{{{for_latex(table.title)}}}\\[1ex] \toprule",
+        " & ".join(heading) + r" \\ \midrule \endhead",
+        *(" & ".join(map(for_latex, row)) + r" \\" for row in rows),
+        r"\bottomrule",
+        r"\end{longtable}",
+        r"\noindent " + for_latex(footnote(frame, table)),
+        r"\end{document}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def write_table(folder: Path, name: str, frame: pd.DataFrame, table: Table) -> None:
+    write_csv(folder / f"{name}.csv", frame)
+    write_text(folder / f"{name}.md", as_markdown(frame, table))
+    write_text(folder / f"{name}.tex", as_latex(frame, table))

@@ -1,0 +1,50 @@
+import os
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import settings
+
+from cuefuse.datasets.demo import draw_demo
+
+# Seeded and quick; without a deadline, because a first call compiles.
+settings.register_profile(
+    "cuefuse", derandomize=True, deadline=None, max_examples=30, database=None
+)
+settings.load_profile("cuefuse")
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("CUEFUSE_DATA"):
+        pytest.skip("real images are needed: set CUEFUSE_DATA to the folder of data sets")
+    return Path(os.environ["CUEFUSE_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def vlfeat():
+    return pytest.importorskip("benchmarks.vlfeat", exc_type=ImportError)
+
+
+@pytest.fixture
+def rgb(random):
+    """A colourful texture with detail at several scales."""
+    layers = (random.random((side, side, 3)) for side in (4, 12, 40))
+    smooth = sum(cv2.resize(layer, (96, 80), interpolation=cv2.INTER_CUBIC) for layer in layers)
+    return np.clip(smooth * 85, 0, 255).astype(np.uint8)
+
+
+@pytest.fixture(scope="session")
+def drawn(tmp_path_factory):
+    """Nine class folders of eight drawn images. Tests that change them work on a copy."""
+    folder = tmp_path_factory.mktemp("images") / "drawn"
+    draw_demo(folder, images_a_class=8)
+    return folder

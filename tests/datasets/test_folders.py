@@ -1,0 +1,134 @@
+import os
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from cuefuse.datasets.folders import read_folders
+from cuefuse.datasets.listing import TEST, TRAIN
+from cuefuse.datasets.manifest import build_manifest
+from cuefuse.datasets.splits import make_splits, split_notes
+from cuefuse.errors import InputError
+from cuefuse.settings.files import load_settings
+
+
+def make(root, *names):
+    for index, name in enumerate(names):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        pixels = np.random.default_rng([index, *os.fsencode(name)]).integers(
+            0, 255, (8, 8, 3), np.uint8
+        )
+        Image.fromarray(pixels).save(root / name, "PNG")
+    return root
+
+
+def labelled(found):
+    return {
+        path: found.classes[i] for path, i in zip(found.paths, found.labels.indices, strict=True)
+    }
+
+
+def manifest(root, known=None, **config):
+    return build_manifest(read_folders(root), load_settings(config), {} if known is None else known)
+
+
+def test_litter_is_counted_and_never_a_class(tmp_path):
+    make(
+        tmp_path, "a/1.png", "b/1.png", "a/._1.png", "__MACOSX/a/1.png", ".ipynb_checkpoints/1.png"
+    )
+    make(tmp_path, "results/_cache/x.png", "model.work/results/_cache/x.png")
+    for name in (".DS_Store", "a/Thumbs.db", "b/notes.txt"):
+        (tmp_path / name).write_text("x")
+    found = read_folders(tmp_path)
+    assert labelled(found) == {"a/1.png": "a", "b/1.png": "b"}
+    assert found.notes == ["Ignored 8 files and folders that are not images."]
+
+
+def test_names_and_labels_come_back_as_written(tmp_path):
+    classes = ["1", "2", "007", "10", "<b>x", "=1+1", "NA", "None", "true", "猫"]
+    names = ["IMG_1.JPG", "é \"'{x}[1],.png", "no-extension"]
+    found = read_folders(make(tmp_path, *(f"{c}/{n}" for c in classes for n in names)))
+    assert labelled(found) == {f"{c}/{n}": c for c in classes for n in names}
+    assert found.classes[:4] == ["1", "2", "007", "10"]
+
+
+def test_nesting_wrapping_and_links(tmp_path):
+    root = make(tmp_path / "set", "wrap/a/x/y/1.png", "wrap/a/2.png")
+    (root / "wrap/b").symlink_to(make(tmp_path / "elsewhere", "1.png"))
+    (root / "wrap/a/circle").symlink_to(root / "wrap/a")
+    assert labelled(read_folders(root)) == {
+        "wrap/a/2.png": "a",
+        "wrap/a/x/y/1.png": "a",
+        "wrap/b/1.png": "b",
+    }
+
+
+@pytest.mark.parametrize(
+    ("parts", "roles"),
+    [
+        (["Test", "train", "val"], [TEST, TRAIN, TRAIN]),
+        (["train", "validation"], [TRAIN, TEST]),
+    ],
+)
+def test_given_split_is_respected(tmp_path, parts, roles):
+    found = read_folders(make(tmp_path, *(f"{part}/{c}/1.png" for part in parts for c in "ab")))
+    assert found.classes == ["a", "b"] and found.given[0, ::2].tolist() == roles
+
+
+def test_a_class_may_be_called_train(tmp_path):
+    assert read_folders(make(tmp_path, "train/1.png", "bus/1.png")).classes == ["bus", "train"]
+
+
+def test_missing_and_empty_classes_are_named_and_shift_nothing(tmp_path):
+    make(
+        tmp_path, "train/a/1.png", "train/b/1.png", "train/c/1.png", "test/c/1.png", "test/a/1.png"
+    )
+    (tmp_path / "train/empty").mkdir()
+    built = manifest(tmp_path)
+    assert labelled(built.listing)["test/c/1.png"] == "c" and "empty" in built.listing.notes[0]
+    assert split_notes(built, built.listing.given) == [
+        "Without test images in a split, so not scored there:\n  b"
+    ]
+
+
+def test_all_broken_files_are_named_at_once_or_skipped(tmp_path):
+    make(tmp_path, "a/1.png", "b/1.png")
+    for name in ("a/empty.jpg", "b/phone.heic"):
+        (tmp_path / name).touch()
+    (tmp_path / "b/gone.jpg").symlink_to("nowhere")
+    with pytest.raises(
+        InputError, match=r"(?s)3 of 5.*skip_unreadable.*empty\.jpg.*gone\.jpg.*phone\.heic"
+    ):
+        manifest(tmp_path)
+    built = manifest(tmp_path, skip_unreadable=True)
+    assert len(built.skipped) == 3 and built.listing.paths == ["a/1.png", "b/1.png"]
+
+
+def test_too_little_names_the_counts_and_the_setting(tmp_path):
+    with pytest.raises(InputError, match="no class folders"):
+        read_folders(make(tmp_path, "loose.png"))
+    with pytest.raises(InputError, match=r"has 1 class.*at least 2"):
+        manifest(make(tmp_path, "a/1.png", "a/2.png"))
+    make(tmp_path, "b/1.png", "b/2.png", "tiny/1.png")
+    with pytest.raises(InputError, match=r"(?s)at least 2.*min_class_size.*tiny: 1"):
+        make_splits(manifest(tmp_path), load_settings({}))
+    assert manifest(tmp_path, min_class_size=2).listing.classes == ["a", "b"]
+
+
+def test_copies_are_reported_and_grouped(tmp_path):
+    make(tmp_path, "a/1.png", "a/2.png", "b/1.png")
+    shutil.copy(tmp_path / "a/1.png", tmp_path / "b/copy.png")
+    Image.new("L", (9, 9)).save(tmp_path / "b/flat.png")
+    built = manifest(tmp_path)
+    assert built.groups.tolist() == [0, 1, 2, 0, 3]
+    assert "b/flat.png" in built.listing.notes[0]
+    assert "a/1.png = b/copy.png (under different labels)" in built.listing.notes[1]
+
+
+def test_replacement_with_the_same_size_and_date_is_noticed(tmp_path):
+    known, path = {}, make(tmp_path, "a/1.png", "b/1.png") / "a/1.png"
+    before, status = manifest(tmp_path, known).facts[0].content, path.stat()
+    path.write_bytes((tmp_path / "b/1.png").read_bytes())
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert manifest(tmp_path, known).facts[0].content != before

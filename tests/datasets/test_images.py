@@ -1,0 +1,136 @@
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from PIL import Image, ImageCms
+
+from cuefuse.datasets.images import UnreadableImageError, WorkingSize, from_array, load_image
+from cuefuse.errors import InputError
+
+AS_IS = WorkingSize(4096, enlarge=False)
+BLOCKS = np.array([[(200, 30, 30), (30, 160, 60)], [(20, 40, 220), (250, 250, 250)]], np.uint8)
+PICTURE = BLOCKS.repeat(32, axis=0).repeat(48, axis=1)
+
+
+def centres(rgb):
+    return rgb[16::32, 24::48].astype(int)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "mode"),
+    [
+        ("a.JPG", "JPEG", "RGB"),
+        ("a.jpg", "JPEG", "CMYK"),
+        ("a.png", "PNG", "P"),
+        ("a.png", "PNG", "RGBA"),
+        ("a.tif", "TIFF", "CMYK"),
+        ("a.bmp", "BMP", "RGB"),
+        ("a.webp", "WEBP", "RGB"),
+        ("a.gif", "GIF", "P"),
+        ("a.ppm", "PPM", "RGB"),
+        ("really-png.jpg", "PNG", "RGB"),
+    ],
+)
+def test_formats_show_the_same_picture(tmp_path, name, kind, mode):
+    Image.fromarray(PICTURE).convert(mode, palette=Image.Palette.ADAPTIVE).save(
+        tmp_path / name, kind
+    )
+    assert_allclose(centres(load_image(tmp_path / name, AS_IS)), BLOCKS, atol=4)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "white"),
+    [
+        ("a.pgm", np.uint8, 255),
+        ("a.png", np.uint16, 65535),
+        ("a.pgm", np.uint16, 65535),
+        ("a.tif", np.uint16, 4095),
+        ("a.tif", np.float32, 1),
+    ],
+)
+def test_grey_of_any_depth(tmp_path, name, dtype, white):
+    Image.fromarray((PICTURE[..., 0] * (white / 255)).astype(dtype)).save(tmp_path / name)
+    assert_allclose(centres(load_image(tmp_path / name, AS_IS)), BLOCKS[..., [0, 0, 0]], atol=1)
+
+
+def test_transparency_shows_white(tmp_path):
+    Image.new("RGBA", (4, 4), (0, 0, 0, 0)).save(tmp_path / "a.png")
+    assert (load_image(tmp_path / "a.png", AS_IS) == 255).all()
+
+
+def test_a_faulty_colour_profile_is_ignored(tmp_path):
+    lab = ImageCms.ImageCmsProfile(ImageCms.createProfile("LAB")).tobytes()
+    for profile in (b"nonsense", lab):
+        Image.fromarray(PICTURE).save(tmp_path / "a.png", icc_profile=profile)
+        assert (load_image(tmp_path / "a.png", AS_IS) == PICTURE).all()
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif"])
+def test_rotation_tag_is_obeyed(tmp_path, name):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(PICTURE)).save(tmp_path / name, exif=exif)
+    assert_allclose(centres(load_image(tmp_path / name, AS_IS)), BLOCKS, atol=4)
+
+
+@pytest.mark.parametrize(
+    ("size", "shape"),
+    [
+        ((8, 8), (400, 400)),
+        ((20, 4000), (400, 2)),
+        ((8000, 6000), (300, 400)),
+        ((9000, 1), (1, 400)),
+    ],
+)
+def test_any_size_reaches_the_working_size(tmp_path, size, shape):
+    Image.new("L", size).save(tmp_path / "a.jpg")
+    assert load_image(tmp_path / "a.jpg", WorkingSize(400)).shape == (*shape, 3)
+
+
+def png_declaring(width, height):
+    def chunk(kind, body):
+        return (
+            struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+        )
+
+    header = struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0)
+    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", b"")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.jpg", b"", "empty file"),
+        ("a.jpg", b"<html></html>", "not an image"),
+        ("a.png", png_declaring(100_000, 100_000), "limit of 150,000,000 pixels"),
+        ("a.png", png_declaring(16_000, 10_000), "limit of 150,000,000 pixels"),
+        ("a.HEIC", b"\0\0\0\x18ftypheic", "pillow-heif"),
+        ("a.CR2", b"II*\0", "export it as JPEG"),
+    ],
+)
+def test_unreadable_files_are_named_with_the_cause(tmp_path, name, content, cause):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(UnreadableImageError, match=f"{name}: .*{cause}"):
+        load_image(tmp_path / name, AS_IS)
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png"])
+def test_truncated_file_is_refused_even_at_a_glance(tmp_path, rgb, name):
+    Image.fromarray(rgb).save(tmp_path / name)
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-600])
+    with pytest.raises(UnreadableImageError, match="truncated"):
+        load_image(tmp_path / name, WorkingSize(8))
+
+
+def test_arrays_of_any_type_are_the_same_picture():
+    for pixels in (
+        PICTURE / 255,
+        PICTURE.astype(int),
+        PICTURE.astype(float),
+        PICTURE * np.uint16(257),
+    ):
+        assert (from_array(pixels) == PICTURE).all()
+    with pytest.raises(InputError, match="shape"):
+        from_array(np.zeros((3, 40, 50)))

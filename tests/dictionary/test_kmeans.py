@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
+
+from cuefuse.dictionary import nearest
+from cuefuse.dictionary.kmeans import kmeans
+from cuefuse.errors import InputError
+
+
+def literal(descriptors, centroids):
+    return cdist(descriptors, centroids, "sqeuclidean").argmin(axis=1)
+
+
+@given(
+    st.integers(0, 30),
+    st.integers(1, 70),
+    st.sampled_from([1, 3, 11, 30, 36, 128, 139, 384, 600]),
+    st.sampled_from([2, 20, 40, 128, 256]),
+)
+def test_nearest_word_is_exact_for_any_bytes(n_rows, n_words, dimension, top):
+    random = np.random.default_rng(n_rows)
+    rows, words = (random.integers(0, top, (n, dimension), np.uint8) for n in (n_rows, n_words))
+    assert_array_equal(nearest.nearest_centroid(rows, words), literal(rows, words))
+    assert_array_equal(nearest._search_in_floats(rows, words), literal(rows, words))
+
+
+@pytest.mark.parametrize("value", [60, 62, 63, 64, 65, 127, 128])
+def test_sums_at_the_edge_of_sixteen_bits_are_exact(random, value):
+    # Each half has 16 values, and 16 * 64 * 64 is the first sum that would overflow.
+    rows, words = ((value - random.integers(0, 2, (n, 32))).astype(np.uint8) for n in (50, 40))
+    rows[0] = words[-1] = value
+    assert_array_equal(nearest.nearest_centroid(rows, words), literal(rows, words))
+
+
+@pytest.mark.skipif(not nearest.HAS_AVX2, reason="the integer path needs AVX2")
+def test_sift_takes_the_integer_path(rgb, monkeypatch):
+    from cuefuse.cues.sift import Sift
+    from cuefuse.keypoints.samplers import Grid
+    from tests.steps import apply
+
+    monkeypatch.delattr(nearest, "_search_in_floats")
+    descriptors = apply(Sift(keypoints=Grid(step=3)), rgb)
+    centroids = kmeans(descriptors, 50, 5, seed=0)
+    assert_array_equal(
+        nearest.nearest_centroid(descriptors, centroids), literal(descriptors, centroids)
+    )
+
+
+def test_kmeans_is_as_tight_as_scikit_learns(random):
+    points = random.integers(0, 60, (3000, 16), np.uint8)
+    inertia = cdist(points, kmeans(points, 40, 20, seed=0), "sqeuclidean").min(axis=1).sum()
+    theirs = KMeans(40, init="random", n_init=1, max_iter=20, random_state=0).fit(points)
+    assert inertia < 1.01 * theirs.inertia_
+
+
+def test_identical_descriptors_are_no_fault():
+    assert (kmeans(np.full((20, 4), 7, np.uint8), 5, 5, seed=0) == 7).all()
+
+
+def test_too_few_descriptors_name_both_counts():
+    with pytest.raises(InputError, match=r"50 words.* gave 20"):
+        kmeans(np.zeros((20, 4), np.uint8), 50, 5, seed=0)

@@ -1,0 +1,124 @@
+import shutil
+import subprocess
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from cuefuse.classifiers.metrics import leading_score
+from cuefuse.labels import Labels
+from cuefuse.reporting import tables
+from cuefuse.reporting.text import for_markdown, for_spreadsheet
+from cuefuse.reporting.uncertainty import interval, replicates
+from cuefuse.settings.experiments import build_experiments
+from cuefuse.settings.files import load_settings
+from cuefuse.settings.schema import Table
+
+HOSTILE = ["<b>x", "a_b & 5%", "a|b", "$x$", "=1+1", "[1] \\input{x} #~^", "猫 é"]
+LABELS = Labels.of_classes([0, 0, 1, 1], 2)
+
+
+def dataset(
+    labels, scores_by_split, groups=None, status="comparable", standard=True, classifier=None
+):
+    outcomes = [
+        SimpleNamespace(rows=np.arange(len(labels)), labels=labels, scores=s, size=10)
+        for s in scores_by_split
+    ]
+    record = {
+        "status": status,
+        "standard_protocol": standard,
+        "groups": range(len(labels)) if groups is None else groups,
+    }
+    result = SimpleNamespace(
+        outcomes=outcomes, classifier=classifier, costs={"model_mb": 1.0, "ms": 9.0}
+    )
+    return SimpleNamespace(
+        record=record, labels=labels, classes=["a", "b"], results={"mine": result}
+    )
+
+
+def frame(rows, experiment="sift", contest=False, **options):
+    settings = load_settings({})
+    classifier = next(e.classifier for e in build_experiments(settings, "") if e.name == experiment)
+    soccer = dataset(
+        LABELS, [np.eye(2)[[0, 0, 1, 1]], np.eye(2)[[0, 0, 0, 1]]], classifier=classifier, **options
+    )
+    table = Table(title=HOSTILE[1], rows=rows, contest=contest)
+    return tables.table_frame(
+        SimpleNamespace(settings=settings, datasets={"soccer": soccer}), table
+    ), table
+
+
+def test_rows_hold_mean_deviation_and_difference():
+    found, _ = frame(
+        [{"experiment": "mine", "paper": {"soccer": 90, "sports8": 80}, "classes": {"b": 70}}]
+    )
+    columns = found[["ours", "sd", "paper", "difference"]].to_numpy()
+    assert_allclose(columns[:2], [[75, 35.36, 70, 5], [87.5, 17.68, 90, -2.5]])
+    assert found["status"].tolist() == ["comparable"] * 2 + ["not run"] * 2
+    assert found["ours"][2:].isna().all() and found["paper"][2:].tolist() == [70, 80]
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        ({"status": "sample"}, "sample"),
+        ({"status": "other protocol"}, "other protocol"),
+        ({"standard": False}, "other protocol"),
+        ({"experiment": "late_fusion"}, "substitute cue"),
+    ],
+)
+def test_only_a_comparable_row_gets_a_difference_or_a_verdict(options, status):
+    found, table = frame([{"experiment": "mine", "paper": {"soccer": 50}}], contest=True, **options)
+    assert found[["ours", "status", "verdict"]].values.tolist() == [[87.5, status, "untested"]]
+    assert found["difference"].isna().all() and status.capitalize() in tables.as_markdown(
+        found, table
+    )
+
+
+def test_a_tie_does_not_beat_the_paper():
+    found, _ = frame(
+        [{"experiment": "mine", "paper": {"soccer": p}} for p in (87.4, 87.5)], contest=True
+    )
+    assert found["verdict"].tolist() == ["beaten", "not beaten"]
+
+
+@pytest.mark.skipif(
+    not shutil.which("pdftotext") or not shutil.which("pdflatex"), reason="needs LaTeX"
+)
+def test_latex_compiles_and_keeps_text_as_text(tmp_path):
+    found, table = frame([{"experiment": "mine", "label": label} for label in HOSTILE])
+    (tmp_path / "t.tex").write_text(tables.as_latex(found, table))
+    subprocess.run(
+        ["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path, check=True, capture_output=True
+    )
+    text = subprocess.check_output(["pdftotext", "t.pdf", "-"], cwd=tmp_path, text=True)
+    assert all(part in text for part in ("<b>x", "& 5%", "a|b", "$x$", "\\input{x}", "U+732B"))
+
+
+def test_markdown_and_spreadsheets_keep_text_as_text():
+    assert for_markdown("<b>a|b $x$ *y* _z_ a_b\n") == r"\<b\>a\|b \$x\$ \*y\* \_z\_ a_b "
+    cells = ["=1+1", "@x", "+A1", " -x", "-1", "007", -2.5]
+    assert list(map(for_spreadsheet, cells)) == ["'=1+1", "'@x", "'+A1", "' -x", "-1", "007", -2.5]
+
+
+def test_interval_is_binomial_and_repeats_or_groups_add_no_evidence(random):
+    labels = Labels.of_classes(np.arange(400) % 2, 2)
+    scores = np.eye(2)[labels.indices ^ (np.arange(400) < 40)]
+    value, low, high = interval(replicates(dataset(labels, [scores]), "mine"))
+    assert value == pytest.approx(90) and high - low == pytest.approx(2 * 1.96 * 1.5, rel=0.15)
+    assert_allclose(interval(replicates(dataset(labels, [scores] * 5), "mine")), (value, low, high))
+    _, wide_low, wide_high = interval(
+        replicates(dataset(labels, [scores], np.arange(400) // 4), "mine")
+    )
+    assert wide_high - wide_low > 1.6 * (high - low)
+
+
+def test_unweighted_replicate_is_the_mean_average_precision(random):
+    labels, scores = (
+        Labels(random.integers(-1, 2, (60, 3)), multilabel=True),
+        random.random((60, 3)),
+    )
+    assert_allclose(replicates(dataset(labels, [scores]), "mine")[0], leading_score(labels, scores))

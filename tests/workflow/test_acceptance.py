@@ -1,0 +1,69 @@
+"""Whole runs at their real settings."""
+
+import subprocess
+
+import pandas as pd
+import pytest
+
+from tests import published
+from tests.workflow.running import CHECKOUT, mean_scores, snakemake
+
+pytestmark = pytest.mark.slow
+
+
+def paper(directory, name, *config):
+    output = snakemake(
+        directory, "--configfile", CHECKOUT / f"config/{name}.yaml", "--config", "splits=1", *config
+    )
+    files = (directory / "results" / name / "tables").glob("table*.csv")
+    return pd.concat({path.stem: pd.read_csv(path) for path in files}), output
+
+
+def test_demo_needs_both_shape_and_colour(tmp_path):
+    output, scores = snakemake(tmp_path), mean_scores(tmp_path / "results/demo")
+    assert scores["late_fusion"] > 0.1 + scores[["sift", "hue", "colour_names"]].max()
+    assert "synthetic" in output and "compact_pyramid" in output
+    assert "Nothing to be done" in snakemake(tmp_path)
+    snakemake(tmp_path, "--report", tmp_path / "snakemake.html")
+    assert "scores.csv" in (tmp_path / "snakemake.html").read_text()
+
+
+def test_soccer_at_the_default_settings(tmp_path, data):
+    snakemake(tmp_path, "--config", f"images={data / 'soccer'}", "name=soccer")
+    assert mean_scores(tmp_path / "results/soccer")["late_fusion"] >= 0.83
+
+
+def test_fernando_on_one_split_of_soccer(tmp_path, data):
+    tables, _ = paper(tmp_path, "fernando2012", f"data={data}", "datasets=soccer")
+    soccer = tables[tables["dataset"] == "soccer"]
+    assert soccer["ours"].notna().all() and (soccer["status"] == "comparable").all()
+    assert (tables.drop(soccer.index)["status"] == "not run").all()
+    ours = soccer.loc["table2"].set_index("experiment")["ours"]
+    assert (
+        ours["slf_3"] > 80 and ours["improved_lrff_4"] > 80 and ours["colour_names"] > ours["sift"]
+    )
+
+
+def test_elfiky_on_generated_images_in_the_official_layouts(tmp_path):
+    published.class_folders(
+        tmp_path / "data/sports8/event_img", ["polo", "bocce", "rowing"], each=8
+    )
+    published.class_folders(tmp_path / "data/butterflies", ["admiral", "peacock", "zebra"], each=8)
+    published.voc(tmp_path / "data/voc2009", 2009, ["train", "val"])
+    tables, output = paper(tmp_path, "elfiky2012", f"data={tmp_path / 'data'}")
+    present = tables["dataset"].isin(["sports8", "butterflies", "voc2009"])
+    assert tables[present]["ours"].notna().all() and (tables[present]["status"] == "sample").all()
+    assert tables[~present]["ours"].isna().all() and tables["difference"].isna().all()
+    assert "scene15: Not run" in output and tables["paper"].notna().sum() == 124
+    for source in (tmp_path / "results/elfiky2012/tables").glob("*.tex"):
+        subprocess.run(
+            ["pdflatex", "-halt-on-error", source], cwd=tmp_path, check=True, capture_output=True
+        )
+
+
+def test_fernando_on_generated_images_with_a_substitute_cue(tmp_path):
+    published.flowers(tmp_path / "data/flower17")
+    published.voc(tmp_path / "data/voc2007", 2007, ["trainval", "test"])
+    tables, _ = paper(tmp_path, "fernando2012", f"data={tmp_path / 'data'}", "image_size=160")
+    assert tables[tables["dataset"] != "soccer"]["ours"].notna().all()
+    assert (tmp_path / "results/fernando2012/figures/figure3.png").stat().st_size > 20_000

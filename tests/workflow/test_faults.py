@@ -1,0 +1,89 @@
+"""The same results, however the work is divided or disturbed."""
+
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+
+from cuefuse.cues.hue import Hue
+from cuefuse.pipeline.plan import plan_run
+from cuefuse.settings.files import load_settings
+from tests.workflow.running import (
+    SMALL,
+    predictions,
+    small_run,
+    snakemake,
+    snakemake_command,
+    write_config,
+)
+
+
+def test_a_changed_algorithm_redoes_only_what_depends_on_it(again, drawn, monkeypatch):
+    earlier = set(again.glob("results/_cache/jobs/*/*"))
+    monkeypatch.setattr(Hue, "version", Hue.version + 1)
+    plan_run(load_settings(SMALL | {"images": str(drawn)}), again / "results")
+    new = [
+        path.name
+        for path in set(again.glob("results/_cache/jobs/*/*")) - earlier
+        if "split" not in path.name
+    ]
+    assert len(new) == 5 and all("hue" in name and "shape" not in name for name in new)
+
+
+@pytest.mark.slow
+def test_cores_and_shard_size_change_nothing(finished, drawn, tmp_path):
+    small_run(tmp_path, drawn, cores=1, shard_size=20)
+    assert len(list(tmp_path.glob("results/_cache/encodings/*"))) == 4
+    assert predictions(tmp_path).equals(predictions(finished))
+
+
+@pytest.mark.slow
+def test_removing_and_relabelling_give_a_fresh_runs_results(again, images, tmp_path):
+    (images / "red_star/00.png").unlink()
+    shutil.move(images / "red_disc/01.png", images / "blue_disc/moved.png")
+    for directory in (again, tmp_path / "fresh"):
+        small_run(directory, images)
+    assert predictions(again).equals(predictions(tmp_path / "fresh"))
+
+
+@pytest.mark.slow
+def test_killed_in_every_stage_it_still_ends_with_the_same_results(finished, drawn, tmp_path):
+    arguments = ["--configfile", write_config(tmp_path, SMALL | {"images": str(drawn)})]
+    for stage in ("samples", "dictionaries", "encodings", "scores", "results"):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen(
+            snakemake_command(tmp_path, *arguments), start_new_session=True, **quiet
+        ) as run:
+            while not list(tmp_path.glob(f"results/_logs/{stage}/*.log")):
+                assert run.poll() is None
+                time.sleep(0.02)
+            os.killpg(run.pid, signal.SIGKILL)
+    snakemake(tmp_path, *arguments)
+    assert predictions(tmp_path).equals(predictions(finished))
+
+
+@pytest.mark.slow
+def test_a_disk_that_fills_up_is_named_and_spoils_nothing(finished, drawn, tmp_path):
+    def fill_up():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
+
+    arguments = ["--configfile", write_config(tmp_path, SMALL | {"images": str(drawn)})]
+    output = snakemake(tmp_path, *arguments, fails=True, preexec_fn=fill_up)
+    assert "cuefuse: error:" in output and "File too large" in output
+    assert not list(tmp_path.rglob(".partial*"))
+    snakemake(tmp_path, *arguments)
+    assert predictions(tmp_path).equals(predictions(finished))
+
+
+@pytest.mark.slow
+def test_removing_a_damaged_file_mends_the_run(again, finished, drawn):
+    damaged = next(again.glob("results/_cache/scores/*.npz"))
+    damaged.write_bytes(damaged.read_bytes()[:-9])
+    assert f"{damaged.name} is damaged" in small_run(again, drawn, fails=True)
+    damaged.unlink()
+    small_run(again, drawn)
+    assert predictions(again).equals(predictions(finished))

@@ -1,0 +1,150 @@
+"""The wheel, installed in an empty environment outside the checkout."""
+
+import io
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from cuefuse import Model
+from tests.workflow.running import CHECKOUT, SMALL, call, predictions, write_config
+
+pytestmark = pytest.mark.slow
+UV = shutil.which(
+    "uv", path=os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+)
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed")
+    call([UV, "build", "--wheel", "--out-dir", folder, CHECKOUT])
+    call([UV, "venv", "--python", sys.executable, folder / "env"])
+    wheel = f"cuefuse[slurm,cluster] @ {next(folder.glob('*.whl'))}"
+    call(
+        [UV, "pip", "install", "--compile-bytecode", "--python", folder / "env", wheel], cwd=folder
+    )
+    return folder / "env/bin"
+
+
+def test_train_on_soccer_and_predict(installed, data, tmp_path):
+    trained = call(
+        [installed / "cuefuse", "train", data / "soccer", "--out", "m", "--preset", "fast"],
+        cwd=tmp_path,
+    )
+    assert "over 5 splits" in trained.stdout and "rule " not in trained.stderr
+    shutil.rmtree(tmp_path / "m.work")
+    labels = pd.read_csv(
+        io.StringIO(
+            call([installed / "cuefuse", "predict", "m", data / "soccer"], cwd=tmp_path).stdout
+        )
+    )
+    assert (
+        len(labels) == 280
+        and (labels["path"].str.split("/").str[-2] == labels["label"]).mean() > 0.95
+    )
+
+
+def test_without_the_extra_the_message_says_what_to_install(installed, drawn, tmp_path):
+    done = call(
+        [installed / "cuefuse", "train", drawn, "--out", "m", "--preset", "deep"],
+        fails=True,
+        cwd=tmp_path,
+    )
+    assert '".[deep]"' in done.stderr and "Traceback" not in done.stderr
+
+
+def test_predicts_where_nothing_can_be_written(installed, finished, drawn, tmp_path):
+    # Permissions do not stop root, so each place for Numba's cache is blocked by a file.
+    package = shutil.copytree(
+        next(installed.parent.glob("lib/*/site-packages/cuefuse")),
+        tmp_path / "cuefuse",
+        ignore=lambda *_: ["__pycache__"],
+    )
+    for module in package.rglob("__init__.py"):
+        (module.parent / "__pycache__").touch()
+    (tmp_path / "home").touch()
+    environment = {"PYTHONPATH": str(tmp_path), "HOME": str(tmp_path / "home")}
+    model, image = finished / "results/small/model.cuefuse", drawn / "red_star/00.png"
+    done = call([installed / "cuefuse", "predict", model, image], env=environment)
+    assert Model.load(model).predict(image)[0] in done.stdout.splitlines()[1].split(",")
+    assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_serves_as_a_snakemake_module(installed, finished, drawn, tmp_path):
+    (tmp_path / "Snakefile").write_text(
+        "from cuefuse.home import HOME\n"
+        "module cuefuse:\n"
+        "    snakefile: str(HOME / 'workflow/Snakefile')\n"
+        f"    config: {SMALL | {'images': str(drawn)}}\n"
+        "    prefix: 'vision'\n"
+        "use rule * from cuefuse as cuefuse_*\n"
+    )
+    call([installed / "snakemake", "--cores", "2", "cuefuse_all"], cwd=tmp_path)
+    assert predictions(tmp_path / "vision").equals(predictions(finished))
+
+
+def test_generic_submit_command_gives_the_local_results(installed, finished, drawn, tmp_path):
+    (tmp_path / "submit").write_text(
+        '#!/bin/sh\necho "$1 $2" >> submitted\nsh "$3" >/dev/null 2>&1 &\necho $!\n'
+    )
+    (tmp_path / "submit").chmod(0o755)
+    submit = [
+        "--cluster-generic-submit-cmd",
+        f"{tmp_path}/submit {{resources.mem_mb}} {{resources.runtime}}",
+    ]
+    config = write_config(tmp_path, SMALL | {"images": str(drawn)})
+    call(
+        [
+            installed / "cuefuse",
+            "run",
+            "--profile",
+            "cluster",
+            "--jobs",
+            "2",
+            *submit,
+            "--configfile",
+            config,
+        ],
+        cwd=tmp_path,
+    )
+    assert predictions(tmp_path).equals(predictions(finished))
+    assert len((tmp_path / "submitted").read_text().splitlines()) == 9
+
+
+@pytest.mark.skipif(
+    not shutil.which("slurmctld") or os.geteuid(), reason="needs Slurm's daemons, and root"
+)
+def test_training_through_slurm_gives_the_local_results(installed, finished, drawn, tmp_path):
+    config = write_config(tmp_path, SMALL | {"extends": "default", "split": {"train": 0.7}})
+    train = [
+        installed / "cuefuse",
+        "train",
+        drawn,
+        "--out",
+        "m",
+        "--configfile",
+        config,
+        "--profile",
+        "slurm",
+    ]
+    no_accounting = ["--slurm-status-command", "squeue", "--slurm-no-account"]
+    prompt = [
+        "--slurm-init-seconds-before-status-checks",
+        "2",
+        "--seconds-between-status-checks",
+        "2",
+    ]
+    call(
+        [CHECKOUT / ".ci/with-slurm", *train, "--", *no_accounting, *prompt],
+        cwd=tmp_path,
+        timeout=600,
+    )
+    assert predictions(tmp_path / "m.work").equals(predictions(finished))
+    assert "SLURM jobid" in "".join(
+        log.read_text() for log in tmp_path.glob("m.work/.snakemake/log/*")
+    )
+    assert len(Model.load(tmp_path / "m").classes) == 9

@@ -1,0 +1,7 @@
+# Needs the extra `cluster`, and your scheduler's command in --cluster-generic-submit-cmd.
+executor: cluster-generic
+jobs: 100
+# Each retry doubles a job's memory and time.
+retries: 2
+latency-wait: 60
+show-failed-logs: true

@@ -1,0 +1,7 @@
+# Needs the extra `slurm`. docs/cluster.md shows how to add an account and a partition.
+executor: slurm
+jobs: 100
+# Each retry doubles a job's memory and time.
+retries: 2
+latency-wait: 60
+show-failed-logs: true
