@@ -20,19 +20,16 @@ def main() -> None:
         parser.error("needs known stages, and flower17/ and scene15/ in --data or CUEFUSE_DATA")
     keep_freed_memory()
     inputs = stages.Inputs(options.data, options.models)
-    print(
-        "| Stage | Peer | Ours, ms | Peer's, ms | Times as fast | Remark |\n|---|---|--:|--:|--:|---|"
-    )
+    print("| Stage | Peer | Ours, ms | Peer's, ms | Times as fast | Remark |")
+    print("|---|---|--:|--:|--:|---|")
     with threadpool_limits(1):
         for name in options.names or stages.ALL:
             for row in stages.ALL[name](inputs):
                 peer = (
                     f"{1e3 * row.theirs:.1f} | {row.theirs / row.ours:.1f}" if row.peer else " | "
                 )
-                print(
-                    f"| {row.stage} | {row.peer} | {1e3 * row.ours:.1f} | {peer} | {row.remark} |",
-                    flush=True,
-                )
+                cells = (row.stage, row.peer, f"{1e3 * row.ours:.1f}", peer, row.remark)
+                print(f"| {' | '.join(cells)} |", flush=True)
 
 
 main()

@@ -13,7 +13,7 @@ enlarge: false
 
 steps:
   # The paper gives no sampling, nor any setting of self-similarity.
-  grid: {type: grid, step: 8, bin_sizes: [4, 6, 8, 12]}
+  grid: {type: grid, step: 9, bin_sizes: [4, 6, 8, 12]}
   corners: {type: harris_laplace}
   blobs: {type: blobs, threshold: 0.01}
   keypoints: {type: mix, samplers: [grid, corners, blobs], shares: [4, 1, 1]}

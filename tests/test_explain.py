@@ -80,7 +80,7 @@ def fit(settings, each=4):
     return Model(
         classifier,
         states,
-        calibrate(classifier.validate(training), labels),
+        calibrate(classifier.cross_validate(training), labels),
         names,
         False,
         WorkingSize(SIDE),

@@ -6,7 +6,7 @@
 extends: []
 
 steps:
-  grid: {type: grid, step: 7, bin_sizes: [3, 5, 8, 12]}
+  grid: {type: grid, step: 8, bin_sizes: [3, 5, 8, 12]}
   middle: {type: mix, samplers: [grid], centre: 0.25}
   texture_grid: {type: grid, step: 7, bin_sizes: [1]}
 

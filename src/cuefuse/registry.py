@@ -150,7 +150,8 @@ def validated(model: type[Model], values: Any, where: str = "") -> Model:
 
 
 def _sentence(model: type[BaseModel], faults: list[Any], where: str) -> str:
-    fault, path = faults[0], []
+    fault = faults[0]
+    path: list[str] = []
     for part in fault["loc"]:
         # Locations also name the branches of unions, which mean nothing to a user.
         if fault["type"] == "extra_forbidden" and len(path) == len(fault["loc"]) - 1:

@@ -244,7 +244,7 @@ class Classifier(SetStep):
         return sum(step.length_for(n_classes) for step in self.inputs if isinstance(step, Channel))
 
     @abstractmethod
-    def validate(self, training: Training) -> np.ndarray:
+    def cross_validate(self, training: Training) -> np.ndarray:
         """Return each training image's scores from the fold that held it out."""
 
     def settled(self, training: Training) -> Classifier:

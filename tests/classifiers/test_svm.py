@@ -103,11 +103,11 @@ def test_shuffled_labels_cross_validate_at_chance(random, kind):
     """Compressing once and then cross-validating would score nearly 1 on the same noise."""
     y, compress = random.permutation(np.arange(300) % 3), kind(input=A, size=20)
     fitted = training(y, a=histograms(random, y, n_bins=2500, contrast=0, counts=200))
-    honest = leading_score(fitted.labels, Svm(channels=(compress,)).validate(fitted))
+    honest = leading_score(fitted.labels, Svm(channels=(compress,)).cross_validate(fitted))
     stored = training(
         y, b=np.abs(fitted.output(compress)) if not kind.signed else fitted.output(compress) + 9
     )
-    leaky = leading_score(fitted.labels, Svm(channels=(B,)).validate(stored))
+    leaky = leading_score(fitted.labels, Svm(channels=(B,)).cross_validate(stored))
     assert abs(honest - 1 / 3) < 0.12 and leaky > 0.9
 
 

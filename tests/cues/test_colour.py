@@ -99,7 +99,8 @@ def test_colour_names_match_their_definition(frame):
     {
         (200, 30, 30): "red", (30, 90, 200): "blue", (0, 255, 0): "green", (255, 255, 0): "yellow",
         (139, 69, 19): "brown", (255, 128, 0): "orange", (128, 0, 128): "purple",
-        (255, 150, 200): "pink", (0, 0, 0): "black", (128, 128, 128): "grey", (255, 255, 255): "white",
+        (255, 150, 200): "pink", (0, 0, 0): "black", (128, 128, 128): "grey",
+        (255, 255, 255): "white",
     }.items(),
 )  # fmt: skip
 def test_parametric_model_names_plain_colours(colour, name):

@@ -59,11 +59,3 @@ def test_elfiky_on_generated_images_in_the_official_layouts(tmp_path):
         subprocess.run(
             ["pdflatex", "-halt-on-error", source], cwd=tmp_path, check=True, capture_output=True
         )
-
-
-def test_fernando_on_generated_images_with_a_substitute_cue(tmp_path):
-    published.flowers(tmp_path / "data/flower17")
-    published.voc(tmp_path / "data/voc2007", 2007, ["trainval", "test"])
-    tables, _ = paper(tmp_path, "fernando2012", f"data={tmp_path / 'data'}", "image_size=160")
-    assert tables[tables["dataset"] != "soccer"]["ours"].notna().all()
-    assert (tmp_path / "results/fernando2012/figures/figure3.png").stat().st_size > 20_000

@@ -83,7 +83,7 @@ def test_replaced_image_with_an_older_date_is_noticed(again, images):
 
 
 def test_with_frozen_dictionaries_a_new_image_reruns_only_its_shard(again, images):
-    Image.fromarray(draw_image("red", "star", 99)[0]).save(images / "red_star/new.png")
+    Image.fromarray(draw_image("red", "star", 99)[0]).save(images / "red_star/added.png")
     assert planned(again, images)["learn_dictionaries"] == 3
     assert planned(again, images, freeze_dictionaries=True) == CLASSIFY_ONLY | {"encode_images": 1}
 
@@ -103,7 +103,7 @@ def test_with_frozen_dictionaries_a_new_image_reruns_only_its_shard(again, image
             {"steps": {"hue_words": {"size": 5000}}},
             "hue_words.size is 5000, but at most 3000",
         ),
-        (lambda images: None, {"splitz": 1}, "Did you mean 'splits'"),
+        (lambda images: None, {"sead": 1}, "Did you mean 'seed'"),
     ],
 )
 def test_a_mistake_gives_one_message_and_no_output(tmp_path, images, damage, config, message):

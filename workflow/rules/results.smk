@@ -14,7 +14,7 @@ rule write_results:
             caption="../report/report.rst",
             category="Results",
         ),
-        **({"model": update(RESULTS + "/model.cuefuse")} if SAVES_MODEL else {}),
+        model=[update(RESULTS + "/model.cuefuse")] if SAVES_MODEL else [],
         record=update(RESULTS + "/run.json"),
     log:
         LOGS + f"/results/{NAME}.log",

@@ -44,13 +44,15 @@ class Choice(Classifier):
         trial = training.sample(self.subsample) if self.subsample else training
 
         def points(classifier: Classifier) -> float:
-            return 100 * leading_score(trial.labels, classifier.settled(trial).validate(trial))
+            return 100 * leading_score(
+                trial.labels, classifier.settled(trial).cross_validate(trial)
+            )
 
         scores = np.array([points(option) for option in self.options])
         chosen = int(scores.argmax())
         if self.tolerance is not None:
             reference = points(self.against) if self.against else scores.max()
-            enough = np.flatnonzero(scores >= reference - self.tolerance - 1e-9)
+            enough = np.flatnonzero(scores >= reference - self.tolerance - 1e-9).tolist()
             lengths = [option.length_for(trial.labels.n_classes) for option in self.options]
             chosen = min(enough, key=lengths.__getitem__, default=chosen)
         return {"chosen": np.array(chosen), "points": scores}
@@ -61,8 +63,8 @@ class Choice(Classifier):
     def transform(self, state: State, batch: Batch) -> np.ndarray:
         return batch.output(self.options[int(state["chosen"])])
 
-    def validate(self, training: Training) -> np.ndarray:
-        return self.settled(training).validate(training)
+    def cross_validate(self, training: Training) -> np.ndarray:
+        return self.settled(training).cross_validate(training)
 
     def choices(self, training: Training) -> dict[str, Any]:
         return {"chosen": self.names[int(training.state(self)["chosen"])]}

@@ -70,5 +70,5 @@ def _argmax(values: np.ndarray) -> int:
     bits, best = values.view(np.int32), np.iinfo(np.int64).min
     for index in range(len(bits)):
         ordered = np.int64(bits[index] ^ ((bits[index] >> 31) & 0x7FFFFFFF))
-        best = max(best, (ordered << 32) - index)
+        best = max(best, int((ordered << 32) - index))
     return -best & 0xFFFFFFFF

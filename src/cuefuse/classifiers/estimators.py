@@ -107,8 +107,8 @@ class LRFFClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit to a class for each row, or to an indicator matrix. Folds keep `groups` whole."""
-        X, y = validate_data(self, X, y, dtype=np.float64, multi_output=True)
-        self.classes_, labels = encode_targets(y)
+        vectors, targets = validate_data(self, X, y, dtype=np.float64, multi_output=True)
+        self.classes_, labels = encode_targets(targets)
         if len(self.classes_) < 2 or self.cv < 2:
             raise ValueError(
                 f"Needs 2 classes and 2 folds; got {len(self.classes_)} class(es), cv={self.cv}."
@@ -116,10 +116,10 @@ class LRFFClassifier(ClassifierMixin, BaseEstimator):
         settings = {
             name: value for name, value in self.get_params().items() if name in Lrff.model_fields
         }
-        self._step = validated(Lrff, settings | {"channels": [_Given(width=X.shape[1])]})
+        self._step = validated(Lrff, settings | {"channels": [_Given(width=vectors.shape[1])]})
         seed = check_random_state(self.random_state).randint(2**31)
-        groups = np.arange(len(X)) if groups is None else np.asarray(groups)
-        self._state = Training(_source(X), labels, groups, self.cv, seed).state(self._step)
+        groups = np.arange(len(vectors)) if groups is None else np.asarray(groups)
+        self._state = Training(_source(vectors), labels, groups, self.cv, seed).state(self._step)
         self.coef_, self.intercept_ = self._state["coef"], self._state["intercept"]
         self.strength_, self.C_ = float(self._state["strength"]), float(self._state["C"])
         self.class_similarity_ = self._state["similarity"]

@@ -55,7 +55,7 @@ class Logistic(Classifier):
     def prepared(self, state: State, batch: Batch) -> np.ndarray:
         return (self._joined(batch) - state["mean"]) / state["scale"]
 
-    def validate(self, training: Training) -> np.ndarray:
+    def cross_validate(self, training: Training) -> np.ndarray:
         return self._held_out_scores(training, self.best_strength(training))
 
     def choices(self, training: Training) -> dict[str, Any]:
@@ -138,7 +138,7 @@ class Lrff(Logistic):
     def transform(self, state: State, batch: Batch) -> np.ndarray:
         return self.features(state, batch) @ state["planes"] + state["bias"]
 
-    def validate(self, training: Training) -> np.ndarray:
+    def cross_validate(self, training: Training) -> np.ndarray:
         return self._validate(training, self._cost(training))
 
     def choices(self, training: Training) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from cuefuse.classifiers.kernels import ChiSquared, Kernel, Linear
+from cuefuse.classifiers.kernels import ChiSquared, Kernel, Linear, as_kernel
 from cuefuse.classifiers.linear import fit_linear_svms
 from cuefuse.classifiers.svm import Setting, Svm
 from cuefuse.steps import Classifier, State
@@ -52,7 +52,7 @@ class StreamingSvm(Svm):
 
     @cached_property
     def kernels(self) -> tuple[Linear, ...]:
-        return tuple(_as_linear(kernel) for kernel in Svm.kernels.func(self))
+        return tuple(_as_linear(as_kernel(channel)) for channel in self.channels)
 
     def settled(self, training: Training) -> Classifier:
         return self

@@ -131,7 +131,7 @@ class Svm(Classifier):
             shares.append((kernel.input, gain * values))
         return shares
 
-    def validate(self, training: Training) -> np.ndarray:
+    def cross_validate(self, training: Training) -> np.ndarray:
         return self._held_out_scores(training, self._search(training))
 
     def settled(self, training: Training) -> Classifier:

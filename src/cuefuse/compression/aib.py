@@ -37,7 +37,8 @@ def merge_tree(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return cost, node, node_in[slot]
 
     queue = sorted(map(candidate, node_in)) if n_words > 1 else []
-    pairs, losses = [], []  # type: ignore[var-annotated]
+    pairs: list[tuple[int, int]] = []
+    losses: list[float] = []
     while len(node_in) > 1:
         cost, node, partner = heapq.heappop(queue)
         if node not in slot_of:

@@ -35,9 +35,9 @@ class _WordClustering(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         `y` holds a class for each image, or is an (images, classes) matrix that is above 0 where
         an image is in a class.
         """
-        X, y = validate_data(self, X, y, dtype=_FLOATS, multi_output=True)
-        check_non_negative(X, type(self).__name__)
-        table = joint_table(X, encode_targets(y)[1].positive)
+        vectors, targets = validate_data(self, X, y, dtype=_FLOATS, multi_output=True)
+        check_non_negative(vectors, type(self).__name__)
+        table = joint_table(vectors, encode_targets(targets)[1].positive)
         self.labels_ = self._cluster(table)
         self.input_information_ = mutual_information(table)
         self.information_ = mutual_information(merge_rows(table, self.labels_, self.n_clusters))
@@ -173,8 +173,8 @@ class PLS(_Projection):
     """Partial least squares against the classes; `y` as for `DITC`."""
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        X, y = validate_data(self, X, y, dtype=np.float64, multi_output=True)
-        centred, positive = self._centred(X), encode_targets(y)[1].positive
+        vectors, targets = validate_data(self, X, y, dtype=np.float64, multi_output=True)
+        centred, positive = self._centred(vectors), encode_targets(targets)[1].positive
         coefficients = partial_least_squares(centred @ centred.T, positive, self.n_components)
         self.components_ = coefficients.T @ centred
         return self

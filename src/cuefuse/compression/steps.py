@@ -60,7 +60,7 @@ class MergedBins(Compression):
 
         table = training.remember(self.input, "joint table", count)
         # With fewer bins in use than `size`, nothing needs merging and the rest stay empty.
-        size = min(self.size, np.count_nonzero(table.any(axis=1)))
+        size = min(self.size, int(table.any(axis=1).sum()))
         clusters = self.cluster(table, size, training) if size else np.zeros(len(table), int)
         return clustering_state(table, clusters, self.size)
 

@@ -62,7 +62,7 @@ class MergedWords(SetStep, Words):
             [smoothed(own.reshape(self._shape), self.smoothing) for own in counts]
         )
         size, clusters = (
-            min(self.size, np.count_nonzero(table.any(axis=1))),
+            min(self.size, int(table.any(axis=1).sum())),
             np.zeros(len(table), int),
         )
         if size and self.method == "aib":

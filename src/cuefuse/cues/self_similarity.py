@@ -67,7 +67,7 @@ def _bin_chunks(radius: int, rings: int, sectors: int) -> tuple[np.ndarray, np.n
     starts, offsets, penalties = [0], [], []
     for index in range(rings * sectors):
         reached = -1
-        for offset in np.flatnonzero(bins == index):
+        for offset in np.flatnonzero(bins == index).tolist():
             if offset > reached:
                 offsets.append(offset)
                 penalties.append(np.where(bins.ravel()[offset : offset + 8] == index, 0, np.inf))

@@ -58,12 +58,12 @@ def _largest_half(rows: np.ndarray) -> int:
             whole = np.int32(whole + np.int32(row[value]) * np.int32(row[value]))
             bits |= row[value]
         if whole < 1 << 16:
-            largest = max(largest, whole)
+            largest = max(largest, int(whole))
             continue
         half = 0
         for value in range(0, len(row), 4):
-            half += np.int64(row[value]) ** 2 + np.int64(row[value + 1]) ** 2
-        largest = max(largest, half, whole - half)
+            half += int(np.int64(row[value]) ** 2 + np.int64(row[value + 1]) ** 2)
+        largest = max(largest, half, int(whole - half))
     return 1 << 17 if bits > 127 else largest
 
 
@@ -133,7 +133,7 @@ def _search(rows: np.ndarray, tiles: np.ndarray, keys: np.ndarray) -> np.ndarray
 def _search_in_floats(descriptors: np.ndarray, centroids: np.ndarray) -> np.ndarray:
     lengths = np.square(centroids, dtype=np.int64).sum(axis=1)
     largest_product = int(descriptors.max(initial=0)) * int(centroids.sum(axis=1).max())
-    exact = np.float32 if max(2 * largest_product, lengths.max()) < 1 << 24 else np.float64
+    exact: type = np.float32 if max(2 * largest_product, lengths.max()) < 1 << 24 else np.float64
     words, offsets = -2 * centroids.T.astype(exact), lengths.astype(exact)
     nearest = np.empty(len(descriptors), np.int64)
     for first in range(0, len(descriptors), _FLOAT_ROWS):

@@ -61,10 +61,8 @@ class Pyramid(SetStep, Vectors):
     @cached_property
     def level_weights(self) -> np.ndarray:
         level = np.arange(len(self.regions))
-        if self.layout or self.weighting == "uniform":
-            weights = np.ones(len(level))
-        else:
-            weights = 2.0 ** (np.maximum(level, 1) if self.weighting == "lazebnik" else level)
+        exponents = {"uniform": 0 * level, "halving": level, "lazebnik": np.maximum(level, 1)}
+        weights = 2.0 ** exponents["uniform" if self.layout else self.weighting]
         return (weights / weights.sum()).astype(np.float32)
 
     @property

@@ -50,7 +50,8 @@ class Job:
     @classmethod
     def read(cls, order: Path) -> "Job":
         content = read_json(order)
-        return cls(**content | {"cost": Cost(**content["cost"])})
+        cost = Cost(**content.pop("cost"))
+        return cls(**content, cost=cost)
 
 
 class Cache:

@@ -21,7 +21,8 @@ from cuefuse.storage import Arrays, file_digest, read_arrays, read_json, write_a
 def sample_descriptors(job: Job, cache: Path) -> None:
     cues = {task: from_settings(order["step"]) for task, order in job.tasks.items()}
     states = loaded_states(cues.values())
-    names, samples = [], {task: [] for task in cues}  # type: ignore[var-annotated]
+    names: list[str] = []
+    samples: dict[str, list[np.ndarray]] = {task: [] for task in cues}
     for name, picture in _pictures(job, cache):
         names.append(name)
         for task, cue in cues.items():
@@ -43,7 +44,8 @@ def sample(image: Image, cue: Cue, count: int, name: str) -> np.ndarray:
 
 
 def learn_dictionaries(job: Job, cache: Path) -> None:
-    step, samples = from_settings(job.common["step"]), {}
+    step = from_settings(job.common["step"])
+    samples: dict[str, np.ndarray] = {}
     for task, file in job.common["files"].items():
         stored = read_arrays(cache / file, task)
         parts = np.split(stored["descriptors"], np.cumsum(stored["counts"])[:-1])

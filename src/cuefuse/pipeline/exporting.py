@@ -35,7 +35,7 @@ def export_model(job: Job, cache: Path) -> None:
     model = Model(
         classifier,
         states,
-        calibrate(classifier.validate(training), training.labels),
+        calibrate(classifier.cross_validate(training), training.labels),
         common["classes"],
         training.labels.multilabel,
         WorkingSize(*common["size"]),

@@ -26,7 +26,8 @@ class Encodings:
 
     def __init__(self, job: Job, cache: Path) -> None:
         self._job, self._cache = job, cache
-        self._places, self.paths = {}, {}
+        self._places: dict[str, tuple[int, int]] = {}
+        self.paths: dict[str, str] = {}
         for shard, file in enumerate(job.common["shards"]):
             listed = read_json(cache / file)
             self._places |= {name: (shard, row) for row, name in enumerate(listed["images"])}
@@ -81,7 +82,7 @@ def fit_classifiers(job: Job, cache: Path) -> None:
         started, classifier = time.process_time(), waiting.pop(task)
         settled = classifier.settled(training)
         if split["validate"]:
-            scores = settled.validate(training)
+            scores = settled.cross_validate(training)
         else:
             batches = (kept or Batch(encodings.source(part), training.state) for part in test)
             scores = np.concatenate([batch.output(settled) for batch in batches])

@@ -63,9 +63,7 @@ def job_split(
     return Split(
         name=name,
         train=[ids[row] + MIRRORED * (index >= len(train)) for index, row in enumerate(rows)],
-        labels=Labels(
-            found.labels.matrix[np.ix_(rows, trained)], found.labels.multilabel
-        ).as_lists(),
+        labels=Labels(found.labels.matrix[rows][:, trained], found.labels.multilabel).as_lists(),
         groups=[
             numbers.setdefault(group, len(numbers)) for group in manifest.groups[rows].tolist()
         ],

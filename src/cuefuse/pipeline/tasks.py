@@ -17,7 +17,7 @@ from cuefuse.pipeline.cache import Cache
 from cuefuse.pipeline.split import MIRRORED, Split
 from cuefuse.registry import as_settings, type_name
 from cuefuse.settings.experiments import Experiment
-from cuefuse.steps import Dictionary, ImageStep, dictionaries, stored_steps
+from cuefuse.steps import Cue, Dictionary, ImageStep, dictionaries, stored_steps
 from cuefuse.storage import digest
 
 EXPERIMENTS_A_JOB = 25
@@ -140,7 +140,8 @@ class Planner:
 
     def _sample(self, steps: list[Dictionary]) -> dict[str, list[str]]:
         """Return the tasks that hold each dictionary's descriptors, for any of the splits."""
-        held_by, missing = defaultdict(list), defaultdict(dict)  # type: ignore[var-annotated]
+        held_by = defaultdict(list)
+        missing: dict[str, dict[str, tuple[Cue, int]]] = defaultdict(dict)
         for step in steps:
             pools = [split.pool[: step.images] for split in self.splits]
             if gone := set().union(*pools) - self.paths.keys():
