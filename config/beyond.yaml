@@ -8,7 +8,8 @@ datasets: [soccer, flower17, scene15, voc2007, sports8, butterflies, voc2009]
 only: null
 
 experiments:
-  pretrained: {image_size: 400, channels: [pretrained], classifier: {type: svm, C: 10}}
+  fast: {image_size: 256}
+  pretrained: {channels: [pretrained]}
 
 main: accurate
 

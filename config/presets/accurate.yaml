@@ -4,6 +4,7 @@
 # layout and texture everywhere, as scenes need. Cross-validation weighs one pair against the other.
 
 extends: []
+image_size: 400
 
 steps:
   grid: {type: grid, step: 8, bin_sizes: [3, 5, 8, 12]}
@@ -31,8 +32,9 @@ steps:
   layout: {type: fisher, mixture: shape_parts, layout: [3x1]}
   texture: {type: fisher, mixture: texture_parts}
 
+classifier: {type: svm, C: 10}
+
 experiments:
   accurate:
-    image_size: 400
     channels: [shape_with_colour, colour_edges, layout, texture]
-    classifier: {type: svm, C: 10, weights: tuned, tied: [0, 0, 1, 1]}
+    classifier: {weights: tuned, tied: [0, 0, 1, 1]}

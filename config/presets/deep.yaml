@@ -9,6 +9,5 @@ only: [deep]
 
 experiments:
   deep:
-    image_size: 400
     channels: [pretrained, shape_with_colour, colour_edges, layout, texture]
-    classifier: {type: svm, C: 10, weights: tuned, tied: [0, 1, 1, 2, 2]}
+    classifier: {weights: tuned, tied: [0, 1, 1, 2, 2]}

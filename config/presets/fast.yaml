@@ -1,6 +1,7 @@
 # Two small Fisher vectors on one sparse grid. For any images, grey ones too.
 
 extends: []
+image_size: 256
 
 steps:
   fast_grid: {type: grid, step: 7, bin_sizes: [3, 5, 8]}
@@ -12,8 +13,9 @@ steps:
   fast_shape: {type: fisher, mixture: fast_shape_parts, power: 0.4}
   fast_colour: {type: fisher, mixture: fast_colour_parts, power: 0.4}
 
+classifier: {type: svm, C: 10}
+
 experiments:
   fast:
-    image_size: 256
     channels: [fast_shape, fast_colour]
-    classifier: {type: svm, C: 10, weights: tuned}
+    classifier: {weights: tuned}

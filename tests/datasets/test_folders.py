@@ -37,7 +37,7 @@ def test_litter_is_counted_and_never_a_class(tmp_path):
     make(
         tmp_path, "a/1.png", "b/1.png", "a/._1.png", "__MACOSX/a/1.png", ".ipynb_checkpoints/1.png"
     )
-    make(tmp_path, "results/_cache/x.png", "model.work/results/_cache/x.png")
+    make(tmp_path, "results/_cache/x.png", "model.work/.snakemake/x.png")
     for name in (".DS_Store", "a/Thumbs.db", "b/notes.txt"):
         (tmp_path / name).write_text("x")
     found = read_folders(tmp_path)

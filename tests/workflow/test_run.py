@@ -196,4 +196,4 @@ def test_explain_writes_a_picture(drawn, model_file, tmp_path):
 def test_a_mistake_on_the_command_line_is_one_sentence(tmp_path, arguments):
     done = cuefuse(*arguments, fails=True, cwd=tmp_path)
     assert done.stderr.startswith("cuefuse: error: ") and done.stderr.count("\n") == 1
-    assert not (tmp_path / "m").exists()
+    assert not list(tmp_path.iterdir())

@@ -27,6 +27,7 @@ def main(options: argparse.Namespace) -> int:
     settings = load_settings(_config(options), [options.configfile] if options.configfile else [])
     work = (options.workdir or options.out.with_name(f"{options.out.name}.work")).absolute()
     config = settings.model_dump(mode="json", exclude_unset=True)
+    is_new = not work.exists()
     # All that the settings extend is already in them.
     write_text(work / "train.yaml", yaml.safe_dump(config | {"extends": []}, sort_keys=False))
 
@@ -34,6 +35,8 @@ def main(options: argparse.Namespace) -> int:
     arguments += ["--profile", options.profile] if options.profile else []
     arguments += ["--cores", str(options.cores)] if options.profile in (None, "workstation") else []
     if not _run_quietly(snakemake_command(arguments + options.for_snakemake)):
+        if is_new and not (work / "results").exists():
+            shutil.rmtree(work)
         return 1
     results = work / "results" / settings.name
     with replacing(options.out) as partial:

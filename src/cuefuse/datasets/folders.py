@@ -16,7 +16,7 @@ def _is_hidden(path: Path) -> bool:
     if path.name.startswith(".") or path.name in _LITTER_FOLDERS:
         return True
     # A run started inside the images' folder leaves its own figures there.
-    return not path.is_file() and any((path / own / "_cache").is_dir() for own in (".", "results"))
+    return path.is_dir() and any((path / own).is_dir() for own in ("_cache", ".snakemake"))
 
 
 def find_photos(

@@ -134,7 +134,8 @@ def _search_in_floats(descriptors: np.ndarray, centroids: np.ndarray) -> np.ndar
     lengths = np.square(centroids, dtype=np.int64).sum(axis=1)
     largest_product = int(descriptors.max(initial=0)) * int(centroids.sum(axis=1).max())
     exact: type = np.float32 if max(2 * largest_product, lengths.max()) < 1 << 24 else np.float64
-    words, offsets = -2 * centroids.T.astype(exact), lengths.astype(exact)
+    words: np.ndarray = -2 * centroids.T.astype(exact)
+    offsets = lengths.astype(exact)
     nearest = np.empty(len(descriptors), np.int64)
     for first in range(0, len(descriptors), _FLOAT_ROWS):
         distances = descriptors[first : first + _FLOAT_ROWS].astype(exact) @ words

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
@@ -30,11 +30,10 @@ def _one_message() -> Iterator[None]:
 class Run:
     """A run's settings and, once something asks for it, its plan."""
 
-    def __init__(
-        self, config: Mapping[str, Any], files: Sequence[Path], launched_in: str, prefix: str | None
-    ) -> None:
-        self._sources = (config, files, Path(launched_in))
-        self.results = Path(prefix or "", "results")
+    def __init__(self, config: Mapping[str, Any], workflow: Any) -> None:
+        self._sources = (config, workflow.configfiles, Path(workflow.workdir_init))
+        self._is_dry_run = workflow.output_settings.dryrun
+        self.results = Path(workflow.modifier.path_modifier.prefix or "", "results")
         self._job = cache(self._read_job)
 
     @cached_property
@@ -52,7 +51,7 @@ class Run:
             plan = plan_run(self.settings, self.results)
         for note in plan.notes:
             print(f"cuefuse: {note}", file=sys.stderr)
-        if plan.disk_mb:
+        if plan.disk_mb > (0 if self._is_dry_run else 1000):
             print(f"cuefuse: New jobs need about {plan.disk_mb:,.0f} MB of disk.", file=sys.stderr)
         return plan
 

@@ -64,9 +64,10 @@ def classes(dataset: Dataset) -> dict[str, Any]:
         rows[index]["parts"] = contributions[:, position].tolist()
         for own in patches.values():
             # A row of patches for each word.
-            rows[index]["patches"].append(
-                _jpeg(np.vstack([np.hstack(word) for word in own[position]]))
+            framed = np.pad(
+                own[position], [(0, 0), (0, 0), (1, 1), (1, 1), (0, 0)], constant_values=255
             )
+            rows[index]["patches"].append(_jpeg(np.vstack([np.hstack(word) for word in framed])))
     return {
         "rows": rows,
         "channels": channels,
