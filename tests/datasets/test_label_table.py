@@ -97,6 +97,8 @@ def test_other_headings_and_a_separate_folder(read, tmp_path):
             r"letter case.*\s+row 3: 'oak' beside 'Oak'",
         ),
         (CLEAN + "./img/a.jpg,elm,train,g1", r"table.multilabel.*\s+row 2: .*\s+row 5: "),
+        (CLEAN.replace("NA", "007."), "stray mark"),
+        (CLEAN.replace("NA", "\uff10\uff10\uff17"), "stray mark"),
         (CLEAN + "img/a.jpg,007,test,g1", "another split"),
         (CLEAN.replace("test", "tset"), r"row 3: 'tset'"),
         (CLEAN.replace("NA", "oak, red"), "row 3: more cells than headings"),

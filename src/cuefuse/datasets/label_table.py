@@ -144,22 +144,26 @@ def _as_found(root: Path, path: str) -> str:
     return next((form for form in forms if os.path.isfile(root / form)), path)  # noqa: PTH113
 
 
+def _gist(label: str) -> str:
+    """Return a label without case, full-width forms, unseen marks or a last stop."""
+    plain = unicodedata.normalize("NFKC", label).casefold()
+    return "".join(filter(str.isprintable, plain)).rstrip(".,") or label
+
+
 def _one_spelling(entries: list[Entry], file: Path, settings: LabelTableSettings) -> list[Entry]:
     if settings.case == "distinct":
         return entries
     usual: dict[str, str] = {}
     for label, _ in Counter(label for entry in entries for label in entry.labels).most_common():
-        usual.setdefault(label.casefold(), label)
+        usual.setdefault(_gist(label), label)
     odd = [
-        f"row {entry.row}: '{label}' beside '{usual[label.casefold()]}'"
+        f"row {entry.row}: '{label}' beside '{usual[_gist(label)]}'"
         for entry in entries
         for label in entry.labels
-        if label != usual[label.casefold()] and settings.case == "refuse"
+        if label != usual[_gist(label)] and settings.case == "refuse"
     ]
-    _refuse(
-        file, "differ from a label in letter case only (set table.case: merge or distinct)", odd
-    )
-    return [e._replace(labels=tuple(usual[name.casefold()] for name in e.labels)) for e in entries]
+    _refuse(file, "differ from a label only in letter case or a stray mark (see table.case)", odd)
+    return [e._replace(labels=tuple(usual[_gist(name)] for name in e.labels)) for e in entries]
 
 
 def _one_entry_a_photo(

@@ -76,7 +76,7 @@ class LabelTableSettings(Section):
     multilabel: bool = Field(False, description="Allow a photo several labels, or none.")
     separator: str = Field(";", min_length=1, description="Divides a cell's labels if multi-label.")
     case: Literal["refuse", "merge", "distinct"] = Field(
-        "refuse", description="What to do with labels that differ only in letter case."
+        "refuse", description="What to do with labels that differ only in case or a stray mark."
     )
     encoding: str | None = Field(
         None, description="The text encoding, if not UTF-8, UTF-16 or Windows-1252."
