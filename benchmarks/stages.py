@@ -1,6 +1,10 @@
 """The comparisons. Each yields rows of seconds."""
 
 import json
+import math
+import multiprocessing
+import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -20,7 +24,7 @@ from benchmarks import vlfeat
 from cuefuse import Model, dense_sift, intersection_kernel
 from cuefuse.compression.aib import merge_tree
 from cuefuse.compression.ditc import ditc
-from cuefuse.compression.information import joint_table, mutual_information
+from cuefuse.compression.information import joint_table
 from cuefuse.cues.sift import Sift
 from cuefuse.datasets.images import WorkingSize, load_image
 from cuefuse.dictionary.kmeans import KMeans, kmeans
@@ -227,17 +231,21 @@ def divisive(inputs: Inputs) -> Iterator[Row]:
 
 
 def agglomerative(inputs: Inputs) -> Iterator[Row]:
-    """VLFeat takes several minutes."""
-    table, results = inputs.scenes[1], []
-    times = race(
-        lambda: results.append(merge_tree(table)),
-        lambda: results.append(vlfeat.aib(table)),
-        rounds=1,
-    )
-    ours = mutual_information(table) - np.cumsum(results[0][1])
-    error = np.abs(ours - results[-1][1][1 : len(ours) + 1]).max()
+    """VLFeat needs many minutes, so it is stopped once it has had 30 times as long as ours."""
+    table = inputs.scenes[1]
+    (ours,) = race(lambda: merge_tree(table), rounds=1)
+
+    def peer() -> None:
+        resource.setrlimit(resource.RLIMIT_CPU, (math.ceil(30 * ours),) * 2)
+        vlfeat.aib(table)
+
+    before = os.times().children_user
+    process = multiprocessing.get_context("fork").Process(target=peer)
+    process.start()
+    process.join()
+    remark = "at least: VLFeat was stopped unfinished" if process.exitcode else ""
     yield Row(
-        "AIB, 21000 words, 15 classes", "VLFeat", *times, f"information within {error:.0e} nats"
+        "AIB, 21000 words, 15 classes", "VLFeat", ours, os.times().children_user - before, remark
     )
 
 

@@ -4,7 +4,7 @@
 # layout and texture everywhere, as scenes need. Cross-validation weighs one pair against the other.
 
 extends: []
-image_size: 400
+image_size: 360
 
 steps:
   grid: {type: grid, step: 8, bin_sizes: [3, 5, 8, 12]}

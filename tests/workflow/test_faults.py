@@ -9,9 +9,6 @@ import time
 
 import pytest
 
-from cuefuse.cues.hue import Hue
-from cuefuse.pipeline.plan import plan_run
-from cuefuse.settings.files import load_settings
 from tests.workflow.running import (
     SMALL,
     predictions,
@@ -21,27 +18,15 @@ from tests.workflow.running import (
     write_config,
 )
 
-
-def test_a_changed_algorithm_redoes_only_what_depends_on_it(again, drawn, monkeypatch):
-    earlier = set(again.glob("results/_cache/jobs/*/*"))
-    monkeypatch.setattr(Hue, "version", Hue.version + 1)
-    plan_run(load_settings(SMALL | {"images": str(drawn)}), again / "results")
-    new = [
-        path.name
-        for path in set(again.glob("results/_cache/jobs/*/*")) - earlier
-        if "split" not in path.name
-    ]
-    assert len(new) == 5 and all("hue" in name and "shape" not in name for name in new)
+pytestmark = pytest.mark.slow
 
 
-@pytest.mark.slow
 def test_cores_and_shard_size_change_nothing(finished, drawn, tmp_path):
     small_run(tmp_path, drawn, cores=1, shard_size=20)
     assert len(list(tmp_path.glob("results/_cache/encodings/*"))) == 4
     assert predictions(tmp_path).equals(predictions(finished))
 
 
-@pytest.mark.slow
 def test_removing_and_relabelling_give_a_fresh_runs_results(again, images, tmp_path):
     (images / "red_star/00.png").unlink()
     shutil.move(images / "red_disc/01.png", images / "blue_disc/moved.png")
@@ -50,7 +35,6 @@ def test_removing_and_relabelling_give_a_fresh_runs_results(again, images, tmp_p
     assert predictions(again).equals(predictions(tmp_path / "fresh"))
 
 
-@pytest.mark.slow
 def test_killed_in_every_stage_it_still_ends_with_the_same_results(finished, drawn, tmp_path):
     arguments = ["--configfile", write_config(tmp_path, SMALL | {"images": str(drawn)})]
     for stage in ("samples", "dictionaries", "encodings", "scores", "results"):
@@ -66,7 +50,6 @@ def test_killed_in_every_stage_it_still_ends_with_the_same_results(finished, dra
     assert predictions(tmp_path).equals(predictions(finished))
 
 
-@pytest.mark.slow
 def test_a_disk_that_fills_up_is_named_and_spoils_nothing(finished, drawn, tmp_path):
     def fill_up():
         resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
@@ -79,7 +62,6 @@ def test_a_disk_that_fills_up_is_named_and_spoils_nothing(finished, drawn, tmp_p
     assert predictions(tmp_path).equals(predictions(finished))
 
 
-@pytest.mark.slow
 def test_removing_a_damaged_file_mends_the_run(again, finished, drawn):
     damaged = next(again.glob("results/_cache/scores/*.npz"))
     damaged.write_bytes(damaged.read_bytes()[:-9])

@@ -12,6 +12,7 @@ import pytest
 from cuefuse import Model
 from tests.workflow.running import SMALL, call, cuefuse, small_run, write_config
 
+pytestmark = pytest.mark.slow
 NAMES = [
     "<b>x",
     "a_b & 5%",
@@ -121,7 +122,6 @@ def test_report_opens_offline_and_names_stay_text(trained, tmp_path):
         assert expected in "".join(page.texts)
 
 
-@pytest.mark.slow
 def test_multilabel_from_table_to_prediction(drawn, tmp_path):
     rows = [[path, path.parent.name.replace("_", ";"), ""] for path in drawn.glob("*/*.png")]
     small_run(

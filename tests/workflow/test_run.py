@@ -13,10 +13,13 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 from cuefuse import Model
+from cuefuse.cues.hue import Hue
 from cuefuse.datasets.demo import draw_image
 from cuefuse.errors import InputError
+from cuefuse.pipeline.plan import plan_run
+from cuefuse.settings.files import load_settings
 from cuefuse.storage import write_arrays
-from tests.workflow.running import cuefuse, jobs, predictions, small_run
+from tests.workflow.running import SMALL, cuefuse, jobs, predictions, small_run
 
 RESULTS = "results/small"
 CLASSIFY_ONLY = {"fit_classifiers": 1, "export_model": 1, "write_results": 1}
@@ -67,6 +70,18 @@ def test_changing_one_dictionary_redoes_only_its_words(again, drawn):
     tasks = {order["stage"]: len(order["tasks"]) for order in orders}
     # Of the six experiments, two do not use hue.
     assert tasks == {"dictionaries": 1, "encodings": 1, "scores": 4, "models": 1}
+
+
+def test_a_changed_algorithm_redoes_only_what_depends_on_it(again, drawn, monkeypatch):
+    earlier = set(again.glob("results/_cache/jobs/*/*"))
+    monkeypatch.setattr(Hue, "version", Hue.version + 1)
+    plan_run(load_settings(SMALL | {"images": str(drawn)}), again / "results")
+    new = [
+        path.name
+        for path in set(again.glob("results/_cache/jobs/*/*")) - earlier
+        if "split" not in path.name
+    ]
+    assert len(new) == 5 and all("hue" in name and "shape" not in name for name in new)
 
 
 def test_moved_images_are_not_described_again(again, images):

@@ -14,7 +14,7 @@ rule fit_classifiers:
         mem_mb=RUN.memory_mb("scores"),
         runtime=RUN.minutes("scores"),
     shell:
-        "{PYTHON:q} -m cuefuse.pipeline fit_classifiers {input.order:q} {log:q}"
+        '"$CUEFUSE_PYTHON" -m cuefuse.pipeline fit_classifiers {input.order:q} {log:q}'
 
 
 rule export_model:
@@ -33,4 +33,4 @@ rule export_model:
         mem_mb=RUN.memory_mb("models"),
         runtime=RUN.minutes("models"),
     shell:
-        "{PYTHON:q} -m cuefuse.pipeline export_model {input.order:q} {log:q}"
+        '"$CUEFUSE_PYTHON" -m cuefuse.pipeline export_model {input.order:q} {log:q}'

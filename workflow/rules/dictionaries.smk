@@ -13,7 +13,7 @@ rule sample_descriptors:
         mem_mb=RUN.memory_mb("samples"),
         runtime=RUN.minutes("samples"),
     shell:
-        "{PYTHON:q} -m cuefuse.pipeline sample_descriptors {input.order:q} {log:q}"
+        '"$CUEFUSE_PYTHON" -m cuefuse.pipeline sample_descriptors {input.order:q} {log:q}'
 
 
 rule learn_dictionaries:
@@ -31,4 +31,4 @@ rule learn_dictionaries:
         mem_mb=RUN.memory_mb("dictionaries"),
         runtime=RUN.minutes("dictionaries"),
     shell:
-        "{PYTHON:q} -m cuefuse.pipeline learn_dictionaries {input.order:q} {log:q}"
+        '"$CUEFUSE_PYTHON" -m cuefuse.pipeline learn_dictionaries {input.order:q} {log:q}'

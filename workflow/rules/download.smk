@@ -1,4 +1,5 @@
 rule download:
+    """Fetch the official archives that have a known checksum. No other rule asks for this."""
     log:
         LOGS + "/download.log",
     benchmark:
@@ -7,8 +8,7 @@ rule download:
     threads: 1
     resources:
         mem_mb=500,
-    """Fetch the official archives that have a known checksum. No other rule asks for this."""
     params:
         arguments=RUN.download_arguments,
     shell:
-        "{PYTHON:q} -m cuefuse.datasets.download {params.arguments:q} | tee {log:q}"
+        '"$CUEFUSE_PYTHON" -m cuefuse.datasets.download {params.arguments:q} | tee {log:q}'

@@ -13,4 +13,4 @@ rule encode_images:
         mem_mb=RUN.memory_mb("encodings"),
         runtime=RUN.minutes("encodings"),
     shell:
-        "{PYTHON:q} -m cuefuse.pipeline encode_images {input.order:q} {log:q}"
+        '"$CUEFUSE_PYTHON" -m cuefuse.pipeline encode_images {input.order:q} {log:q}'

@@ -25,4 +25,4 @@ rule write_results:
     resources:
         mem_mb=2000,
     shell:
-        "{PYTHON:q} -m cuefuse.pipeline write_results {input.order:q} {log:q}"
+        '"$CUEFUSE_PYTHON" -m cuefuse.pipeline write_results {input.order:q} {log:q}'

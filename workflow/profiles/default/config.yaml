@@ -4,3 +4,5 @@
 rerun-incomplete: true
 nolock: true
 scheduler: greedy
+# A path already tells its settings and inputs apart; an edited rule is no reason to describe again.
+rerun-triggers: mtime
