@@ -42,6 +42,12 @@ class Manifest:
     #: Paths that hold the same bytes.
     duplicates: list[list[str]]
 
+    @property
+    def files(self) -> dict[str, str]:
+        """An absolute path for each content hash."""
+        paths = (str(self.listing.root / path) for path in self.listing.paths)
+        return dict(zip((fact.content for fact in self.facts), paths, strict=True))
+
 
 def inspect(path: Path, known: Facts | None) -> Facts:
     try:

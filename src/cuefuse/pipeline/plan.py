@@ -99,31 +99,27 @@ def _plan_dataset(
         if pool := pools.get(f"split{index + 1}"):
             roles[index] = keep_in_training(roles[index], manifest, pool)
         splits.append(job_split(f"split{index + 1}", manifest, roles[index], settings, pool))
-    everyone = np.full(roles.shape[1], TRAIN)
-    final = [job_split("all", manifest, everyone, settings, pools.get("all"))] * (
-        settings.save_model == "all"
-    )
+    final = []
+    if settings.save_model == "all":
+        everyone = np.full(roles.shape[1], TRAIN)
+        final.append(job_split("all", manifest, everyone, settings, pools.get("all")))
     notes = [*manifest.listing.notes, *split_notes(manifest, roles)]
     notes += check_experiments(experiments, manifest, int((roles == TRAIN).sum(axis=1).min()))
 
-    found = manifest.listing
-    paths = {
-        f.content: str(found.root / p) for f, p in zip(manifest.facts, found.paths, strict=True)
-    }
     main = next((e for e in experiments if e.name == settings.main), experiments[-1])
+    exported = dict.fromkeys(_timed(settings), splits[:1]) | {main.name: splits[:1] + final}
     records: dict[str, dict[str, Any]] = {experiment.name: {} for experiment in experiments}
     for size in dict.fromkeys(experiment.size for experiment in experiments):
         alike = [experiment for experiment in experiments if experiment.size == size]
-        planner = Planner(cache, name, paths, splits + final, alike, settings.shard_size)
+        planner = Planner(cache, name, manifest.files, splits + final, alike, settings.shard_size)
         for experiment in alike:
-            exported = splits[:1] * (experiment is main or experiment.name in _timed(settings))
+            models = exported.get(experiment.name, [])
             records[experiment.name] = {
                 "classifier": as_settings(experiment.classifier),
                 "step_names": experiment.step_names,
                 "scores": [planner.want("scores", split, experiment) for split in splits],
                 "models": {
-                    split.name: planner.want("models", split, experiment)
-                    for split in exported + final * (experiment is main)
+                    split.name: planner.want("models", split, experiment) for split in models
                 },
             }
         planner.order_jobs()
