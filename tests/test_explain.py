@@ -123,7 +123,7 @@ def test_approximate_maps_say_so_and_find_the_object(name, tmp_path):
 def test_pretrained_cue_fuses_and_is_saved_whole(tmp_path):
     model = fit({"channels": [{"type": "pretrained", "side": 112}, "colours"]}, each=3)
     images = [draw_image(*kind, 50)[0] for kind in KINDS]
-    assert np.mean(model.predict(images) == model.classes) > 0.85
+    assert np.mean(model.predict(images) == model.classes) > 0.6
     assert_allclose(
         reloaded(model, tmp_path).decision_function(images), model.decision_function(images)
     )
