@@ -1,4 +1,4 @@
-"""The comparisons. Each yields rows of seconds."""
+"""Stages beside their peers, on the same real input and one thread. Yields processor seconds."""
 
 import json
 import math
@@ -20,7 +20,8 @@ import cv2
 import faiss
 import numpy as np
 
-from benchmarks import vlfeat
+from benchmarks import peak, vlfeat
+from benchmarks.processes import CUEFUSE, measure
 from cuefuse import Model, dense_sift, intersection_kernel
 from cuefuse.compression.aib import merge_tree
 from cuefuse.compression.ditc import ditc
@@ -70,7 +71,7 @@ def output(step: ImageStep, rgb: np.ndarray, states: dict[str, Any] | None = Non
 @dataclass
 class Inputs:
     data: Path
-    models: list[Path]
+    work: Path
 
     @cached_property
     def flowers(self) -> list[Path]:
@@ -104,6 +105,10 @@ class Inputs:
 
 def _as_stored(path: Path) -> np.ndarray:
     return load_image(path, WorkingSize(4096, enlarge=False))
+
+
+def _of_peak(rate: float, most: float) -> str:
+    return f"{rate / most:.0%} of a peak of {most / 1e9:.0f} billion terms a second"
 
 
 def _vlfeat_sift(grey: np.ndarray) -> Any:
@@ -161,7 +166,7 @@ def assignment(inputs: Inputs) -> Iterator[Row]:
         times = race(
             lambda: nearest_centroid(descriptors, centroids), lambda: index.search(floats, 1)
         )
-        rate = f"{descriptors.size * size / times[0] / 1e9:.0f} billion products a second"
+        rate = _of_peak(descriptors.size * size / times[0], peak.byte_products_a_second())
         return Row(f"Word assignment, {size} words", "faiss flat", *times, rate)
 
     yield from map(compare, (1000, 4000))
@@ -187,12 +192,9 @@ def kernel(inputs: Inputs) -> Iterator[Row]:
         times = race(
             lambda: intersection_kernel(x, y), lambda: vlfeat.intersection_kernel(x, y), rounds=2
         )
-        return Row(
-            f"Intersection kernel, 600 x 600 x 21000, {kind}",
-            "VLFeat",
-            *times,
-            f"{np.mean(x > 0):.0%} of bins filled",
-        )
+        rate = _of_peak(np.count_nonzero(x) * len(y) / times[0], peak.minima_a_second())
+        remark = f"{np.mean(x > 0):.0%} of bins filled; {rate}"
+        return Row(f"Intersection kernel, 600 x 600 x 21000, {kind}", "VLFeat", *times, remark)
 
     yield compare(inputs.scenes[0], "pyramids")
     yield compare(inputs.scenes[0] + np.float32(1e-6), "no zeros")
@@ -251,21 +253,28 @@ def agglomerative(inputs: Inputs) -> Iterator[Row]:
 
 def prediction(inputs: Inputs) -> Iterator[Row]:
     greys = [Picture(_as_stored(path)).grey.planes for path in inputs.flowers]
+    # These models' speed does not depend on the number of training images, so a few will do.
+    folder = inputs.work / "prediction"
+    for index, path in enumerate(sorted((inputs.data / "flower17/jpg").glob("*.jpg"))[::20]):
+        (folder / f"images/{index // 4}").mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, folder / f"images/{index // 4}")
 
-    def compare(path: Path) -> Row:
-        model = Model.load(path)
+    def compare(preset: str) -> Row:
+        options = ["--out", preset, "--preset", preset, "--config", "splits=1"]
+        measure([CUEFUSE, "train", "images", *options], folder)
+        model = Model.load(folder / preset)
         times = race(
             lambda: list(map(model.predict, inputs.flowers)),
             lambda: list(map(_vlfeat_sift, greys)),
             rounds=2,
         )
         return Row(
-            f"Whole prediction, {path.stem}",
+            f"Whole prediction, `{preset}`",
             "VLFeat's dense SIFT alone",
             *np.divide(times, len(greys)),
         )
 
-    yield from map(compare, inputs.models)
+    yield from map(compare, ("fast", "accurate"))
 
 
 ALL = {

@@ -1,13 +1,18 @@
-"""A setting of the C allocator, for processes that are ours alone."""
+"""Settings of the allocator and the garbage collector, for processes that are ours alone."""
 
+import atexit
 import ctypes
+import gc
 import platform
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
-def keep_freed_memory() -> None:
-    """Stop glibc from giving each image's arrays back, only to fault them in again for the next."""
+def tune_memory() -> None:
+    # Numba's many lasting objects would be searched again and again while loading, and at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    # glibc would give each image's arrays back, only to fault them in again for the next.
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_MMAP_THRESHOLD, 32 << 20)

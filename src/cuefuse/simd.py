@@ -13,11 +13,16 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-from llvmlite import binding, ir
-from numba.core import cgutils, types
+from llvmlite import ir
+from numba.core import cgutils, codegen, types
 from numba.extending import intrinsic, models, overload, register_model
 
-HAS_AVX2 = numba.config.CPU_NAME is None and bool(binding.get_host_cpu_features().get("avx2"))
+# Numba can be told to compile for another processor than this one.
+_TARGET = numba.config.CPU_FEATURES
+_FEATURES = (codegen.get_host_cpu_features() if _TARGET is None else _TARGET).split(",")
+HAS_AVX2, HAS_VNNI = "+avx2" in _FEATURES, "+avx512vnni" in _FEATURES
+#: The int32 lanes that `add_byte_products` takes.
+BYTE_LANES = 16 if HAS_VNNI else 8
 
 # Leaves out "nnan" and "ninf", so that infinities keep their meaning.
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
@@ -133,24 +138,35 @@ def _define_operator(name: str, instruction: str) -> None:
     overload(getattr(operator, f"i{name}"))(choose)
 
 
+def _lower_bits(builder: Any, first: Any, second: Any) -> Any:
+    integers = ir.VectorType(_INT32, first.type.count)
+    a, b = builder.bitcast(first, integers), builder.bitcast(second, integers)
+    return builder.bitcast(
+        _call(builder, f"llvm.smin.v{integers.count}i32", integers, [a, b]), first.type
+    )
+
+
 minimum, maximum = _selection("<"), _selection(">")
+#: For float32 that are not negative. They sort like integers, which more of a core's units compare.
+minimum_of_positives = _elementwise(_lower_bits, _lower_bits)
 for _names in (("add", "add"), ("sub", "sub"), ("mul", "mul"), ("truediv", "div")):
     _define_operator(*_names)
 
 
 @intrinsic
 def add_byte_products(_: Any, sums: Any, left: Any, right: Any) -> Any:
-    """Multiply 8 lanes of four bytes each, and add each pair of products to 16 bits of `sums`.
+    """Multiply `BYTE_LANES` int32 lanes as four bytes each, and add the products to `sums`.
 
-    All three are vectors of 8 int32. Bytes must be below 128. Needs AVX2.
+    Bytes must be below 128. VNNI adds all four products to the lane. AVX2 adds each pair to a
+    16-bit half of it, and `whole_sums` adds the halves at the end.
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if HAS_VNNI:
+            return _call(builder, "llvm.x86.avx512.vpdpbusd.512", args[0].type, args)
         octets, halves = ir.VectorType(ir.IntType(8), 32), ir.VectorType(ir.IntType(16), 16)
-        multiply = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(halves, [octets, octets]), "llvm.x86.avx2.pmadd.ub.sw"
-        )
-        products = builder.call(multiply, [builder.bitcast(part, octets) for part in args[1:]])
+        factors = [builder.bitcast(part, octets) for part in args[1:]]
+        products = _call(builder, "llvm.x86.avx2.pmadd.ub.sw", halves, factors)
         return builder.bitcast(
             builder.add(builder.bitcast(args[0], halves), products), args[0].type
         )
@@ -159,12 +175,19 @@ def add_byte_products(_: Any, sums: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
-def add_halves(_: Any, sums: Any) -> Any:
-    """Add the two unsigned 16-bit halves of each int32 lane."""
+def whole_sums(_: Any, sums: Any) -> Any:
+    """Return what `add_byte_products` has gathered, as one int32 a lane."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if HAS_VNNI:
+            return args[0]
         kind = args[0].type
         low = builder.and_(args[0], kind([0xFFFF] * sums.lanes))
         return builder.add(low, builder.lshr(args[0], kind([16] * sums.lanes)))
 
     return sums(sums), emit
+
+
+def _call(builder: Any, name: str, result: Any, args: Any) -> Any:
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -16,7 +20,7 @@ def literal(descriptors, centroids):
 
 
 @given(
-    st.integers(0, 30),
+    st.integers(0, 110),
     st.integers(1, 70),
     st.sampled_from([1, 3, 11, 30, 36, 128, 139, 384, 600]),
     st.sampled_from([2, 20, 40, 128, 256]),
@@ -48,6 +52,15 @@ def test_sift_takes_the_integer_path(rgb, monkeypatch):
     assert_array_equal(
         nearest.nearest_centroid(descriptors, centroids), literal(descriptors, centroids)
     )
+
+
+@pytest.mark.skipif(not nearest.HAS_AVX2, reason="this processor cannot run all the targets")
+@pytest.mark.parametrize(("name", "features"), [("haswell", "+avx2"), ("generic", "")])
+def test_words_are_the_same_on_older_processors(name, features):
+    target = {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features}
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", __file__, "-k", "exact"]
+    run = subprocess.run(command, env=os.environ | target, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout
 
 
 def test_kmeans_is_as_tight_as_scikit_learns(random):

@@ -7,9 +7,9 @@ of its entries meets 64 rows of Y at once, from a transposed panel that fits the
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cuefuse.simd import compiled, load, minimum, splat, store
+from cuefuse.simd import compiled, load, minimum_of_positives, splat, store
 
-_LANES, _BINS = 64, 112
+_LANES, _BINS = 64, 64
 _ROWS = 2048
 
 
@@ -91,7 +91,8 @@ def _sum_terms(left: np.ndarray, right: np.ndarray, diagonal: int, chi_squared: 
                         total += (x + x) * y / (x + y)
                 else:
                     for entry in range(starts[row], starts[row + 1]):
-                        total += minimum(values[entry], load(panel, offsets[entry], _LANES))
+                        x, y = values[entry], load(panel, offsets[entry], _LANES)
+                        total += minimum_of_positives(x, y)
                 offset = (tile * n_rows + row) * _LANES
                 store(sums, offset, load(sums, offset, _LANES) + total)
     return sums

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from cuefuse.datasets.folders import find_photos
 from cuefuse.datasets.images import UnreadableImageError
 from cuefuse.errors import InputError
-from cuefuse.memory import keep_freed_memory
+from cuefuse.memory import tune_memory
 from cuefuse.model import IMAGES_AT_ONCE, Encoded, Model
 from cuefuse.reporting.text import for_spreadsheet
 
@@ -22,7 +22,7 @@ UNSURE = "unsure"
 
 
 def main(options: argparse.Namespace) -> int:
-    keep_freed_memory()
+    tune_memory()
     model = Model.load(options.model)
     if options.unsure and UNSURE in model.classes:
         raise InputError(f"--unsure would be ambiguous: the model has a class called '{UNSURE}'.")

@@ -1,28 +1,30 @@
 """The nearest centroid of each byte descriptor, exactly; of equally near ones, the first.
 
-Distances are |c|^2 - 2 x.c in integers. AVX2 multiplies 32 bytes at once and adds the products in
-pairs, four times the rate of float arithmetic, as long as the sums stay in 16 bits. A dot product
-is kept as two such sums, each over half of the dimensions. They cannot overflow if bytes are below
-128 and the halves' lengths multiply to less than 65536, which the cues' scales see to. Anything
-else, and any other processor, goes through floats that are wide enough to hold the integers.
+Distances are |c|^2 - 2 x.c in integers, since VNNI and AVX2 multiply bytes at four times the rate
+of floats. AVX2 keeps a dot product as two 16-bit sums, each over half of the dimensions. They
+cannot overflow if bytes are below 128 and the halves' lengths multiply to less than 65536, which
+the cues' scales see to. Anything else, and any other processor, goes through floats that are wide
+enough to hold the integers.
 """
 
 import numpy as np
 
 from cuefuse.simd import (
+    BYTE_LANES,
     HAS_AVX2,
     add_byte_products,
-    add_halves,
     compiled,
     load,
     minimum,
     splat,
     store,
+    whole_sums,
 )
 
-_ROWS, _WORDS = 4, 16
-# A key holds a distance in its upper bits and a block of 8 words in its lower 12.
-_BLOCK_BITS = 12
+# A tile of words stays in the first-level cache while it meets a block of rows.
+_LANES, _WORDS, _BLOCK = BYTE_LANES, 2 * BYTE_LANES, 48
+# A key holds a distance in its upper bits and the number of a vector of words in its lower 12.
+_VECTOR_BITS = 12
 _FLOAT_ROWS = 512
 
 
@@ -33,7 +35,7 @@ def nearest_centroid(descriptors: np.ndarray, centroids: np.ndarray) -> np.ndarr
             f"Descriptors have {descriptors.shape[1]} values and centroids {centroids.shape[1]}."
         )
     rows, words = _in_fours(descriptors), _in_fours(centroids)
-    if HAS_AVX2 and len(centroids) <= 8 << _BLOCK_BITS:
+    if HAS_AVX2 and len(centroids) <= _LANES << _VECTOR_BITS:
         row_bound, word_bound = _largest_half(rows), _largest_half(words)
         if max(row_bound, word_bound) < 1 << 17 and row_bound * word_bound < 1 << 32:
             return _search(rows.view(np.int32), *_pack(words))
@@ -69,7 +71,7 @@ def _largest_half(rows: np.ndarray) -> int:
 
 @compiled
 def _pack(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Lay out 16 words side by side, four bytes of each at a time, with their starting keys."""
+    """Lay out a tile's words side by side, four bytes of each at a time, with their first keys."""
     quads = words.view(np.int32)
     n_tiles = -(-len(words) // _WORDS)
     tiles = np.zeros((n_tiles, quads.shape[1], _WORDS), np.int32)
@@ -80,54 +82,59 @@ def _pack(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         length = np.int32(0)
         for value in range(words.shape[1]):
             length = np.int32(length + np.int32(words[word, value]) * np.int32(words[word, value]))
-        keys[word] = (length << _BLOCK_BITS) + word // 8
+        keys[word] = (length << _VECTOR_BITS) + word // _LANES
     return tiles, keys
 
 
 @compiled
-def _improve(best: object, keys: np.ndarray, tile: int, left: object, right: object) -> object:
-    scale = np.int32(2 << _BLOCK_BITS)
-    best = minimum(best, load(keys, _WORDS * tile, 8) - add_halves(left) * scale)
-    return minimum(best, load(keys, _WORDS * tile + 8, 8) - add_halves(right) * scale)
+def _search(rows: np.ndarray, tiles: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    nearest, best = np.empty(len(rows), np.int64), np.empty((_BLOCK, _LANES), np.int32)
+    block = np.zeros((_BLOCK, rows.shape[1]), np.int32)
+    for first in range(0, len(rows), _BLOCK):
+        count = min(_BLOCK, len(rows) - first)
+        for row in range(count):
+            for quad in range(rows.shape[1]):
+                block[row, quad] = rows[first + row, quad]
+        best[:] = np.iinfo(np.int32).max
+        for tile in range(len(tiles)):
+            _meet(block, tiles, keys, tile, best)
+        for row in range(count):
+            winner = np.iinfo(np.int64).max
+            for lane in range(best.shape[1]):
+                winner = min(winner, np.int64(best[row, lane]) * _LANES + lane)
+            nearest[first + row] = winner & ((_LANES << _VECTOR_BITS) - 1)
+    return nearest
 
 
 @compiled
-def _search(rows: np.ndarray, tiles: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    n_rows, n_quads = rows.shape
-    nearest, lanes = np.empty(n_rows, np.int64), np.empty(8, np.int32)
-    for first in range(0, n_rows, _ROWS):
-        last = n_rows - 1
-        a, b = rows[first], rows[min(first + 1, last)]
-        c, d = rows[min(first + 2, last)], rows[min(first + 3, last)]
-        best_a = best_b = best_c = best_d = splat(np.int32(np.iinfo(np.int32).max), 8)
-        for tile in range(len(tiles)):
-            a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = splat(np.int32(0), 8)
-            for quad in range(n_quads):
-                offset = _WORDS * (tile * n_quads + quad)
-                left, right = load(tiles, offset, 8), load(tiles, offset + 8, 8)
-                x = splat(a[quad], 8)
-                a0, a1 = add_byte_products(a0, x, left), add_byte_products(a1, x, right)
-                x = splat(b[quad], 8)
-                b0, b1 = add_byte_products(b0, x, left), add_byte_products(b1, x, right)
-                x = splat(c[quad], 8)
-                c0, c1 = add_byte_products(c0, x, left), add_byte_products(c1, x, right)
-                x = splat(d[quad], 8)
-                d0, d1 = add_byte_products(d0, x, left), add_byte_products(d1, x, right)
-            best_a, best_b = (
-                _improve(best_a, keys, tile, a0, a1),
-                _improve(best_b, keys, tile, b0, b1),
+def _meet(
+    block: np.ndarray, tiles: np.ndarray, keys: np.ndarray, tile: int, best: np.ndarray
+) -> None:
+    """Lower each row's `best` keys by a tile's. Four rows' sums are in flight at once."""
+    n_quads, scale = block.shape[1], np.int32(2 << _VECTOR_BITS)
+    left_keys, right_keys = (
+        load(keys, _WORDS * tile, _LANES),
+        load(keys, _WORDS * tile + _LANES, _LANES),
+    )
+    for row in range(0, _BLOCK, 4):
+        a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = splat(np.int32(0), _LANES)
+        for quad in range(n_quads):
+            offset = _WORDS * (tile * n_quads + quad)
+            left, right = load(tiles, offset, _LANES), load(tiles, offset + _LANES, _LANES)
+            x = splat(block[row, quad], _LANES)
+            a0, a1 = add_byte_products(a0, x, left), add_byte_products(a1, x, right)
+            x = splat(block[row + 1, quad], _LANES)
+            b0, b1 = add_byte_products(b0, x, left), add_byte_products(b1, x, right)
+            x = splat(block[row + 2, quad], _LANES)
+            c0, c1 = add_byte_products(c0, x, left), add_byte_products(c1, x, right)
+            x = splat(block[row + 3, quad], _LANES)
+            d0, d1 = add_byte_products(d0, x, left), add_byte_products(d1, x, right)
+        for index, (left, right) in enumerate(((a0, a1), (b0, b1), (c0, c1), (d0, d1))):
+            least = minimum(
+                left_keys - whole_sums(left) * scale, right_keys - whole_sums(right) * scale
             )
-            best_c, best_d = (
-                _improve(best_c, keys, tile, c0, c1),
-                _improve(best_d, keys, tile, d0, d1),
-            )
-        for row, best in enumerate((best_a, best_b, best_c, best_d)):
-            store(lanes, 0, best)
-            winner = np.int64(lanes[0]) * 8
-            for lane in range(1, 8):
-                winner = min(winner, np.int64(lanes[lane]) * 8 + lane)
-            nearest[min(first + row, last)] = winner & ((8 << _BLOCK_BITS) - 1)
-    return nearest
+            offset = _LANES * (row + index)
+            store(best, offset, minimum(least, load(best, offset, _LANES)))
 
 
 def _search_in_floats(descriptors: np.ndarray, centroids: np.ndarray) -> np.ndarray:

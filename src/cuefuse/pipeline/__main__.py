@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from cuefuse.errors import InputError
-from cuefuse.memory import keep_freed_memory
+from cuefuse.memory import tune_memory
 from cuefuse.pipeline.cache import Job
 
 # A job imports only the module that it needs.
@@ -22,7 +22,7 @@ _MODULES = {
 
 def main(rule: str, order: Path, log: Path) -> None:
     logger = logging.getLogger("cuefuse")
-    keep_freed_memory()
+    tune_memory()
     try:
         logging.basicConfig(filename=log, format="%(asctime)s %(message)s", encoding="utf-8")
         logging.captureWarnings(True)

@@ -1,0 +1,53 @@
+"""Large image sets, made from the real ones by seeded crops and flips."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from cuefuse.datasets.listing import TRAIN
+from cuefuse.datasets.published import read_published
+
+
+def _save_variant(source: Path, target: Path, seed: int, long_side: int | None = None) -> None:
+    random = np.random.default_rng(seed)
+    with Image.open(source) as image:
+        size = np.array(image.size)
+        first, last = size * random.uniform(0, 0.12, 2), size * random.uniform(0.88, 1, 2)
+        size = size * (long_side or size.max()) // size.max()
+        variant = image.resize(tuple(size), Image.Resampling.BILINEAR, (*first, *last))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    (ImageOps.mirror(variant) if random.random() < 0.5 else variant).save(target, quality=85)
+
+
+def scenes(data: Path, folder: Path, count: int) -> Path:
+    """Return a label table of `count` scenes, in which a photo's variants are one group."""
+    sources = sorted((data / "scene15").glob("*/*.jpg"))
+    rows = [("path", "label", "group")]
+    for number in range(count):
+        group = number % len(sources)
+        _save_variant(sources[group], folder / f"images/{number}.jpg", number)
+        rows.append((f"images/{number}.jpg", sources[group].parent.name, group))
+    with (folder / "scenes.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    return folder / "scenes.csv"
+
+
+def voc(data: Path, folder: Path, n_train: int, n_test: int) -> None:
+    """Fill a data folder with a VOC 2007 of 500-pixel images; each side draws on its own."""
+    found, root = read_published("voc2007", data), folder / "voc2007/VOCdevkit/VOC2007"
+    (root / "ImageSets/Main").mkdir(parents=True)
+    trains = found.given[0] == TRAIN
+    sides = {
+        "trainval": (trains, range(n_train)),
+        "test": (~trains, range(n_train, n_train + n_test)),
+    }
+    for side, (members, numbers) in sides.items():
+        rows = np.resize(np.flatnonzero(members), len(numbers))
+        for number, row in zip(numbers, rows, strict=True):
+            target = root / f"JPEGImages/{number:06}.jpg"
+            _save_variant(found.root / found.paths[row], target, number, 500)
+        for name, marks in zip(found.classes, found.labels.matrix[rows].T, strict=True):
+            lines = (f"{number:06} {mark}\n" for number, mark in zip(numbers, marks, strict=True))
+            (root / f"ImageSets/Main/{name}_{side}.txt").write_text("".join(lines))

@@ -1,0 +1,60 @@
+"""What a whole command costs, with all the processes that it starts."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+CUEFUSE = Path(sys.executable).with_name("cuefuse")
+
+
+class Usage(NamedTuple):
+    seconds: float
+    #: The peak of the largest single process.
+    memory_gb: float
+    #: The peak of the folder that the command ran in.
+    disk_gb: float
+    output: str
+
+    def __str__(self) -> str:
+        return (
+            f"{self.seconds:.0f} s, largest job {self.memory_gb:.1f} GB, disk {self.disk_gb:.1f} GB"
+        )
+
+
+def measure(command: Sequence[object], folder: Path, cores: int = 2) -> Usage:
+    """Run a command in a folder, held to so many cores. Its messages go to `messages.log` there."""
+    folder.mkdir(parents=True, exist_ok=True)
+    allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
+    words = ["taskset", "--cpu-list", allowed, *map(str, command)]
+    # Python's own count of a child's peak would start from this process's size.
+    words = ["time", "--format", "%M", "--output", "peak.txt", *words]
+    sizes, finished = [], threading.Event()
+
+    def watch() -> None:
+        while not (sizes and finished.is_set()):
+            finished.wait(5)
+            sizes.append(
+                int(subprocess.run(["du", "-sk", folder], capture_output=True).stdout.split()[0])
+            )
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    started = time.perf_counter()
+    with (folder / "messages.log").open("a") as log:
+        run = subprocess.run(words, cwd=folder, stdout=subprocess.PIPE, stderr=log, text=True)
+    seconds = time.perf_counter() - started
+    finished.set()
+    watcher.join()
+    if run.returncode:
+        sys.exit(f"{command[0]} failed:\n{(folder / 'messages.log').read_text()[-3000:]}")
+    memory = int((folder / "peak.txt").read_text())
+    return Usage(seconds, memory * 1024 / 1e9, max(sizes) * 1024 / 1e9, run.stdout)
+
+
+def workflow(configfile: object, *settings: str, cores: int = 2) -> list[object]:
+    return [CUEFUSE, "run", "--cores", cores, "--configfile", configfile, "--config", *settings]

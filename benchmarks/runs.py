@@ -1,0 +1,91 @@
+"""Whole runs, by the clock. Each takes the data and an empty folder, and yields named figures."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks import generated, time_spent
+from benchmarks.processes import CUEFUSE, measure, workflow
+
+Figures = Iterator[tuple[str, object]]
+_HERE = Path(__file__).parent
+
+
+def _scores(folder: Path) -> pd.Series:
+    (file,) = folder.glob("results/*/scores.csv")
+    scores = pd.read_csv(file).query("metric != 'accuracy'")
+    return 100 * scores.groupby("experiment")["value"].mean()
+
+
+def scenes(data: Path, work: Path) -> Figures:
+    command = workflow(_HERE / "scenes.yaml", f"data={data}")
+    ours = measure([*command, "only=exact"], work)
+    yield "15 Scenes, images to score", f"{ours.seconds:.0f} s, {_scores(work)['exact']:.1f}%"
+    manifest = work / "results/scenes/manifest.parquet"
+    script = [sys.executable, "-m", "benchmarks.peer_pipeline", data / "scene15", manifest]
+    peer = measure(["env", f"PYTHONPATH={_HERE.parent}", *script], work)
+    yield (
+        "The same by the peers' script",
+        f"{peer.seconds:.0f} s, {100 * float(peer.output):.1f}%; "
+        f"ours is {peer.seconds / ours.seconds:.1f} times as fast",
+    )
+    measure([*command, "main=exact"], work)
+    yield "The same with the streaming solver", f"{_scores(work)['streaming']:.1f}%"
+
+
+def scale(data: Path, work: Path) -> Figures:
+    def run(table: Path, cores: int) -> object:
+        shutil.rmtree(table.parent / "results", ignore_errors=True)
+        command = workflow("fast", f"images={table}", "splits=1", cores=cores)
+        return measure(command, table.parent, cores)
+
+    table = generated.scenes(data, work / "small", 4485)
+    alone, small = run(table, 1), run(table, 2)
+    yield "`fast` on 4,485 images", small
+    yield "The same on one core", f"{alone.seconds / small.seconds:.2f} times as long"
+    large = run(generated.scenes(data, work / "large", 45_000), 2)
+    yield "`fast` on 45,000 images", f"{large}; {large.seconds / small.seconds:.1f} times as long"
+    for stage in sorted((work / "large/results/_logs").iterdir()):
+        seconds = [pd.read_table(file)["s"].sum() for file in stage.glob("*.tsv")]
+        yield f"Of that, {stage.name}", f"{sum(seconds):.0f} s in {len(seconds)} jobs"
+
+
+def voc(data: Path, work: Path) -> Figures:
+    generated.voc(data, work, 5011, 4989)
+    command = workflow("elfiky2012", f"data={work}")
+    first, again = (measure([*command, "--dry-run"], work).seconds for _ in range(2))
+    yield "Dry run of Elfiky et al. on 10,000 images", f"{first:.1f} s, and then {again:.1f} s"
+    only = ["datasets=voc2007", "only=pyramid,compact_shape", "main=compact_shape"]
+    yield "Their 84,000-bin pyramids, DITC and SVMs", measure([*command, *only], work)
+
+
+def predict(data: Path, work: Path) -> Figures:
+    measure([CUEFUSE, "train", data / "soccer", "--out", "model", "--config", "splits=1"], work)
+    photos = sorted((data / "flower17/jpg").glob("*.jpg")) * 4
+    command = [CUEFUSE, "predict", "model"]
+    measure([*command, photos[0]], work)
+    for count in (1, 500, 5000):
+        usage = measure([*command, *photos[:count]], work)
+        figure = f"{usage.seconds:.1f} s, {1000 * usage.memory_gb:.0f} MB"
+        yield f"`cuefuse predict`, `accurate`, {count} of the flowers", figure
+
+
+def _paper(name: str, data: Path, work: Path) -> Figures:
+    command = time_spent.sampled(workflow(name, f"data={data}"), work / "samples.txt")
+    yield f"`{name}`", measure(command, work)
+    shares = time_spent.shares(work / "samples.txt").items()
+    yield "Of that", "; ".join(f"{stage} {share:.0%}" for stage, share in shares if share >= 0.005)
+
+
+def fernando(data: Path, work: Path) -> Figures:
+    return _paper("fernando2012", data, work)
+
+
+def elfiky(data: Path, work: Path) -> Figures:
+    return _paper("elfiky2012", data, work)
+
+
+ALL = {run.__name__: run for run in (scenes, scale, voc, predict, fernando, elfiky)}
