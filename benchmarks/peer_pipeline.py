@@ -1,7 +1,7 @@
 """15 Scenes from images to a score, as a plain script over VLFeat, faiss and scikit-learn.
 
 `python -m benchmarks.peer_pipeline IMAGES MANIFEST` takes the first split of a cuefuse manifest,
-follows `scenes.yaml`, spreads every stage over two cores, and prints the mean class accuracy.
+follows `scenes.yaml`, spreads its work over two cores, and prints the mean class accuracy.
 """
 
 import sys

@@ -1,6 +1,6 @@
 # The most accurate without a download. For any images, grey ones too.
 #
-# Two Fisher vectors bind shape to colour and favour the middle, as objects need. Two more see
+# Two Fisher vectors bind shape to colour and favour the likely object. Two more see
 # layout and texture everywhere, as scenes need. Cross-validation weighs one pair against the other.
 
 extends: []
@@ -9,14 +9,15 @@ image_size: 360
 steps:
   grid: {type: grid, step: 8, bin_sizes: [3, 5, 8, 12]}
   middle: {type: mix, samplers: [grid], centre: 0.25}
+  object: {type: foreground, keypoints: middle}
   texture_grid: {type: grid, step: 7, bin_sizes: [1]}
 
   bound:
     type: joined
     cues:
-      - {type: sift, keypoints: middle, root: true}
-      - {type: colour_statistics, keypoints: middle}
-  opponent_sift: {type: colour_sift, keypoints: middle, root: true, normalise: whole}
+      - {type: sift, keypoints: object, root: true}
+      - {type: colour_statistics, keypoints: object}
+  opponent_sift: {type: colour_sift, keypoints: object, root: true, normalise: whole}
   sift: {type: sift, keypoints: grid, root: true}
   self_similarity: {type: self_similarity, keypoints: texture_grid, radius: 20}
 

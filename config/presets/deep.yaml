@@ -3,7 +3,7 @@
 extends: accurate
 
 steps:
-  pretrained: {type: pretrained, model: facebook/dinov2-small, side: 196}
+  pretrained: {type: pretrained, model: facebook/dinov2-small}
 
 only: [deep]
 

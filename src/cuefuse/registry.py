@@ -15,6 +15,7 @@ STEP_TYPES = {
     "harris_laplace": "cuefuse.keypoints.detectors:HarrisLaplace",
     "blobs": "cuefuse.keypoints.detectors:Blobs",
     "mix": "cuefuse.keypoints.samplers:Mix",
+    "foreground": "cuefuse.keypoints.foreground:Foreground",
     "sift": "cuefuse.cues.sift:Sift",
     "colour_sift": "cuefuse.cues.colour_sift:ColourSift",
     "hue": "cuefuse.cues.hue:Hue",

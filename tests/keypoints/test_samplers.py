@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.ndimage import gaussian_filter
 
 from cuefuse.keypoints.detectors import Blobs, HarrisLaplace, harris_response
+from cuefuse.keypoints.foreground import Foreground
 from cuefuse.keypoints.picture import Picture
 from cuefuse.keypoints.samplers import Grid, Mix
 from tests.steps import At, apply
@@ -81,3 +82,36 @@ def test_centre_weighs_by_a_gaussian(rgb):
         Mix(samplers=(At(frames=((48, 40, 2), (72, 40, 2))),), centre=0.25), rgb
     ).weights
     assert_allclose(weights[1] / weights[0], np.exp(-0.5), rtol=1e-5)
+
+
+def disc_and_band(disc, ground):
+    """A disc in the middle, which a band of the ground's colour crosses."""
+    rgb = np.where(squared_radii(96)[..., None] < 30**2, disc, ground).astype(np.uint8)
+    rgb[40:56] = ground
+    return rgb
+
+
+def test_foreground_goes_by_colour_not_by_place():
+    points = At(frames=((48, 29, 2), (48, 48, 2), (5, 5, 2)))
+    disc, band, corner = apply(
+        Foreground(keypoints=points), disc_and_band((200, 0, 0), (0, 150, 0))
+    ).weights
+    assert_allclose([disc + band + corner, band], [1, corner], rtol=1e-3)
+    # The ground fills the border, and its share of the middle's Gaussian; the disc is certain.
+    gaussian = np.exp(-squared_radii(96) / (2 * (0.2 * 96) ** 2))
+    share = np.average(disc_and_band((1, 1, 1), (0, 0, 0))[..., 0] == 0, weights=gaussian)
+    assert_allclose(band / disc, (0.02 + (share / (share + 1)) ** 3) / 1.02, rtol=0.01)
+
+
+@pytest.mark.parametrize(
+    "rgb", [disc_and_band((200,) * 3, (50,) * 3), np.full((50, 60, 3), (9, 90, 200), np.uint8)]
+)
+def test_foreground_leaves_grey_and_flat_images_alone(rgb):
+    grid = Grid(bin_sizes=(4,))
+    assert_allclose(apply(Foreground(keypoints=grid), rgb).weights, apply(grid, rgb).weights, 1e-5)
+
+
+def test_foreground_takes_an_image_without_keypoints():
+    assert (
+        len(apply(Foreground(keypoints=Grid()), np.array([[[9, 90, 200]]], np.uint8)).weights) == 0
+    )

@@ -4,10 +4,11 @@ from cuefuse.datasets.images import WorkingSize
 from cuefuse.datasets.manifest import Manifest
 from cuefuse.errors import InputError
 from cuefuse.keypoints.detectors import Detector
+from cuefuse.keypoints.foreground import Foreground
 from cuefuse.keypoints.frames import lattices
 from cuefuse.keypoints.samplers import Grid, Mix
 from cuefuse.settings.experiments import Experiment
-from cuefuse.steps import Cue, Dictionary, ImageStep, Sampler
+from cuefuse.steps import Cue, Dictionary, ImageStep, Step
 
 
 def check_experiments(experiments: list[Experiment], manifest: Manifest, n_train: int) -> list[str]:
@@ -43,9 +44,9 @@ def _check_dictionary(
         )
 
 
-def _most_keypoints(sampler: Sampler, width: int, height: int) -> float:
-    if isinstance(sampler, Mix):
-        return sum(_most_keypoints(part, width, height) for part in sampler.samplers)
+def _most_keypoints(sampler: Step, width: int, height: int) -> float:
+    if isinstance(sampler, Mix | Foreground):
+        return sum(_most_keypoints(part, width, height) for part in sampler.inputs)
     if isinstance(sampler, Grid):
         parts = lattices(width, height, sampler.step, sampler.bin_sizes)
         return sum(len(part.xs) * len(part.ys) for part in parts)
