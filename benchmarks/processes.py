@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from cuefuse.cli.run import snakemake_command
+
 CUEFUSE = Path(sys.executable).with_name("cuefuse")
 
 
@@ -56,5 +58,6 @@ def measure(command: Sequence[object], folder: Path, cores: int = 2) -> Usage:
     return Usage(seconds, memory * 1024 / 1e9, max(sizes) * 1024 / 1e9, run.stdout)
 
 
-def workflow(configfile: object, *settings: str, cores: int = 2) -> list[object]:
-    return [CUEFUSE, "run", "--cores", cores, "--configfile", configfile, "--config", *settings]
+def workflow(configfile: object, *settings: str, cores: int = 2) -> list[str]:
+    options = ["--cores", str(cores), "--configfile", str(configfile), "--config", *settings]
+    return snakemake_command(options)

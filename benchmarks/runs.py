@@ -63,14 +63,14 @@ def voc(data: Path, work: Path) -> Figures:
 
 
 def predict(data: Path, work: Path) -> Figures:
-    measure([CUEFUSE, "train", data / "soccer", "--out", "model", "--config", "splits=1"], work)
     photos = sorted((data / "flower17/jpg").glob("*.jpg")) * 4
-    command = [CUEFUSE, "predict", "model"]
-    measure([*command, photos[0]], work)
-    for count in (1, 500, 5000):
-        usage = measure([*command, *photos[:count]], work)
-        figure = f"{usage.seconds:.1f} s, {1000 * usage.memory_gb:.0f} MB"
-        yield f"`cuefuse predict`, `accurate`, {count} of the flowers", figure
+    for preset, counts in (("accurate", [1]), ("fast", [500, 5000])):
+        options = ["--out", preset, "--preset", preset, "--config", "splits=1"]
+        measure([CUEFUSE, "train", data / "soccer", *options], work)
+        for count in counts:
+            usage = measure([CUEFUSE, "predict", preset, *photos[:count]], work)
+            figure = f"{usage.seconds:.1f} s, {1000 * usage.memory_gb:.0f} MB"
+            yield f"`cuefuse predict` with `{preset}` on {count} of the flowers", figure
 
 
 def _paper(name: str, data: Path, work: Path) -> Figures:
