@@ -53,13 +53,21 @@ def scale(data: Path, work: Path) -> Figures:
         yield f"Of that, {stage.name}", f"{sum(seconds):.0f} s in {len(seconds)} jobs"
 
 
+def planning(data: Path, work: Path) -> Figures:
+    generated.voc(data, work, 5000, 5000)
+    command = [*workflow("elfiky2012", f"data={work}"), "--dry-run"]
+    first, again = (measure(command, work).seconds for _ in range(2))
+    yield "Dry run of Elfiky et al. on 10,000 images", f"{first:.1f} s; a second one {again:.1f} s"
+
+
 def voc(data: Path, work: Path) -> Figures:
-    generated.voc(data, work, 5011, 4989)
-    command = workflow("elfiky2012", f"data={work}")
-    first, again = (measure([*command, "--dry-run"], work).seconds for _ in range(2))
-    yield "Dry run of Elfiky et al. on 10,000 images", f"{first:.1f} s, and then {again:.1f} s"
+    generated.voc(data, work, 5011, 4952)
     only = ["datasets=voc2007", "only=pyramid,compact_shape", "main=compact_shape"]
-    yield "Their 84,000-bin pyramids, DITC and SVMs", measure([*command, *only], work)
+    usage = measure(workflow("elfiky2012", f"data={work}", *only), work)
+    yield (
+        "9,963 pyramids of 84,000 bins: SVMs on them whole, and after DITC to 15,000",
+        f"largest job {usage.memory_gb:.1f} GB, disk {usage.disk_gb:.1f} GB",
+    )
 
 
 def predict(data: Path, work: Path) -> Figures:
@@ -88,4 +96,4 @@ def elfiky(data: Path, work: Path) -> Figures:
     return _paper("elfiky2012", data, work)
 
 
-ALL = {run.__name__: run for run in (scenes, scale, voc, predict, fernando, elfiky)}
+ALL = {run.__name__: run for run in (scenes, scale, planning, voc, predict, fernando, elfiky)}
