@@ -27,7 +27,12 @@ def digest(*parts: Any) -> str:
 def file_digest(path: Path) -> str:
     """Return a short hash of a file's bytes."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        return stream_digest(file)
+
+
+def stream_digest(file: Any) -> str:
+    file.seek(0)
+    return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 @contextmanager

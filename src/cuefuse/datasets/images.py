@@ -6,7 +6,7 @@ import io
 import warnings
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import cv2
 import numpy as np
@@ -69,12 +69,14 @@ def load_image(path: Path, size: WorkingSize) -> np.ndarray:
     return size.scale(decode(path, size.long_side)[0])
 
 
-def decode(path: Path, long_side: int) -> tuple[np.ndarray, tuple[int, int]]:
+def decode(
+    path: Path, long_side: int, opened: BinaryIO | None = None
+) -> tuple[np.ndarray, tuple[int, int]]:
     """Return pixels at no less than `long_side` if the file has that many, and its full size."""
     if path.suffix.lower() in _RAW:
         raise UnreadableImageError(f"{path}: camera RAW is not read; export it as JPEG or TIFF.")
     try:
-        with Image.open(path, formats=_FORMATS) as image:
+        with Image.open(opened or path, formats=_FORMATS) as image:
             width, height = image.size
             if width * height > MAX_PIXELS:
                 raise Image.DecompressionBombError

@@ -1,5 +1,6 @@
 """Opening every image once, before any job: what it is, and whether it can be read."""
 
+import io
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -13,9 +14,10 @@ from cuefuse.datasets.images import UnreadableImageError, decode
 from cuefuse.datasets.listing import Listing
 from cuefuse.errors import InputError, listing
 from cuefuse.settings.schema import Settings
-from cuefuse.storage import file_digest
+from cuefuse.storage import stream_digest
 
 _GLANCE = 32
+_READ_AT_ONCE = 1 << 24
 
 
 class Facts(NamedTuple):
@@ -55,11 +57,15 @@ def inspect(path: Path, known: Facts | None) -> Facts:
         stamp = f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
         if known and known.stamp == stamp:
             return known
-        rgb, (width, height) = decode(path, _GLANCE)
+        # In one read, since threads queue for the interpreter's lock after each system call.
+        is_small = status.st_size < _READ_AT_ONCE
+        with io.BytesIO(path.read_bytes()) if is_small else path.open("rb") as file:
+            rgb, (width, height) = decode(path, _GLANCE, file)
+            content = stream_digest(file)
         spread = max(1, max(rgb.shape) // (4 * _GLANCE))
         pixels = rgb[::spread, ::spread].reshape(-1, 3)
         flat, grey = (pixels == pixels[0]).all(), (pixels[:, 1:] == pixels[:, :1]).all()
-        return Facts(stamp, file_digest(path), width, height, bool(flat), bool(grey))
+        return Facts(stamp, content, width, height, bool(flat), bool(grey))
     except UnreadableImageError as error:
         return Facts(fault=str(error))
     except OSError as error:

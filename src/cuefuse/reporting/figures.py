@@ -122,7 +122,7 @@ def _costs(axes: Axes, run: Run, scores: pd.DataFrame, name: str, spec: schema.F
         if dataset and experiment in dataset.results and dataset.results[experiment].costs:
             costs, own = dataset.results[experiment].costs, ours.loc[experiment]
             style = {"color": f"C{index}", "marker": _MARKERS[index % len(_MARKERS)]}
-            label = f"{label}, {costs['model_mb']:.0f} MB"
+            label = f"{label}, {costs['model_mb']:.1f} MB"
             axes.errorbar(costs["ms"], own["mean"], np.nan_to_num(own["sd"]), label=label, **style)
             times.append(costs["ms"])
     if paper := _published(run, name):
