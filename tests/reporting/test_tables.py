@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 from types import SimpleNamespace
@@ -96,6 +97,9 @@ def test_latex_compiles_and_keeps_text_as_text(tmp_path):
     )
     text = subprocess.check_output(["pdftotext", "t.pdf", "-"], cwd=tmp_path, text=True)
     assert all(part in text for part in ("<b>x", "& 5%", "a|b", "$x$", "\\input{x}", "U+732B"))
+    boxes = subprocess.check_output(["pdftotext", "-bbox", "t.pdf", "-"], cwd=tmp_path, text=True)
+    left = {word: float(x) for x, word in re.findall(r'xMin="([\d.]+)"[^>]*>([^<]*)<', boxes)}
+    assert left["Method"] == pytest.approx(left["a|b"], abs=0.1)
 
 
 def test_markdown_and_spreadsheets_keep_text_as_text():

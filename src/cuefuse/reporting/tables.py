@@ -142,9 +142,11 @@ def as_latex(frame: pd.DataFrame, table: Table) -> str:
         r"\usepackage[landscape,margin=15mm]{geometry}",
         r"\usepackage{booktabs,longtable}",
         r"\begin{document}",
+        # In one chunk and without a running head, the columns line up after a single pass.
+        r"\setcounter{LTchunksize}{1000}",
         r"\begin{longtable}{" + "l" * _N_TEXT_COLUMNS + "r" * (len(heading) - 3) + "l}",
         rf"\multicolumn{{{len(heading)}}}{{c}}{{{for_latex(table.title)}}}\\[1ex] \toprule",
-        " & ".join(heading) + r" \\ \midrule \endhead",
+        " & ".join(heading) + r" \\ \midrule",
         *(" & ".join(map(for_latex, row)) + r" \\" for row in rows),
         r"\bottomrule",
         r"\end{longtable}",
