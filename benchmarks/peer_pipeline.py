@@ -55,7 +55,7 @@ def pyramid(path: Path, index: faiss.Index) -> np.ndarray:
 
 
 def kernel(pool: ThreadPoolExecutor, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Work in blocks that fit the cache; of a symmetric kernel, only on those up to the diagonal."""
+    """Work in blocks that fit the cache; of a symmetric kernel, only up to the diagonal."""
     gram = np.zeros((len(left), len(right)))
 
     def fill(top: int) -> None:

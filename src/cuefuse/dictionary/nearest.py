@@ -101,7 +101,7 @@ def _search(rows: np.ndarray, tiles: np.ndarray, keys: np.ndarray) -> np.ndarray
         for row in range(count):
             winner = np.iinfo(np.int64).max
             for lane in range(best.shape[1]):
-                winner = min(winner, np.int64(best[row, lane]) * _LANES + lane)
+                winner = min(winner, int(np.int64(best[row, lane])) * _LANES + lane)
             nearest[first + row] = winner & ((_LANES << _VECTOR_BITS) - 1)
     return nearest
 
