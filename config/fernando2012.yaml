@@ -91,7 +91,12 @@ main: slf_4
 
 per_dataset:
   soccer:
-    steps: {shape_words: {size: 400}, pixel_words: {size: 1000}, hsv_words: {size: 1000}}
+    steps:
+      # SIFT validates best here on a finer grid.
+      grid: {step: 5, bin_sizes: [3, 4, 6, 8]}
+      shape_words: {size: 400}
+      pixel_words: {size: 1000}
+      hsv_words: {size: 1000}
     experiments:
       lr: {channels: *two, classifier: *regression}
       msik: {channels: *two}
