@@ -123,15 +123,18 @@ class Training(Batch):
             fold.batch.keep_only(needed)
 
 
-class _Subset(Training):
+class _Rows(Batch):
+    """Some of a training set's images. Its results' rows are copied when needed, and never held."""
+
+    def output(self, step: Step) -> Any:
+        return super().output(step) if _varies(step) else self._source(step)
+
+
+class _Subset(_Rows, Training):
     def __init__(self, parent: Training, rows: np.ndarray, is_fold: bool) -> None:
         labels, groups = parent.labels[rows], parent.groups[rows]
         super().__init__(parent.shared(rows), labels, groups, parent.n_folds, parent.seed)
         self._parent, self._rows, self._is_fold = parent, rows, is_fold
-
-    def output(self, step: Step) -> Any:
-        # Rows of the parent's result are copied when needed, not held once more for every fold.
-        return super().output(step) if _varies(step) else self._source(step)
 
     def gram(self, kernel: Kernel) -> np.ndarray:
         # A small sample is not worth the Gram matrix of all the images.
@@ -155,7 +158,7 @@ class Fold:
     @cached_property
     def batch(self) -> Batch:
         """The held-out images, under steps fitted without them."""
-        return Batch(self.parent.shared(self.held), self.training.state)
+        return _Rows(self.parent.shared(self.held), self.training.state)
 
     def held_gram(self, kernel: Kernel) -> np.ndarray:
         """Return the kernel between the held-out images and the others."""

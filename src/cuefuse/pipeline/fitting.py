@@ -86,7 +86,8 @@ def fit_classifiers(job: Job, cache: Path) -> None:
         else:
             batches = (kept or Batch(encodings.source(part), training.state) for part in test)
             scores = np.concatenate([batch.output(settled) for batch in batches])
-        states = learned_states(settled, training)
+        states = _without_support(learned_states(settled, training))
+        fitted |= states
         facts = {
             "size": settled.length_for(training.labels.n_classes),
             "choices": settled.choices(training),
@@ -96,14 +97,19 @@ def fit_classifiers(job: Job, cache: Path) -> None:
         if isinstance(classifier, Choice):
             facts["choices"] = classifier.choices(training) | settled.choices(training)
         results[task] = {"scores": scores, "facts": np.array(json.dumps(facts))}
-        # Support vectors are the training images' own, and `rows` lists them.
-        for key, state in states.items():
-            fitted[key] = {n: a for n, a in state.items() if not n.startswith("support")}
         for batch in filter(None, (training, kept)):
             batch.keep_only(waiting.values())
         logger.info("%s took %.1f s: %s", task, time.process_time() - started, facts["choices"])
     write_arrays(cache / "fitted" / f"{job.name}.npz", fitted.items())
     write_arrays(cache / job.output, results.items())
+
+
+def _without_support(states: dict[str, State]) -> dict[str, State]:
+    """Support vectors are large, and only the training images' own, which `rows` lists."""
+    return {
+        key: {name: array for name, array in state.items() if not name.startswith("support")}
+        for key, state in states.items()
+    }
 
 
 def learned_states(classifier: Classifier, training: Training) -> dict[str, State]:
