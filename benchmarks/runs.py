@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks import generated, time_spent
-from benchmarks.processes import CUEFUSE, measure, workflow
+from benchmarks.processes import CUEFUSE, Usage, measure, workflow
 
 Figures = Iterator[tuple[str, object]]
 _HERE = Path(__file__).parent
@@ -37,13 +37,15 @@ def scenes(data: Path, work: Path) -> Figures:
 
 
 def scale(data: Path, work: Path) -> Figures:
-    def run(table: Path, cores: int) -> object:
+    def run(table: Path, cores: int) -> Usage:
         shutil.rmtree(table.parent / "results", ignore_errors=True)
         command = workflow("fast", f"images={table}", "splits=1", cores=cores)
         return measure(command, table.parent, cores)
 
     table = generated.scenes(data, work / "small", 4485)
-    alone, small = run(table, 1), run(table, 2)
+    # These runs are short, so they take turns, and the fastest of each counts.
+    turns = [(run(table, 1), run(table, 2)) for _ in range(3)]
+    alone, small = map(min, zip(*turns, strict=True))
     yield "`fast` on 4,485 images", small
     yield "The same on one core", f"{alone.seconds / small.seconds:.2f} times as long"
     large = run(generated.scenes(data, work / "large", 45_000), 2)

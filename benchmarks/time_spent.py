@@ -20,7 +20,7 @@ STAGES = {
     "Dictionaries": r"learn_dictionaries",
     "Word assignment": r"dictionary/nearest",
     "Kernels": r"classifiers/(additive|kernels)",
-    "Compression": r"compression/(aib|ditc|information|projections)",
+    "Compression": r"compression/(aib|ditc|information|projections)|Projection\.",
     "Pyramids and attention": r"encoding/",
     "SVMs and regressions": r"classifiers/(dual|linear|logistic_path|lrff)",
     "Other": r"",
