@@ -48,8 +48,10 @@ def scale(data: Path, work: Path) -> Figures:
     alone, small = map(min, zip(*turns, strict=True))
     yield "`fast` on 4,485 images", small
     yield "The same on one core", f"{alone.seconds / small.seconds:.2f} times as long"
-    large = run(generated.scenes(data, work / "large", 45_000), 2)
+    table = generated.scenes(data, work / "large", 45_000)
+    alone, large = run(table, 1), run(table, 2)
     yield "`fast` on 45,000 images", f"{large}; {large.seconds / small.seconds:.1f} times as long"
+    yield "The same on one core", f"{alone.seconds / large.seconds:.2f} times as long"
     for stage in sorted((work / "large/results/_logs").iterdir()):
         seconds = [pd.read_table(file)["s"].sum() for file in stage.glob("*.tsv")]
         yield f"Of that, {stage.name}", f"{sum(seconds):.0f} s in {len(seconds)} jobs"
