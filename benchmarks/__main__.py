@@ -8,7 +8,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from benchmarks import runs, stages
-from cuefuse.memory import tune_memory
+from cuefuse.core.memory import tune_memory
 
 
 def print_stages(names: list[str], inputs: stages.Inputs) -> None:

@@ -5,7 +5,14 @@ import timeit
 
 import numpy as np
 
-from cuefuse.simd import BYTE_LANES, add_byte_products, compiled, load, minimum_of_positives, store
+from cuefuse.core.simd import (
+    BYTE_LANES,
+    add_byte_products,
+    compiled,
+    load,
+    minimum_of_positives,
+    store,
+)
 
 _TURNS = 20_000_000
 

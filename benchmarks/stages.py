@@ -26,6 +26,10 @@ from cuefuse import Model, dense_sift, intersection_kernel
 from cuefuse.compression.aib import merge_tree
 from cuefuse.compression.ditc import ditc
 from cuefuse.compression.information import joint_table
+from cuefuse.core.keypoints import Keypoints, Points
+from cuefuse.core.picture import Picture
+from cuefuse.core.roles import Image, ImageStep
+from cuefuse.core.words import WordLists
 from cuefuse.cues.sift import Sift
 from cuefuse.datasets.images import WorkingSize, load_image
 from cuefuse.dictionary.kmeans import KMeans, kmeans
@@ -33,12 +37,8 @@ from cuefuse.dictionary.mixture import Gmm, moments
 from cuefuse.dictionary.nearest import nearest_centroid
 from cuefuse.encoding.pyramid import Pyramid
 from cuefuse.encoding.residuals import fisher_blocks
-from cuefuse.encoding.words import WordLists
 from cuefuse.keypoints.detectors import Blobs, HarrisLaplace
-from cuefuse.keypoints.frames import Keypoints, Points
-from cuefuse.keypoints.picture import Picture
 from cuefuse.keypoints.samplers import Grid
-from cuefuse.steps import Image, ImageStep
 
 SIFT = Sift(keypoints=Grid())
 BIN_SIZES = (4, 6, 8, 10)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from cuefuse.encoding.words import WordLists
-from cuefuse.keypoints.frames import Keypoints, Points
-from cuefuse.keypoints.picture import Picture
+from cuefuse.core.keypoints import Keypoints, Points
+from cuefuse.core.labels import Labels
+from cuefuse.core.picture import Picture
+from cuefuse.core.roles import Image, Sampler, Vectors, Words, loaded_states
+from cuefuse.core.training import Batch, Training
+from cuefuse.core.words import WordLists
 from cuefuse.keypoints.samplers import Grid
-from cuefuse.labels import Labels
-from cuefuse.steps import Image, Sampler, Vectors, Words, loaded_states
-from cuefuse.training import Batch, Training
 
 
 class At(Sampler):

@@ -21,7 +21,7 @@ def test_public_names():
 def test_prediction_and_jobs_import_no_heavy_library():
     code = (
         "import sys, cuefuse.cli.predict, cuefuse.pipeline.describing, cuefuse.pipeline.fitting\n"
-        "from cuefuse.registry import STEP_TYPES, step_class\n"
+        "from cuefuse.settings.registry import STEP_TYPES, step_class\n"
         "list(map(step_class, STEP_TYPES))\n"
         "print(*{'sklearn', 'torch', 'pandas', 'snakemake', 'matplotlib'} & set(sys.modules))"
     )

@@ -9,14 +9,15 @@ from numpy.testing import assert_allclose
 
 from cuefuse import Model
 from cuefuse.classifiers.calibration import calibrate
+from cuefuse.core.labels import Labels
+from cuefuse.core.roles import dictionaries, loaded_states
+from cuefuse.core.training import Training
 from cuefuse.datasets.demo import COLOURS, SHAPES, SIDE, draw_image
 from cuefuse.datasets.images import WorkingSize
-from cuefuse.labels import Labels
+from cuefuse.model.predictor import Predictor
 from cuefuse.pipeline.describing import sample
 from cuefuse.pipeline.fitting import learned_states
-from cuefuse.registry import StepBuilder
-from cuefuse.steps import dictionaries, loaded_states
-from cuefuse.training import Training
+from cuefuse.settings.registry import StepBuilder
 
 KINDS = list(itertools.product(COLOURS, SHAPES))
 STEPS = {
@@ -65,26 +66,28 @@ OTHERS = {
 def fit(settings, each=4):
     classifier = StepBuilder(STEPS).build({"type": "svm"} | settings)
     states, names = loaded_states([classifier]), ["_".join(kind) for kind in KINDS]
-    blank = Model(classifier, states, {}, names, False, WorkingSize(SIDE), {})
-    images = [blank._image(draw_image(*kind, seed)[0]) for kind in KINDS for seed in range(each)]
+    blank = Predictor(classifier, states, {}, names, False, WorkingSize(SIDE), {})
+    images = [blank.open(draw_image(*kind, seed)[0]) for kind in KINDS for seed in range(each)]
     for step in dictionaries(classifier):
         states[step.key] = step.learn(
             np.concatenate([sample(i, step.cue, 100, "0") for i in images])
         )
     labels = Labels.of_classes(np.arange(len(images)) // each, len(KINDS))
     training = Training(
-        blank._batch(list(map(blank._encode, images)))._source, labels, np.arange(len(images))
+        blank.batch(list(map(blank.encode, images)))._source, labels, np.arange(len(images))
     )
     classifier = classifier.settled(training)
     states |= learned_states(classifier, training)
     return Model(
-        classifier,
-        states,
-        calibrate(classifier.cross_validate(training), labels),
-        names,
-        False,
-        WorkingSize(SIDE),
-        {},
+        Predictor(
+            classifier,
+            states,
+            calibrate(classifier.cross_validate(training), labels),
+            names,
+            False,
+            WorkingSize(SIDE),
+            {},
+        )
     )
 
 

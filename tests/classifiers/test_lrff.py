@@ -9,7 +9,7 @@ from cuefuse import LRFFClassifier
 from cuefuse.classifiers import lrff
 from cuefuse.classifiers.logistic_path import logistic_path
 from cuefuse.classifiers.lrff import AS_PRINTED, Logistic, Lrff
-from cuefuse.labels import Labels
+from cuefuse.core.labels import Labels
 from tests.steps import GivenVectors, batch, histograms, training
 
 A = GivenVectors(name="a")

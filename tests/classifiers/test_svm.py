@@ -13,7 +13,7 @@ from cuefuse.classifiers.metrics import leading_score
 from cuefuse.classifiers.streaming import StreamingSvm
 from cuefuse.classifiers.svm import Svm
 from cuefuse.compression.steps import AibBins, DitcBins, Pls
-from cuefuse.labels import Labels
+from cuefuse.core.labels import Labels
 from tests.steps import GivenVectors, batch, histograms, training
 
 A, B, C = (GivenVectors(name=name) for name in "abc")

@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from cuefuse.core.errors import InputError
 from cuefuse.cues.colour_model import NAMES, memberships
 from cuefuse.cues.colour_names import ColourNames, pool_names, read_table, table_rows
 from cuefuse.cues.colour_statistics import ColourStatistics
 from cuefuse.cues.hue import Hue, pixel_hues, pool_hues
 from cuefuse.cues.joined import Joined
 from cuefuse.cues.sift import Sift
-from cuefuse.errors import InputError
 from cuefuse.keypoints.samplers import Grid
 from tests.steps import At, apply
 

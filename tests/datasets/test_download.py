@@ -8,8 +8,8 @@ import zipfile
 
 import pytest
 
+from cuefuse.core.errors import InputError
 from cuefuse.datasets.download import Archive, download, fetch
-from cuefuse.errors import InputError
 from tests.workflow.running import snakemake
 
 

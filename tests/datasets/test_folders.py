@@ -5,12 +5,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from cuefuse.core.errors import InputError
 from cuefuse.datasets.folders import read_folders
 from cuefuse.datasets.listing import TEST, TRAIN
 from cuefuse.datasets.manifest import build_manifest
 from cuefuse.datasets.splits import make_splits, split_notes
-from cuefuse.errors import InputError
-from cuefuse.settings.files import load_settings
 
 
 def make(root, *names):
@@ -30,7 +29,7 @@ def labelled(found):
 
 
 def manifest(root, known=None, **config):
-    return build_manifest(read_folders(root), load_settings(config), {} if known is None else known)
+    return build_manifest(read_folders(root), {} if known is None else known, **config)
 
 
 def test_litter_is_counted_and_never_a_class(tmp_path):
@@ -112,7 +111,7 @@ def test_too_little_names_the_counts_and_the_setting(tmp_path):
         manifest(make(tmp_path, "a/1.png", "a/2.png"))
     make(tmp_path, "b/1.png", "b/2.png", "tiny/1.png")
     with pytest.raises(InputError, match=r"(?s)at least 2.*min_class_size.*tiny: 1"):
-        make_splits(manifest(tmp_path), load_settings({}))
+        make_splits(manifest(tmp_path))
     assert manifest(tmp_path, min_class_size=2).listing.classes == ["a", "b"]
 
 

@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 from PIL import Image, ImageCms
 
+from cuefuse.core.errors import InputError
 from cuefuse.datasets.images import UnreadableImageError, WorkingSize, from_array, load_image
-from cuefuse.errors import InputError
 
 AS_IS = WorkingSize(4096, enlarge=False)
 BLOCKS = np.array([[(200, 30, 30), (30, 160, 60)], [(20, 40, 220), (250, 250, 250)]], np.uint8)

@@ -1,10 +1,10 @@
 import openpyxl
 import pytest
 
+from cuefuse.core.errors import InputError
 from cuefuse.datasets.label_table import read_label_table
 from cuefuse.datasets.listing import TEST, TRAIN
-from cuefuse.errors import InputError
-from cuefuse.settings.schema import LabelTableSettings
+from cuefuse.datasets.options import LabelTableSettings
 
 CLEAN = (
     "path,label,split,group\nimg/a.jpg,007,train,g1\nimg/b.jpg,NA,test,g2\nimg/é.jpg,chêne,train,\n"

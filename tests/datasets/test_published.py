@@ -1,17 +1,16 @@
 import numpy as np
 import pytest
 
+from cuefuse.core.errors import InputError
 from cuefuse.datasets.listing import TEST, TRAIN
 from cuefuse.datasets.manifest import Manifest
 from cuefuse.datasets.published import read_published
 from cuefuse.datasets.splits import make_splits
-from cuefuse.errors import InputError
-from cuefuse.settings.files import load_settings
 from tests import published
 
 
 def protocol(found):
-    roles = make_splits(Manifest(found, [], np.arange(len(found.paths)), [], []), load_settings({}))
+    roles = make_splits(Manifest(found, [], np.arange(len(found.paths)), [], []))
     return [
         found.status,
         len(found.classes),

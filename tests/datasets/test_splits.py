@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cuefuse.core.errors import InputError
 from cuefuse.datasets.listing import TEST, TRAIN, Listing
 from cuefuse.datasets.manifest import Manifest
 from cuefuse.datasets.splits import make_splits
-from cuefuse.errors import InputError
 from cuefuse.settings.files import load_settings
 
 
@@ -16,7 +16,10 @@ def splits(classes, groups=None, **config):
     paths = [f"{name}/{index}.jpg" for index, name in enumerate(classes)]
     found = Listing.of_names(Path(), paths, [[str(name)] for name in classes])
     groups = np.arange(len(paths)) if groups is None else groups
-    return make_splits(Manifest(found, [], groups, [], []), load_settings(config))
+    settings = load_settings(config)
+    return make_splits(
+        Manifest(found, [], groups, [], []), settings.split, settings.splits, settings.seed
+    )
 
 
 CLASSES = np.repeat([0, 1], [40, 20])

@@ -10,9 +10,9 @@ from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
+from cuefuse.core.errors import InputError
 from cuefuse.dictionary import nearest
 from cuefuse.dictionary.kmeans import kmeans
-from cuefuse.errors import InputError
 
 
 def literal(descriptors, centroids):

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from cuefuse import intersection_kernel
+from cuefuse.core.keypoints import Keypoints, Points
 from cuefuse.encoding.pyramid import Pyramid
-from cuefuse.keypoints.frames import Keypoints, Points
 from tests.steps import GivenWords, word_lists
 
 WORDS = GivenWords(name="words", size=5)

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cuefuse.classifiers.metrics import leading_score
-from cuefuse.labels import Labels
+from cuefuse.core.labels import Labels
 from cuefuse.reporting import tables
 from cuefuse.reporting.text import for_markdown, for_spreadsheet
 from cuefuse.reporting.uncertainty import interval, replicates

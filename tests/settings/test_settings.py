@@ -1,10 +1,10 @@
 import pytest
 
-from cuefuse.errors import InputError
+from cuefuse.core.errors import InputError
 from cuefuse.home import HOME
-from cuefuse.registry import as_settings, from_settings
 from cuefuse.settings.experiments import build_experiments, check_names
 from cuefuse.settings.files import for_dataset, load_settings, read_config
+from cuefuse.settings.registry import as_settings, from_settings
 
 
 def experiments(config, dataset="soccer"):

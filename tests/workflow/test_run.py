@@ -13,12 +13,12 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 from cuefuse import Model
+from cuefuse.core.errors import InputError
+from cuefuse.core.storage import write_arrays
 from cuefuse.cues.hue import Hue
 from cuefuse.datasets.demo import draw_image
-from cuefuse.errors import InputError
 from cuefuse.pipeline.plan import plan_run
 from cuefuse.settings.files import load_settings
-from cuefuse.storage import write_arrays
 from tests.workflow.running import SMALL, cuefuse, jobs, predictions, small_run
 
 RESULTS = "results/small"
@@ -170,7 +170,7 @@ def test_foreign_and_newer_files_get_one_line(tmp_path, model_file, monkeypatch)
     for name in ("cut", "text", "other"):
         with pytest.raises(InputError, match=f"{name} is not a cuefuse model"):
             Model.load(tmp_path / name)
-    monkeypatch.setattr("cuefuse.storage.FORMAT_VERSION", 0)
+    monkeypatch.setattr("cuefuse.core.storage.FORMAT_VERSION", 0)
     with pytest.raises(InputError, match="Upgrade cuefuse"):
         Model.load(model_file)
 

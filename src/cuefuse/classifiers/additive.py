@@ -7,7 +7,7 @@ of its entries meets 64 rows of Y at once, from a transposed panel that fits the
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cuefuse.simd import compiled, load, minimum_of_positives, splat, store
+from cuefuse.core.simd import compiled, load, minimum_of_positives, splat, store
 
 _LANES, _BINS = 64, 64
 _ROWS = 2048

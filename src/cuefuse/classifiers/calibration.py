@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cuefuse.labels import Labels
-from cuefuse.storage import Arrays
+from cuefuse.core.labels import Labels
+from cuefuse.core.storage import Arrays
 
 
 def probabilities(calibration: Arrays, scores: np.ndarray, multilabel: bool) -> np.ndarray:

@@ -7,8 +7,9 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
 from cuefuse.classifiers.metrics import leading_score
-from cuefuse.steps import Classifier, State, Step
-from cuefuse.training import Batch, Training
+from cuefuse.core.roles import Classifier
+from cuefuse.core.step import State, Step
+from cuefuse.core.training import Batch, Training
 
 
 class Choice(Classifier):

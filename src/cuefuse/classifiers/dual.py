@@ -7,8 +7,8 @@ fits, which here read the matrix in place instead of copying it for each class.
 
 import numpy as np
 
-from cuefuse.labels import Labels
-from cuefuse.simd import compiled
+from cuefuse.core.labels import Labels
+from cuefuse.core.simd import compiled
 
 _TOLERANCE = 1e-3
 _MAX_STEPS_AN_IMAGE = 500

@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cuefuse.labels import Labels
-from cuefuse.simd import compiled
+from cuefuse.core.labels import Labels
+from cuefuse.core.simd import compiled
 
 _BLOCK, _MAX_PASSES = 32, 30
 # Stop once the duality gap is below this share of the objective.

@@ -6,7 +6,7 @@ the one before, so a whole path costs little more than its last fit.
 
 import numpy as np
 
-from cuefuse.simd import compiled
+from cuefuse.core.simd import compiled
 
 _TOLERANCE = 1e-5
 _MAX_NEWTON_STEPS, _MAX_SWEEPS = 50, 200

@@ -12,9 +12,10 @@ from cuefuse.classifiers.linear import fit_linear_svms
 from cuefuse.classifiers.logistic_path import logistic_path
 from cuefuse.classifiers.metrics import leading_score
 from cuefuse.classifiers.svm import MAX_EXACT, Costs
-from cuefuse.labels import Labels
-from cuefuse.steps import Classifier, State, Step, Vectors
-from cuefuse.training import Batch, Fold, Training
+from cuefuse.core.labels import Labels
+from cuefuse.core.roles import Classifier, Vectors
+from cuefuse.core.step import State, Step
+from cuefuse.core.training import Batch, Fold, Training
 
 #: The settings that give Eq. 4 and Eq. 7 as the paper prints them.
 AS_PRINTED: dict[str, Any] = {

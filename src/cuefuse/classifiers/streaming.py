@@ -10,8 +10,9 @@ from pydantic import Field
 from cuefuse.classifiers.kernels import ChiSquared, Kernel, Linear, as_kernel
 from cuefuse.classifiers.linear import fit_linear_svms
 from cuefuse.classifiers.svm import Setting, Svm
-from cuefuse.steps import Classifier, State
-from cuefuse.training import Fold, Training
+from cuefuse.core.roles import Classifier
+from cuefuse.core.step import State
+from cuefuse.core.training import Fold, Training
 
 # For each kernel, its spectrum, and the spacing at which three samples of it fit best.
 _SPECTRA: dict[str, tuple[Callable[[float], float], float]] = {

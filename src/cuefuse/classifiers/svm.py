@@ -17,8 +17,9 @@ from pydantic import (
 from cuefuse.classifiers.dual import fit_svms
 from cuefuse.classifiers.kernels import Kernel, Linear, as_kernel
 from cuefuse.classifiers.metrics import leading_score
-from cuefuse.steps import Channel, Classifier, State, Step
-from cuefuse.training import Batch, Fold, Training
+from cuefuse.core.roles import Channel, Classifier
+from cuefuse.core.step import State, Step
+from cuefuse.core.training import Batch, Fold, Training
 
 #: A Gram matrix of this many images takes 144 MB, and cross-validation holds several.
 MAX_EXACT = 6000

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from cuefuse.errors import InputError
+from cuefuse.core.errors import InputError
 
 
 def _count(text: str) -> int:

@@ -2,11 +2,11 @@
 
 import argparse
 
-from cuefuse.errors import InputError
-from cuefuse.model import Model
+from cuefuse.core.errors import InputError
+from cuefuse.core.storage import replacing
+from cuefuse.model.trained import Model
 from cuefuse.reporting.heat_map import draw_explanation
 from cuefuse.reporting.text import for_terminal
-from cuefuse.storage import replacing
 
 
 def main(options: argparse.Namespace) -> int:

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from cuefuse.core.errors import InputError
+from cuefuse.core.memory import tune_memory
 from cuefuse.datasets.folders import find_photos
 from cuefuse.datasets.images import UnreadableImageError
-from cuefuse.errors import InputError
-from cuefuse.memory import tune_memory
-from cuefuse.model import IMAGES_AT_ONCE, Encoded, Model
+from cuefuse.model.predictor import Encoded
+from cuefuse.model.trained import IMAGES_AT_ONCE, Model
 from cuefuse.reporting.text import for_spreadsheet
 
 UNSURE = "unsure"
@@ -24,6 +25,7 @@ UNSURE = "unsure"
 def main(options: argparse.Namespace) -> int:
     tune_memory()
     model = Model.load(options.model)
+    predictor = model._predictor
     if options.unsure and UNSURE in model.classes:
         raise InputError(f"--unsure would be ambiguous: the model has a class called '{UNSURE}'.")
     paths, n_unreadable = list(_paths(options.paths)), 0
@@ -35,7 +37,7 @@ def main(options: argparse.Namespace) -> int:
 
     def encode(path: str) -> Encoded | UnreadableImageError:
         try:
-            return model._encode(model._image(path))
+            return predictor.encode(predictor.open(path))
         except UnreadableImageError as error:
             return error
 
@@ -53,7 +55,7 @@ def main(options: argparse.Namespace) -> int:
                 n_unreadable += 1
             if readable := [pair for pair in results if isinstance(pair[1], dict)]:
                 names, encoded = zip(*readable, strict=True)
-                chances = model._probabilities(model._batch(encoded).output(model._classifier))
+                chances = predictor.probabilities(predictor.scores(encoded))
                 for path, own in zip(names, chances, strict=True):
                     for label, chance in answers(model, own, options.top, options.unsure):
                         table.writerow([*map(for_spreadsheet, (path, label)), f"{chance:.4f}"])

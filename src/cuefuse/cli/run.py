@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from cuefuse.errors import InputError
+from cuefuse.core.errors import InputError
 from cuefuse.home import HOME
 
 _EXECUTORS = {"slurm": "slurm", "cluster": "cluster_generic"}

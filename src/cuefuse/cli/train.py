@@ -12,9 +12,9 @@ import yaml
 from tqdm import tqdm
 
 from cuefuse.cli.run import snakemake_command
-from cuefuse.errors import InputError
+from cuefuse.core.errors import InputError
+from cuefuse.core.storage import replacing, write_text
 from cuefuse.settings.files import amend, defines_experiments, load_settings, read_config
-from cuefuse.storage import replacing, write_text
 
 _LINES_OF_A_STRANGE_FAILURE = 25
 

@@ -13,7 +13,7 @@ import heapq
 import numpy as np
 
 from cuefuse.compression.information import seen_words, with_unseen_words
-from cuefuse.simd import compiled, load, splat, store
+from cuefuse.core.simd import compiled, load, splat, store
 
 _LANES = 64
 

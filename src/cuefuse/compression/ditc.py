@@ -3,7 +3,7 @@
 import numpy as np
 
 from cuefuse.compression.information import merge_rows, seen_words, with_unseen_words
-from cuefuse.simd import compiled, load, maximum, splat, store
+from cuefuse.core.simd import compiled, load, maximum, splat, store
 
 _LANES = 64
 # Stands for log 0: finite, so that a class that the word lacks too contributes 0, not NaN.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cuefuse.simd import compiled
+from cuefuse.core.simd import compiled
 
 
 def joint_table(histograms: np.ndarray, positive: np.ndarray) -> np.ndarray:

@@ -15,9 +15,10 @@ from cuefuse.compression.information import (
     mutual_information,
 )
 from cuefuse.compression.projections import first_columns, partial_least_squares, principal_axes
-from cuefuse.errors import InputError
-from cuefuse.steps import SetStep, State, Step, Vectors
-from cuefuse.training import Batch, Training
+from cuefuse.core.errors import InputError
+from cuefuse.core.roles import SetStep, Vectors
+from cuefuse.core.step import State, Step
+from cuefuse.core.training import Batch, Training
 
 _MOST_IMAGES_TO_PROJECT = 12_000
 

@@ -10,9 +10,10 @@ from pydantic import Field, model_validator
 from cuefuse.compression.aib import cut_tree, merge_tree
 from cuefuse.compression.ditc import ditc
 from cuefuse.compression.steps import clustering_state
-from cuefuse.encoding.words import WordLists, check_same_keypoints
-from cuefuse.steps import Sampler, SetStep, State, Step, Words
-from cuefuse.training import Batch, Training
+from cuefuse.core.roles import Sampler, SetStep, Words, check_same_keypoints
+from cuefuse.core.step import State, Step
+from cuefuse.core.training import Batch, Training
+from cuefuse.core.words import WordLists
 
 _MOST_COMBINATIONS = 1_000_000
 

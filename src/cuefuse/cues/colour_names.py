@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from pydantic import Field, PositiveFloat
 
+from cuefuse.core.errors import InputError
+from cuefuse.core.keypoints import Lattice, Points
+from cuefuse.core.roles import Image
+from cuefuse.core.simd import compiled, load, splat, store
+from cuefuse.core.step import State
+from cuefuse.core.storage import file_digest
 from cuefuse.cues.colour_model import NAMES, memberships
 from cuefuse.cues.local import PATCH_SAMPLES, LocalCue, patch_axis
-from cuefuse.errors import InputError
-from cuefuse.keypoints.frames import Lattice, Points
-from cuefuse.simd import compiled, load, splat, store
-from cuefuse.steps import Image, State
-from cuefuse.storage import file_digest
 
 _TABLE_SHAPE = (32768, len(NAMES))
 

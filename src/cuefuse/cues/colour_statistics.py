@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from pydantic import Field, PositiveFloat
 
+from cuefuse.core.keypoints import Lattice, Points
+from cuefuse.core.roles import Image
+from cuefuse.core.simd import compiled
 from cuefuse.cues.local import LocalCue
-from cuefuse.keypoints.frames import Lattice, Points
-from cuefuse.simd import compiled
-from cuefuse.steps import Image
 
 
 class ColourStatistics(LocalCue):

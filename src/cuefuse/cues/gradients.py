@@ -6,8 +6,8 @@ Value `t + 8 i + 32 j` of a result is orientation t of the bin in column i and r
 
 import numpy as np
 
-from cuefuse.keypoints.frames import Lattice
-from cuefuse.simd import compiled, load, maximum, minimum, splat, store
+from cuefuse.core.keypoints import Lattice
+from cuefuse.core.simd import compiled, load, maximum, minimum, splat, store
 
 _ORIENTATIONS = np.arange(8, dtype=np.float32)
 _ZERO = np.float32(0)

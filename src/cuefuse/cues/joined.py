@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 from pydantic import Field, model_validator
 
-from cuefuse.encoding.words import check_same_keypoints
-from cuefuse.steps import Cue, Image, Sampler
+from cuefuse.core.roles import Cue, Image, Sampler, check_same_keypoints
 
 
 class Joined(Cue):

@@ -5,9 +5,9 @@ from abc import abstractmethod
 import numpy as np
 from pydantic import Field
 
-from cuefuse.keypoints.frames import Lattice, Points
-from cuefuse.simd import compiled
-from cuefuse.steps import Cue, Image, Sampler
+from cuefuse.core.keypoints import Lattice, Points
+from cuefuse.core.roles import Cue, Image, Sampler
+from cuefuse.core.simd import compiled
 
 PATCH_SAMPLES = 20
 

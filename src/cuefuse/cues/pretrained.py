@@ -9,9 +9,10 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from cuefuse.errors import InputError
-from cuefuse.steps import Image, ImageStep, State, Vectors
-from cuefuse.storage import digest, file_digest
+from cuefuse.core.errors import InputError
+from cuefuse.core.roles import Image, ImageStep, Vectors
+from cuefuse.core.step import State
+from cuefuse.core.storage import digest, file_digest
 
 _IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 

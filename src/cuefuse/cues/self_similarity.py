@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 from pydantic import Field, PositiveFloat
 
+from cuefuse.core.keypoints import Lattice, Points
+from cuefuse.core.roles import Image
+from cuefuse.core.simd import compiled, load, minimum, splat, store
 from cuefuse.cues.local import LocalCue
-from cuefuse.keypoints.frames import Lattice, Points
-from cuefuse.simd import compiled, load, minimum, splat, store
-from cuefuse.steps import Image
 
 _PATCH, _LANES = 5, 32
 

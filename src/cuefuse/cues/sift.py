@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
+from cuefuse.core.keypoints import Lattice, Points
+from cuefuse.core.picture import BASE_SIGMA, LEVELS_PER_OCTAVE, ScaleSpace
+from cuefuse.core.roles import Image
+from cuefuse.core.simd import compiled
 from cuefuse.cues.gradients import polar_gradient, pool_lattice, pool_points
 from cuefuse.cues.local import LocalCue
-from cuefuse.keypoints.frames import Lattice, Points, lattices
-from cuefuse.keypoints.picture import BASE_SIGMA, LEVELS_PER_OCTAVE, ScaleSpace
-from cuefuse.simd import compiled
-from cuefuse.steps import Image
+from cuefuse.keypoints.frames import lattices
 
 WINDOW = 1.5
 MIN_CONTRAST = 0.005

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from cuefuse.core.errors import InputError
 from cuefuse.datasets.published import PUBLISHED
-from cuefuse.errors import InputError
 
 
 class Archive(NamedTuple):

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from cuefuse.core.errors import InputError, listing
 from cuefuse.datasets.images import is_photo
 from cuefuse.datasets.listing import PART_NAMES, Listing, given_split
-from cuefuse.errors import InputError, listing
 
 _LITTER_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
-from cuefuse.errors import InputError
+from cuefuse.core.errors import InputError
 
 MAX_PIXELS = 150_000_000
 

@@ -11,10 +11,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from cuefuse.core.errors import InputError, listing
 from cuefuse.datasets.folders import find_photos
 from cuefuse.datasets.listing import PART_NAMES, Listing, given_split
-from cuefuse.errors import InputError, listing
-from cuefuse.settings.schema import LabelTableSettings
+from cuefuse.datasets.options import LabelTableSettings
 
 MAX_MEGABYTES = 200
 _ROWS_ABOVE_HEADINGS = 50

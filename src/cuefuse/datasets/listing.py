@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from cuefuse.labels import Labels
-from cuefuse.settings.schema import SplitSettings
+from cuefuse.core.labels import Labels
+from cuefuse.datasets.options import SplitSettings
 
 TRAIN, TEST, UNUSED = 1, 2, 0
 PART_NAMES = {

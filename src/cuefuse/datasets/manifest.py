@@ -5,16 +5,15 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
+from cuefuse.core.errors import InputError, listing
+from cuefuse.core.storage import stream_digest
 from cuefuse.datasets.images import UnreadableImageError, decode
 from cuefuse.datasets.listing import Listing
-from cuefuse.errors import InputError, listing
-from cuefuse.settings.schema import Settings
-from cuefuse.storage import stream_digest
 
 _GLANCE = 32
 _READ_AT_ONCE = 1 << 24
@@ -72,21 +71,23 @@ def inspect(path: Path, known: Facts | None) -> Facts:
         return Facts(fault=f"{path}: {error.strerror}.")
 
 
-def build_manifest(found: Listing, settings: Settings, known: dict[str, Any]) -> Manifest:
+def build_manifest(
+    found: Listing, known: dict[str, Facts], skip_unreadable: bool = False, min_class_size: int = 1
+) -> Manifest:
     """Check a listing's images. `known` holds facts by absolute path, and is brought up to date."""
     files = [str(found.root / path) for path in found.paths]
     with ThreadPoolExecutor(4) as pool:
-        results = pool.map(lambda f: inspect(Path(f), Facts(*known.get(f, ()))), files)
+        results = pool.map(lambda f: inspect(Path(f), known.get(f)), files)
         facts = list(tqdm(results, "Checking images", len(files), False, disable=None, delay=1))
     skipped = [fact.fault for fact in facts if fact.fault]
-    if skipped and not settings.skip_unreadable:
+    if skipped and not skip_unreadable:
         raise InputError(
             f"{len(skipped)} of {len(facts)} images cannot be read. Mend or remove them, or set "
             f"skip_unreadable=true:{listing(skipped, 1000)}"
         )
-    known.update({file: list(f) for file, f in zip(files, facts, strict=True) if not f.fault})
+    known.update({file: f for file, f in zip(files, facts, strict=True) if not f.fault})
 
-    keep, notes = _usable(found, np.array([not fact.fault for fact in facts]), settings)
+    keep, notes = _usable(found, np.array([not fact.fault for fact in facts]), min_class_size)
     if skipped:
         notes.append(f"Skipped {len(skipped)} unreadable images:{listing(skipped, 5)}")
     found, facts = found.keeping(keep), [f for f, kept in zip(facts, keep, strict=True) if kept]
@@ -110,14 +111,14 @@ def build_manifest(found: Listing, settings: Settings, known: dict[str, Any]) ->
 
 
 def _usable(
-    found: Listing, readable: np.ndarray, settings: Settings
+    found: Listing, readable: np.ndarray, min_class_size: int
 ) -> tuple[np.ndarray, list[str]]:
     positive = found.labels.positive
-    small = positive[readable].sum(axis=0) < settings.min_class_size
+    small = positive[readable].sum(axis=0) < min_class_size
     if not small.any():
         return readable, []
     names = [name for name, dropped in zip(found.classes, small, strict=True) if dropped]
-    note = f"Dropped the classes with fewer than {settings.min_class_size} images:{listing(names)}"
+    note = f"Dropped the classes with fewer than {min_class_size} images:{listing(names)}"
     return readable & ~positive[:, small].any(axis=1), [note]
 
 

@@ -2,32 +2,37 @@
 
 import numpy as np
 
+from cuefuse.core.errors import InputError, listing
+from cuefuse.core.labels import Labels, deal_folds, group_classes
+from cuefuse.core.storage import digest
 from cuefuse.datasets.listing import TEST, TRAIN, UNUSED
 from cuefuse.datasets.manifest import Manifest
-from cuefuse.errors import InputError, listing
-from cuefuse.labels import Labels, deal_folds, group_classes
-from cuefuse.settings.schema import Settings, SplitSettings
-from cuefuse.storage import digest
+from cuefuse.datasets.options import SplitSettings
 
 DEFAULT_SPLITS = 5
 
 
-def make_splits(manifest: Manifest, settings: Settings) -> np.ndarray:
+def make_splits(
+    manifest: Manifest,
+    rule: SplitSettings | None = None,
+    n_splits: int | None = None,
+    seed: int = 0,
+) -> np.ndarray:
     """Return (splits, images) of TRAIN, TEST and UNUSED."""
     found = manifest.listing
     if found.given is not None:
-        return found.given[: settings.splits]
-    rule = settings.split or found.protocol or SplitSettings()
+        return found.given[:n_splits]
+    rule = rule or found.protocol or SplitSettings()
     _check_class_sizes(manifest, rule)
     if rule.folds:
-        order = _shuffled(manifest, settings.seed, 0)
+        order = _shuffled(manifest, seed, 0)
         fold_of = deal_folds(found.labels, manifest.groups, order, rule.folds)
-        folds = np.unique(fold_of)[: settings.splits]
+        folds = np.unique(fold_of)[:n_splits]
         return np.where(fold_of == folds[:, None], TEST, TRAIN).astype(np.int8)
     return np.array(
         [
-            draw(found.labels, manifest.groups, _shuffled(manifest, settings.seed, split), rule)
-            for split in range(settings.splits or DEFAULT_SPLITS)
+            draw(found.labels, manifest.groups, _shuffled(manifest, seed, split), rule)
+            for split in range(n_splits or DEFAULT_SPLITS)
         ]
     )
 

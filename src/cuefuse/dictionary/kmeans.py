@@ -3,11 +3,12 @@
 import numpy as np
 from pydantic import Field, PositiveInt
 
+from cuefuse.core.errors import InputError
+from cuefuse.core.roles import Dictionary, Image, Sampler, Words
+from cuefuse.core.simd import compiled
+from cuefuse.core.step import State
+from cuefuse.core.words import WordLists
 from cuefuse.dictionary.nearest import nearest_centroid
-from cuefuse.encoding.words import WordLists
-from cuefuse.errors import InputError
-from cuefuse.simd import compiled
-from cuefuse.steps import Dictionary, Image, Sampler, State, Words
 
 
 class KMeans(Dictionary, Words):

@@ -9,7 +9,7 @@ enough to hold the integers.
 
 import numpy as np
 
-from cuefuse.simd import (
+from cuefuse.core.simd import (
     BYTE_LANES,
     HAS_AVX2,
     add_byte_products,

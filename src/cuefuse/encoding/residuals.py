@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 from pydantic import Field
 
+from cuefuse.core.keypoints import Keypoints
+from cuefuse.core.roles import Image, ImageStep, Vectors
+from cuefuse.core.simd import compiled
+from cuefuse.core.step import State
 from cuefuse.dictionary.kmeans import KMeans
 from cuefuse.dictionary.mixture import Gmm, moments
 from cuefuse.encoding.pyramid import Division, region_table
-from cuefuse.keypoints.frames import Keypoints
-from cuefuse.simd import compiled
-from cuefuse.steps import Image, ImageStep, State, Vectors
 
 
 class Residuals(ImageStep, Vectors):

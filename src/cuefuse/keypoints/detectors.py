@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from cuefuse.keypoints.frames import Keypoints, Points
-from cuefuse.keypoints.picture import LEVELS_PER_OCTAVE, ScaleSpace, blur, level_sigma
-from cuefuse.simd import compiled
-from cuefuse.steps import Image, Sampler
+from cuefuse.core.keypoints import Keypoints, Points
+from cuefuse.core.picture import LEVELS_PER_OCTAVE, ScaleSpace, blur, level_sigma
+from cuefuse.core.roles import Image, Sampler
+from cuefuse.core.simd import compiled
 
 _HARRIS_KAPPA = 0.05
 # A curvature ratio of 10, as trace squared over determinant.

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from pydantic import Field, NonNegativeFloat
 
-from cuefuse.keypoints.frames import CELLS, Keypoints
-from cuefuse.steps import Image, Sampler
+from cuefuse.core.keypoints import CELLS, Keypoints
+from cuefuse.core.roles import Image, Sampler
 
 _SIDE, _BLUR = 96, 1.5
 _LAB_BINS = (8, 32, 32)

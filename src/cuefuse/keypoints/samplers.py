@@ -5,8 +5,9 @@ from typing import Self
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from cuefuse.keypoints.frames import Keypoints, lattices
-from cuefuse.steps import Image, Sampler
+from cuefuse.core.keypoints import Keypoints
+from cuefuse.core.roles import Image, Sampler
+from cuefuse.keypoints.frames import lattices
 
 
 class Grid(Sampler):

@@ -5,8 +5,8 @@ import logging
 import sys
 from pathlib import Path
 
-from cuefuse.errors import InputError
-from cuefuse.memory import tune_memory
+from cuefuse.core.errors import InputError
+from cuefuse.core.memory import tune_memory
 from cuefuse.pipeline.cache import Job
 
 # A job imports only the module that it needs.

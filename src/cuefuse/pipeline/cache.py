@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from cuefuse.storage import digest, read_json, write_json
+from cuefuse.core.storage import digest, read_json, write_json
 
 FOLDER = "_cache"
 

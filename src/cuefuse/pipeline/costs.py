@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 
-from cuefuse.datasets.images import WorkingSize
-from cuefuse.keypoints.detectors import Detector
-from cuefuse.keypoints.samplers import Grid
-from cuefuse.pipeline.cache import Cost
-from cuefuse.steps import (
+from cuefuse.core.roles import (
     Classifier,
     Cue,
     Dictionary,
-    Step,
     Vectors,
     Words,
     dictionaries,
     stored_steps,
 )
+from cuefuse.core.step import Step
+from cuefuse.datasets.images import WorkingSize
+from cuefuse.keypoints.detectors import Detector
+from cuefuse.keypoints.samplers import Grid
+from cuefuse.pipeline.cache import Cost
 
 _MB = 1e6
 _BASE_MB = 700

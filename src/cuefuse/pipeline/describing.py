@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from cuefuse.core.errors import InputError
+from cuefuse.core.picture import Picture
+from cuefuse.core.roles import Cue, Image, Words, loaded_states, stored_form
+from cuefuse.core.storage import Arrays, file_digest, read_arrays, read_json, write_arrays
+from cuefuse.core.words import WordLists
 from cuefuse.datasets.images import WorkingSize, load_image
-from cuefuse.encoding.words import WordLists
-from cuefuse.errors import InputError
-from cuefuse.keypoints.picture import Picture
 from cuefuse.pipeline.cache import Job
 from cuefuse.pipeline.split import MIRRORED
-from cuefuse.registry import from_settings
-from cuefuse.steps import Cue, Image, Words, loaded_states, stored_form
-from cuefuse.storage import Arrays, file_digest, read_arrays, read_json, write_arrays
+from cuefuse.settings.registry import from_settings
 
 
 def sample_descriptors(job: Job, cache: Path) -> None:

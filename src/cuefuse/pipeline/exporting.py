@@ -10,16 +10,17 @@ import numpy as np
 
 from cuefuse.classifiers.calibration import calibrate
 from cuefuse.classifiers.kernels import vectors_of
+from cuefuse.core.roles import Classifier, dictionaries, loaded_states
+from cuefuse.core.storage import Arrays, read_arrays, write_arrays
+from cuefuse.core.training import Batch, Training
 from cuefuse.datasets.images import WorkingSize
-from cuefuse.model import Model
+from cuefuse.model.predictor import Predictor
+from cuefuse.model.trained import Model
 from cuefuse.pipeline.cache import Job
 from cuefuse.pipeline.fitting import Encodings, learned_states, open_split
 from cuefuse.pipeline.split import MIRRORED
-from cuefuse.registry import from_settings
 from cuefuse.reporting.telling_words import telling_patches
-from cuefuse.steps import Classifier, dictionaries, loaded_states
-from cuefuse.storage import Arrays, read_arrays, write_arrays
-from cuefuse.training import Batch, Training
+from cuefuse.settings.registry import from_settings
 
 _IMAGES_TO_TIME, _IMAGES_TO_SHOW, _IMAGES_TO_DIVIDE = 20, 80, 1500
 
@@ -33,13 +34,15 @@ def export_model(job: Job, cache: Path) -> None:
         k: read_arrays(cache / common["files"][t], t) for k, t in common["dictionaries"].items()
     }
     model = Model(
-        classifier,
-        states,
-        calibrate(classifier.cross_validate(training), training.labels),
-        common["classes"],
-        training.labels.multilabel,
-        WorkingSize(*common["size"]),
-        common["step_names"],
+        Predictor(
+            classifier,
+            states,
+            calibrate(classifier.cross_validate(training), training.labels),
+            common["classes"],
+            training.labels.multilabel,
+            WorkingSize(*common["size"]),
+            common["step_names"],
+        )
     )
     insights = {}
     if split["test"]:
@@ -62,7 +65,7 @@ def _examples(
     for label, members in enumerate(training.labels.positive.T):
         names = (split["train"][row] for row in np.flatnonzero(members))
         for name in [name for name in names if not name.endswith(MIRRORED)][:each]:
-            yield label, model._image(encodings.paths[name])
+            yield label, model._predictor.open(encodings.paths[name])
 
 
 def _spaced(names: list[str], most: int) -> tuple[np.ndarray, list[str]]:

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from cuefuse.classifiers.choice import Choice
-from cuefuse.encoding.words import WordLists
-from cuefuse.labels import Labels
+from cuefuse.core.labels import Labels
+from cuefuse.core.roles import Classifier, ImageStep, SetStep, Words
+from cuefuse.core.step import State, Step
+from cuefuse.core.storage import Arrays, read_arrays, read_json, write_arrays
+from cuefuse.core.training import Batch, Source, Training
+from cuefuse.core.words import WordLists
 from cuefuse.pipeline.cache import Job
-from cuefuse.registry import from_settings
-from cuefuse.steps import Classifier, ImageStep, SetStep, State, Step, Words
-from cuefuse.storage import Arrays, read_arrays, read_json, write_arrays
-from cuefuse.training import Batch, Source, Training
+from cuefuse.settings.registry import from_settings
 
 logger = logging.getLogger(__name__)
 _TEST_IMAGES_AT_ONCE = 3000

@@ -6,22 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from cuefuse.core.errors import InputError, listing
+from cuefuse.core.roles import dictionaries
+from cuefuse.core.storage import digest, read_json
 from cuefuse.datasets.download import how_to_get
 from cuefuse.datasets.listing import TRAIN, Listing
-from cuefuse.datasets.manifest import Manifest, build_manifest
+from cuefuse.datasets.manifest import Facts, Manifest, build_manifest
 from cuefuse.datasets.splits import make_splits, split_notes
-from cuefuse.errors import InputError, listing
 from cuefuse.pipeline.cache import FOLDER, Cache
-from cuefuse.pipeline.checks import check_experiments
 from cuefuse.pipeline.sources import dataset_names, find_dataset
 from cuefuse.pipeline.split import job_split, keep_in_training
 from cuefuse.pipeline.tasks import Planner
-from cuefuse.registry import as_settings
+from cuefuse.settings.checks import check_experiments
 from cuefuse.settings.experiments import Experiment, build_experiments, check_names
 from cuefuse.settings.files import for_dataset
+from cuefuse.settings.registry import as_settings
 from cuefuse.settings.schema import Settings
-from cuefuse.steps import dictionaries
-from cuefuse.storage import digest, read_json
 
 # Raise this when the same scores would give other tables, figures or reports.
 _RESULTS_VERSION = 1
@@ -90,10 +90,13 @@ def _plan_dataset(
     name: str, found: Listing, settings: Settings, experiments: list[Experiment], cache: Cache
 ) -> dict[str, Any]:
     facts_file = f"inspected/{digest(str(found.root))}.json"
-    known = cache.recall(facts_file)
-    manifest = build_manifest(found, settings, known)
-    cache.note(facts_file, known)
-    roles, pools = make_splits(manifest, settings), _frozen_pools(name, settings, cache)
+    known = {path: Facts(*facts) for path, facts in cache.recall(facts_file).items()}
+    manifest = build_manifest(found, known, settings.skip_unreadable, settings.min_class_size)
+    cache.note(facts_file, {path: list(facts) for path, facts in known.items()})
+    roles, pools = (
+        make_splits(manifest, settings.split, settings.splits, settings.seed),
+        _frozen_pools(name, settings, cache),
+    )
     splits = []
     for index in range(len(roles)):
         if pool := pools.get(f"split{index + 1}"):

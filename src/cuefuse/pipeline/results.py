@@ -4,12 +4,12 @@ import os
 import shutil
 from pathlib import Path
 
+from cuefuse.core.storage import read_json, write_json, write_text
 from cuefuse.reporting import figures, scores, tables
 from cuefuse.reporting.compression import compression_frame
 from cuefuse.reporting.page import render_report
 from cuefuse.reporting.run import Run
 from cuefuse.reporting.uncertainty import difference_frame
-from cuefuse.storage import read_json, write_json, write_text
 
 
 def write_results(order: Path) -> None:

@@ -5,14 +5,14 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from cuefuse.core.errors import InputError
+from cuefuse.core.storage import file_digest
 from cuefuse.datasets import demo
 from cuefuse.datasets.folders import read_folders
 from cuefuse.datasets.label_table import read_label_table
 from cuefuse.datasets.listing import Listing
 from cuefuse.datasets.published import read_published
-from cuefuse.errors import InputError
 from cuefuse.settings.schema import Settings
-from cuefuse.storage import file_digest
 
 DEMO = "synthetic"
 

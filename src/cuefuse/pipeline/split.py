@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from cuefuse.core.errors import InputError
+from cuefuse.core.labels import Labels
+from cuefuse.core.storage import digest
 from cuefuse.datasets.listing import TEST, TRAIN
 from cuefuse.datasets.manifest import Manifest
-from cuefuse.errors import InputError
-from cuefuse.labels import Labels
 from cuefuse.settings.schema import Settings
-from cuefuse.storage import digest
 
 #: Ends the id of a mirror image.
 MIRRORED = "m"

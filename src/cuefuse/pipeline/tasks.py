@@ -10,15 +10,15 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
+from cuefuse.core.errors import InputError
+from cuefuse.core.roles import Cue, Dictionary, ImageStep, dictionaries, stored_steps
+from cuefuse.core.storage import digest
 from cuefuse.datasets.images import WorkingSize
-from cuefuse.errors import InputError
 from cuefuse.pipeline import costs
 from cuefuse.pipeline.cache import Cache
 from cuefuse.pipeline.split import MIRRORED, Split
-from cuefuse.registry import as_settings, type_name
 from cuefuse.settings.experiments import Experiment
-from cuefuse.steps import Cue, Dictionary, ImageStep, dictionaries, stored_steps
-from cuefuse.storage import digest
+from cuefuse.settings.registry import as_settings, type_name
 
 EXPERIMENTS_A_JOB = 25
 # Raise this when loading, sampling or cross-validation changes any result.

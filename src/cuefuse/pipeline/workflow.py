@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cuefuse.errors import InputError
+from cuefuse.core.errors import InputError
 from cuefuse.pipeline.cache import FOLDER, Job
 
 if TYPE_CHECKING:

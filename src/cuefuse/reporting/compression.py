@@ -5,8 +5,8 @@ import pandas as pd
 
 from cuefuse.compression.steps import Compression
 from cuefuse.compression.words import MergedWords
-from cuefuse.registry import type_name
 from cuefuse.reporting.run import Run
+from cuefuse.settings.registry import type_name
 
 _KEYS = ["dataset", "experiment", "step", "method", "size"]
 

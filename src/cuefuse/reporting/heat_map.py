@@ -5,7 +5,7 @@ import math
 import numpy as np
 from matplotlib.figure import Figure
 
-from cuefuse.explain import Explanation
+from cuefuse.model.explain import Explanation
 from cuefuse.reporting.figures import as_png
 
 _MOST_COLUMNS = 4

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from cuefuse.core.labels import Labels
+from cuefuse.core.roles import Classifier
+from cuefuse.core.storage import Arrays, read_arrays, read_json
 from cuefuse.datasets.listing import TRAIN
-from cuefuse.labels import Labels
-from cuefuse.registry import from_settings
+from cuefuse.settings.registry import from_settings
 from cuefuse.settings.schema import Settings
-from cuefuse.steps import Classifier
-from cuefuse.storage import Arrays, read_arrays, read_json
 
 
 @dataclass(frozen=True)

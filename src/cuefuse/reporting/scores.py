@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from cuefuse.classifiers.metrics import class_scores, metrics
+from cuefuse.core.storage import FORMAT_VERSION, replacing
 from cuefuse.reporting.run import Dataset, Outcome, Run
 from cuefuse.reporting.text import aligned, for_spreadsheet, for_terminal, percent
-from cuefuse.storage import FORMAT_VERSION, replacing
 
 METRIC_NAMES = {"mean_class_accuracy": "mean class accuracy", "accuracy": "accuracy", "map": "mAP"}
 

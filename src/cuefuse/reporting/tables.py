@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from cuefuse.classifiers.metrics import class_scores, metrics
+from cuefuse.core.storage import write_text
 from cuefuse.cues.colour_names import ColourNames
 from cuefuse.datasets.published import PUBLISHED
 from cuefuse.reporting.run import Dataset, Result, Run
 from cuefuse.reporting.scores import METRIC_NAMES, write_csv
 from cuefuse.reporting.text import aligned, for_latex, for_markdown, percent
 from cuefuse.settings.schema import Row, Table
-from cuefuse.storage import write_text
 
 _COLUMNS = "dataset experiment label class size splits ours sd paper difference status settings"
 _STATUS_NOTES = {

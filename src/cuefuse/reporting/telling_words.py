@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cuefuse.steps import Dictionary, Image
+from cuefuse.core.roles import Dictionary, Image
 
 N_WORDS, N_PATCHES, SIDE = 3, 4, 36
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from cuefuse.classifiers.choice import Choice
+from cuefuse.core.errors import InputError, unknown
+from cuefuse.core.roles import Classifier
 from cuefuse.datasets.images import WorkingSize
-from cuefuse.errors import InputError, unknown
-from cuefuse.registry import StepBuilder
 from cuefuse.settings.files import amend
+from cuefuse.settings.registry import StepBuilder
 from cuefuse.settings.schema import ExperimentSettings, Settings
-from cuefuse.steps import Classifier
 
 
 @dataclass(frozen=True)

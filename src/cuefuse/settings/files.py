@@ -6,9 +6,9 @@ from typing import Any
 
 import yaml
 
-from cuefuse.errors import InputError, unknown
+from cuefuse.core.errors import InputError, unknown
+from cuefuse.core.validation import validated
 from cuefuse.home import HOME
-from cuefuse.registry import validated
 from cuefuse.settings.schema import Settings
 
 # These describe the whole run, so one data set cannot have its own.

@@ -4,15 +4,15 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     NonNegativeFloat,
-    PositiveFloat,
     PositiveInt,
     model_validator,
 )
+
+from cuefuse.core.validation import Section
+from cuefuse.datasets.options import LabelTableSettings, SplitSettings
 
 DATASETS = ("soccer", "flower17", "scene15", "sports8", "butterflies", "voc2007", "voc2009")
 
@@ -41,46 +41,6 @@ Names = Annotated[list[str], BeforeValidator(_split_commas)]
 FileName = Annotated[str, AfterValidator(_file_name)]
 Side = Annotated[int, Field(ge=32, le=4096)]
 Values = Annotated[list[Any], Field(min_length=1)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", coerce_numbers_to_str=True, defer_build=True, allow_inf_nan=False
-    )
-
-
-class SplitSettings(Section):
-    """How splits are drawn when the images bring none."""
-
-    train: PositiveFloat = Field(0.7, description="Training images a class: a count or a fraction.")
-    test: PositiveInt | None = Field(None, description="Most test images a class; else the rest.")
-    folds: int | None = Field(None, ge=2, le=100, description="Instead, test on each fold in turn.")
-
-    @model_validator(mode="after")
-    def _one_way(self) -> Self:
-        if self.train > 1 and not self.train.is_integer():
-            raise ValueError(f"train is {self.train}: neither a count nor a fraction below 1.")
-        if self.folds and self.model_fields_set & {"train", "test"}:
-            raise ValueError("give folds, or train and test, not both.")
-        return self
-
-
-class LabelTableSettings(Section):
-    """How a label table is read."""
-
-    path: str = Field("path", description="Heading of the column of image paths.")
-    label: str = Field("label", description="Heading of the column of labels.")
-    split: str = Field("split", description="Heading of the optional column of train, val, test.")
-    group: str = Field("group", description="Heading of the optional column of groups.")
-    folder: str | None = Field(None, description="Where paths start; else the table's folder.")
-    multilabel: bool = Field(False, description="Allow a photo several labels, or none.")
-    separator: str = Field(";", min_length=1, description="Divides a cell's labels if multi-label.")
-    case: Literal["refuse", "merge", "distinct"] = Field(
-        "refuse", description="What to do with labels that differ only in case or a stray mark."
-    )
-    encoding: str | None = Field(
-        None, description="The text encoding, if not UTF-8, UTF-16 or Windows-1252."
-    )
 
 
 class ExperimentSettings(Section):

@@ -1,31 +1,26 @@
 """Where in an image each cue found its evidence."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cv2
 import numpy as np
 
-from cuefuse.errors import unknown
-from cuefuse.keypoints.picture import Picture
-from cuefuse.registry import type_name
-from cuefuse.steps import (
+from cuefuse.core.picture import Picture
+from cuefuse.core.roles import (
     Classifier,
     Image,
     ImageStep,
     SetStep,
-    Step,
     Words,
     dictionaries,
     stored_form,
     stored_steps,
 )
-from cuefuse.training import Batch
-
-if TYPE_CHECKING:
-    from cuefuse.model import Encoded, ImageLike, Model
+from cuefuse.core.step import Step
+from cuefuse.core.training import Batch
+from cuefuse.model.predictor import Encoded, ImageLike, Predictor
+from cuefuse.settings.registry import type_name
 
 _PLACES_A_SIDE = 8
 
@@ -56,14 +51,12 @@ class Explanation:
     cues: list[Evidence]
 
 
-def explain(model: Model, source: ImageLike, label: str | None) -> Explanation:
-    if label is not None and label not in model.classes:
-        raise unknown("class", label, model.classes)
-    image, classifier = model._image(source), model._classifier
-    encoded = model._encode(image)
-    batch = model._batch([encoded])
+def explain(model: Predictor, source: ImageLike, label: str | None) -> Explanation:
+    image, classifier = model.open(source), model.classifier
+    encoded = model.encode(image)
+    batch = model.batch([encoded])
     scores = batch.output(classifier)
-    chances = model._probabilities(scores)[0]
+    chances = model.probabilities(scores)[0]
     index = int(chances.argmax()) if label is None else model.classes.index(label)
 
     shares, steps = (
@@ -77,7 +70,7 @@ def explain(model: Model, source: ImageLike, label: str | None) -> Explanation:
             heat = _spread(shares[step.key], image.output(step.sampler).frames, image.picture)
         else:
             heat = _by_hiding(model, image, encoded, step, index)
-        name = model._step_names.get(step.key, type_name(step))
+        name = model.step_names.get(step.key, type_name(step))
         total = float(shares[step.key].sum()) if shares else None
         cues.append(Evidence(name, heat, bool(shares) and isinstance(step, Words), total))
     bias = float(batch.state(classifier)["bias"][index]) if shares else None
@@ -109,16 +102,16 @@ def _spread(evidence: np.ndarray, frames: np.ndarray, picture: Picture) -> np.nd
 
 
 def _by_hiding(
-    model: Model, image: Image, encoded: Encoded, step: ImageStep, index: int
+    model: Predictor, image: Image, encoded: Encoded, step: ImageStep, index: int
 ) -> np.ndarray:
     """Hide one place after another from one cue, and see how far the class's score falls."""
     size, variants = (image.picture.width, image.picture.height), [encoded]
     for place in np.eye(_PLACES_A_SIDE**2, dtype=np.float32):
         # With its neighbours: an object's parts say the same, so hiding one alone loses little.
         around = cv2.dilate(place.reshape(_PLACES_A_SIDE, -1), np.ones((3, 3)))
-        hidden = Image(_hidden(image, step, cv2.resize(around, size)), model._states)
+        hidden = Image(_hidden(image, step, cv2.resize(around, size)), model.states)
         variants.append(encoded | {step.key: stored_form(hidden.output(step))})
-    whole, *scores = model._batch(variants).output(model._classifier)[:, index]
+    whole, *scores = model.scores(variants)[:, index]
     losses = (whole - np.array(scores)).reshape(_PLACES_A_SIDE, -1)
     return cv2.resize(losses, size, interpolation=cv2.INTER_CUBIC)
 

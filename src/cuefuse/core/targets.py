@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from cuefuse.labels import Labels
+from cuefuse.core.labels import Labels
 
 
 def encode_targets(y: np.ndarray) -> tuple[np.ndarray, Labels]:

@@ -10,35 +10,48 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 
-from cuefuse.errors import InputError
-from cuefuse.labels import Labels, deal_folds
-from cuefuse.steps import Classifier, SetStep, State, Step
-
-if TYPE_CHECKING:
-    from cuefuse.classifiers.kernels import Kernel
+from cuefuse.core.errors import InputError
+from cuefuse.core.labels import Labels, deal_folds
+from cuefuse.core.step import State, Step
 
 Result = TypeVar("Result")
 #: Gives a step's result for all images concerned, or None if it has to be computed.
 Source = Callable[[Step], Any]
 
 
+class _Fittable(Protocol):
+    """What is asked here of a `SetStep`."""
+
+    def fit(self, training: Training) -> State: ...
+    def transform(self, state: State, batch: Batch) -> Any: ...
+    def transform_training(self, state: State, training: Training) -> Any: ...
+
+
+class Kernel(Protocol):
+    @property
+    def key(self) -> str: ...
+    @property
+    def input(self) -> Step: ...
+    def gram(self, left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray: ...
+
+
 class Batch:
     """Images passing through fitted steps."""
 
-    def __init__(self, source: Source, states: Callable[[SetStep], State]) -> None:
+    def __init__(self, source: Source, states: Callable[[Step], State]) -> None:
         self._source, self._states = source, states
         self._memory: dict[tuple[str, str], Any] = {}
 
-    def remember(self, step: Step, topic: str, compute: Callable[[], Result]) -> Result:
+    def remember(self, step: Step | Kernel, topic: str, compute: Callable[[], Result]) -> Result:
         if (step.key, topic) not in self._memory:
             self._memory[step.key, topic] = compute()
         return self._memory[step.key, topic]
 
-    def state(self, step: SetStep) -> State:
+    def state(self, step: Step) -> State:
         return self._states(step)
 
     def output(self, step: Step) -> Any:
@@ -52,13 +65,10 @@ class Batch:
 
     def _find(self, step: Step) -> Any:
         given = self._source(step)
-        if given is not None:
-            return given
-        assert isinstance(step, SetStep)
-        return self._compute(step)
+        return self._compute(step) if given is None else given
 
-    def _compute(self, step: SetStep) -> Any:
-        return step.transform(self.state(step), self)
+    def _compute(self, step: Step) -> Any:
+        return cast(_Fittable, step).transform(self.state(step), self)
 
 
 class Training(Batch):
@@ -70,20 +80,17 @@ class Training(Batch):
         super().__init__(source, lambda step: self.remember(step, "state", lambda: self._fit(step)))
         self.labels, self.n_folds, self.seed = labels, n_folds, seed
         self.groups = np.unique(groups, return_inverse=True)[1]
-        #: The processor time that fitting each step took, its inputs' apart.
+        #: The processor time that fitting each step took, with any inputs that it had to wait for.
         self.seconds: dict[str, float] = {}
 
-    def _fit(self, step: SetStep) -> State:
-        if step.learns and not isinstance(step, Classifier) and not isinstance(self, _Subset):
-            for source in step.inputs:
-                self.output(source)
+    def _fit(self, step: Step) -> State:
         started = time.process_time()
-        state = step.fit(self)
+        state = cast(_Fittable, step).fit(self)
         self.seconds[step.key] = time.process_time() - started
         return state
 
-    def _compute(self, step: SetStep) -> Any:
-        return step.transform_training(self.state(step), self)
+    def _compute(self, step: Step) -> Any:
+        return cast(_Fittable, step).transform_training(self.state(step), self)
 
     def gram(self, kernel: Kernel) -> np.ndarray:
         return self.remember(kernel, "gram", lambda: kernel.gram(self.output(kernel.input)))
@@ -99,7 +106,7 @@ class Training(Batch):
 
     def shared(self, rows: np.ndarray) -> Source:
         """Give some rows of the results that no label has touched."""
-        return lambda step: None if _varies(step) else self.output(step)[rows]
+        return lambda step: None if step.varies_by_fold else self.output(step)[rows]
 
     @cached_property
     def folds(self) -> list[Fold]:
@@ -127,7 +134,7 @@ class _Rows(Batch):
     """Some of a training set's images. Its results' rows are copied when needed, and never held."""
 
     def output(self, step: Step) -> Any:
-        return super().output(step) if _varies(step) else self._source(step)
+        return super().output(step) if step.varies_by_fold else self._source(step)
 
 
 class _Subset(_Rows, Training):
@@ -138,7 +145,7 @@ class _Subset(_Rows, Training):
 
     def gram(self, kernel: Kernel) -> np.ndarray:
         # A small sample is not worth the Gram matrix of all the images.
-        if _varies(kernel.input) or not self._is_fold:
+        if kernel.input.varies_by_fold or not self._is_fold:
             return super().gram(kernel)
         whole = self._parent.gram(kernel)
         return self.remember(kernel, "gram", lambda: whole[np.ix_(self._rows, self._rows)])
@@ -164,13 +171,9 @@ class Fold:
         """Return the kernel between the held-out images and the others."""
 
         def compute() -> np.ndarray:
-            if _varies(kernel.input):
+            if kernel.input.varies_by_fold:
                 held, kept = self.batch.output(kernel.input), self.training.output(kernel.input)
                 return kernel.gram(held, kept)
             return self.parent.gram(kernel)[np.ix_(self.held, self.kept)]
 
         return self.batch.remember(kernel, "gram", compute)
-
-
-def _varies(step: Step) -> bool:
-    return isinstance(step, SetStep) and step.varies_by_fold

@@ -1,14 +1,15 @@
 """Whether experiments suit a data set, found out before any long job."""
 
+from cuefuse.core.errors import InputError
+from cuefuse.core.roles import Cue, Dictionary, ImageStep
+from cuefuse.core.step import Step
 from cuefuse.datasets.images import WorkingSize
 from cuefuse.datasets.manifest import Manifest
-from cuefuse.errors import InputError
 from cuefuse.keypoints.detectors import Detector
 from cuefuse.keypoints.foreground import Foreground
 from cuefuse.keypoints.frames import lattices
 from cuefuse.keypoints.samplers import Grid, Mix
 from cuefuse.settings.experiments import Experiment
-from cuefuse.steps import Cue, Dictionary, ImageStep, Step
 
 
 def check_experiments(experiments: list[Experiment], manifest: Manifest, n_train: int) -> list[str]:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from cuefuse.errors import InputError
+from cuefuse.core.errors import InputError
 
 FORMAT_VERSION = 1
 

@@ -5,10 +5,9 @@ import typing
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
-
-from cuefuse.errors import InputError, unknown
-from cuefuse.steps import Step
+from cuefuse.core.errors import InputError, unknown
+from cuefuse.core.step import Step
+from cuefuse.core.validation import validated
 
 STEP_TYPES = {
     "grid": "cuefuse.keypoints.samplers:Grid",
@@ -47,8 +46,6 @@ STEP_TYPES = {
     "choice": "cuefuse.classifiers.choice:Choice",
 }
 _NAMES = {path: name for name, path in STEP_TYPES.items()}
-
-Model = typing.TypeVar("Model", bound=BaseModel)
 
 
 def step_class(name: str) -> type[Step]:
@@ -139,45 +136,6 @@ def _role(annotation: Any) -> type[Step] | None:
         is_step = isinstance(annotation, type) and issubclass(annotation, Step)
         return annotation if is_step else None
     return next(filter(None, map(_role, typing.get_args(annotation))), None)
-
-
-def validated(model: type[Model], values: Any, where: str = "") -> Model:
-    """Check settings against a model, and word the first fault as one sentence."""
-    try:
-        return model.model_validate(values)
-    except ValidationError as error:
-        faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        raise InputError(_sentence(model, faults, where)) from error
-
-
-def _sentence(model: type[BaseModel], faults: list[Any], where: str) -> str:
-    fault = faults[0]
-    path: list[str] = []
-    for part in fault["loc"]:
-        # Locations also name the branches of unions, which mean nothing to a user.
-        if fault["type"] == "extra_forbidden" and len(path) == len(fault["loc"]) - 1:
-            prefix = ".".join(filter(None, [where, *path]))
-            return f"{prefix}: " * bool(prefix) + str(unknown("setting", part, model.model_fields))
-        field = model.model_fields.get(part)
-        if field is None and fault["type"] != "extra_forbidden":
-            break
-        path.append(str(part))
-        model = (field and _section(field.annotation)) or model
-    key = ".".join(filter(None, [where, *path])) or "settings"
-    if fault["type"] == "missing":
-        return f"{key} is required."
-    if fault["type"] == "value_error":
-        return f"{key}: {fault['ctx']['error']}"
-    alike = [f["msg"] for f in faults if list(f["loc"][: len(path)]) == path]
-    wanted = " or ".join(dict.fromkeys(text.removeprefix("Input should be ") for text in alike))
-    return f"{key}: {fault['input']!r} is not allowed; expected {wanted}."
-
-
-def _section(annotation: Any) -> type[BaseModel] | None:
-    is_class = typing.get_origin(annotation) is None and isinstance(annotation, type)
-    if is_class and issubclass(annotation, BaseModel):
-        return annotation
-    return next(filter(None, map(_section, typing.get_args(annotation))), None)
 
 
 def from_settings(settings: Mapping[str, Any]) -> Any:

@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cuefuse.keypoints.frames import Keypoints
-from cuefuse.steps import Cue, Words
+from cuefuse.core.keypoints import Keypoints
 
 
 @dataclass(frozen=True)
@@ -49,8 +48,3 @@ class WordLists:
 
     def with_words(self, words: np.ndarray) -> "WordLists":
         return replace(self, words=words)
-
-
-def check_same_keypoints(*steps: Words | Cue) -> None:
-    if len({step.sampler.key for step in steps}) > 1:
-        raise ValueError("its inputs must all describe the same keypoints.")

@@ -1,0 +1,1 @@
+"""Steps, training, labels, and the values that steps exchange. Imports no stage."""

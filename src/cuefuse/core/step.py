@@ -1,0 +1,65 @@
+"""What a step is.
+
+A step is immutable settings, some of which are other steps: its inputs. So an experiment is a
+graph that ends in a classifier. What a step learns is a `State`, kept apart from the step, which
+lets one step serve every split and fold.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict
+
+from cuefuse.core.storage import Arrays, digest
+
+State = Arrays
+
+
+class Step(BaseModel):
+    """Typed settings with a stable identity."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
+
+    #: Raise this when the algorithm changes, so that stored results are not reused.
+    version: ClassVar[int] = 1
+    #: What the step gives, in the words of an error message.
+    gives: ClassVar[str] = "anything"
+
+    @cached_property
+    def inputs(self) -> tuple[Step, ...]:
+        values = (getattr(self, name) for name in type(self).model_fields)
+        items = (item for v in values for item in (v if isinstance(v, tuple) else (v,)))
+        return tuple(item for item in items if isinstance(item, Step))
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of the algorithm, its settings and its inputs' keys."""
+        return digest(type(self).__name__, self.version, self.identity())
+
+    @cached_property
+    def varies_by_fold(self) -> bool:
+        """Whether labels have a part in the result, so that each fold needs its own."""
+        return False
+
+    def identity(self) -> dict[str, Any]:
+        """Return the settings that decide the result."""
+
+        def plain(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return [plain(item) for item in value]
+            return value.key if isinstance(value, Step) else value
+
+        return {name: plain(getattr(self, name)) for name in type(self).model_fields}
+
+    def walk(self) -> Iterator[Step]:
+        """Yield every step that this one reads, directly or not, and then itself."""
+        for step in self.inputs:
+            yield from step.walk()
+        yield self
+
+    def needs(self) -> Iterator[Step]:
+        """Yield `walk`'s steps, and any made on the way whose results other experiments can use."""
+        return self.walk()

@@ -1,0 +1,41 @@
+"""The sections of a config that say how a data set is read and split."""
+
+from typing import Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from cuefuse.core.validation import Section
+
+
+class SplitSettings(Section):
+    """How splits are drawn when the images bring none."""
+
+    train: PositiveFloat = Field(0.7, description="Training images a class: a count or a fraction.")
+    test: PositiveInt | None = Field(None, description="Most test images a class; else the rest.")
+    folds: int | None = Field(None, ge=2, le=100, description="Instead, test on each fold in turn.")
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if self.train > 1 and not self.train.is_integer():
+            raise ValueError(f"train is {self.train}: neither a count nor a fraction below 1.")
+        if self.folds and self.model_fields_set & {"train", "test"}:
+            raise ValueError("give folds, or train and test, not both.")
+        return self
+
+
+class LabelTableSettings(Section):
+    """How a label table is read."""
+
+    path: str = Field("path", description="Heading of the column of image paths.")
+    label: str = Field("label", description="Heading of the column of labels.")
+    split: str = Field("split", description="Heading of the optional column of train, val, test.")
+    group: str = Field("group", description="Heading of the optional column of groups.")
+    folder: str | None = Field(None, description="Where paths start; else the table's folder.")
+    multilabel: bool = Field(False, description="Allow a photo several labels, or none.")
+    separator: str = Field(";", min_length=1, description="Divides a cell's labels if multi-label.")
+    case: Literal["refuse", "merge", "distinct"] = Field(
+        "refuse", description="What to do with labels that differ only in case or a stray mark."
+    )
+    encoding: str | None = Field(
+        None, description="The text encoding, if not UTF-8, UTF-16 or Windows-1252."
+    )

@@ -1,0 +1,60 @@
+"""Fitted steps, replayed on new images."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cuefuse.classifiers.calibration import probabilities
+from cuefuse.core.picture import Picture
+from cuefuse.core.roles import Classifier, Image, ImageStep, stored_form, stored_steps
+from cuefuse.core.step import State, Step
+from cuefuse.core.training import Batch
+from cuefuse.core.words import WordLists
+from cuefuse.datasets.images import WorkingSize, from_array, load_image
+
+#: A file's path, or pixels: (height, width) grey, or (height, width, 3 or 4) RGB(A).
+ImageLike = str | os.PathLike[str] | np.ndarray
+#: One image's words and vectors, by their step's key.
+Encoded = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """All that a model holds. States and names are by their step's key."""
+
+    classifier: Classifier
+    states: Mapping[str, State]
+    calibration: State
+    classes: Sequence[str]
+    multilabel: bool
+    size: WorkingSize
+    step_names: Mapping[str, str]
+
+    def open(self, source: ImageLike) -> Image:
+        if isinstance(source, str | os.PathLike):
+            return Image(Picture(load_image(Path(source), self.size)), self.states)
+        return Image(Picture(self.size.scale(from_array(np.asarray(source)))), self.states)
+
+    def encode(self, image: Image) -> Encoded:
+        return {step.key: stored_form(image.output(step)) for step in stored_steps(self.classifier)}
+
+    def batch(self, images: Sequence[Encoded]) -> Batch:
+        def source(step: Step) -> Any:
+            if not isinstance(step, ImageStep):
+                return None
+            parts = [encoded[step.key] for encoded in images]
+            if isinstance(parts[0], WordLists):
+                return WordLists.joined(parts)
+            return np.concatenate(parts).astype(np.float32)
+
+        return Batch(source, lambda step: self.states.get(step.key, {}))
+
+    def scores(self, images: Sequence[Encoded]) -> np.ndarray:
+        return self.batch(images).output(self.classifier)
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return probabilities(self.calibration, scores, self.multilabel)
