@@ -28,7 +28,7 @@ from cuefuse.compression.ditc import ditc
 from cuefuse.compression.information import joint_table
 from cuefuse.core.keypoints import Keypoints, Points
 from cuefuse.core.picture import Picture
-from cuefuse.core.roles import Image, ImageStep
+from cuefuse.core.roles import ImageContext, ImageStep
 from cuefuse.core.words import WordLists
 from cuefuse.cues.sift import Sift
 from cuefuse.datasets.images import WorkingSize, load_image
@@ -65,7 +65,7 @@ def race(*runners: Callable[[], Any], rounds: int = 7) -> list[float]:
 
 
 def output(step: ImageStep, rgb: np.ndarray, states: dict[str, Any] | None = None) -> Any:
-    return Image(Picture(rgb), states or {}).output(step)
+    return ImageContext(Picture(rgb), states or {}).output(step)
 
 
 @dataclass
@@ -133,7 +133,7 @@ def points(inputs: Inputs) -> Iterator[Row]:
     def ours() -> np.ndarray:
         picture = Picture(inputs.photo)
         picture.results[blobs.key] = found
-        return Image(picture, {}).output(Sift(keypoints=blobs))
+        return ImageContext(picture, {}).output(Sift(keypoints=blobs))
 
     times = race(ours, lambda: opencv.compute(grey, theirs))
     yield Row("SIFT at interest points", "OpenCV", *times, f"the same {len(frames)} points")

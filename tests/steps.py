@@ -5,7 +5,7 @@ import numpy as np
 from cuefuse.core.keypoints import Keypoints, Points
 from cuefuse.core.labels import Labels
 from cuefuse.core.picture import Picture
-from cuefuse.core.roles import Image, Sampler, Vectors, Words, loaded_states
+from cuefuse.core.roles import ImageContext, Sampler, Vectors, Words, loaded_states
 from cuefuse.core.training import Batch, Training
 from cuefuse.core.words import WordLists
 from cuefuse.keypoints.samplers import Grid
@@ -42,7 +42,7 @@ class GivenWords(Words):
 
 
 def apply(step, rgb, states=None):
-    return Image(Picture(rgb), loaded_states([step]) | (states or {})).output(step)
+    return ImageContext(Picture(rgb), loaded_states([step]) | (states or {})).output(step)
 
 
 def word_lists(*images):

@@ -76,7 +76,7 @@ def fit(settings, each=4):
     training = Training(
         blank.batch(list(map(blank.encode, images)))._source, labels, np.arange(len(images))
     )
-    classifier = classifier.settled(training)
+    classifier = classifier.best_estimator(training)
     states |= learned_states(classifier, training)
     return Model(
         Predictor(

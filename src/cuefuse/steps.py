@@ -5,7 +5,7 @@ from cuefuse.core.roles import (
     Classifier,
     Cue,
     Dictionary,
-    Image,
+    ImageContext,
     ImageStep,
     Sampler,
     SetStep,
@@ -14,7 +14,10 @@ from cuefuse.core.roles import (
 )
 from cuefuse.core.step import State, Step
 
+#: The released name.
+Image = ImageContext
+
 __all__ = [
-    "Channel", "Classifier", "Cue", "Dictionary", "Image", "ImageStep", "Sampler", "SetStep",
-    "State", "Step", "Vectors", "Words",
+    "Channel", "Classifier", "Cue", "Dictionary", "Image", "ImageContext", "ImageStep", "Sampler",
+    "SetStep", "State", "Step", "Vectors", "Words",
 ]  # fmt: skip

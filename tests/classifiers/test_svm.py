@@ -9,7 +9,7 @@ from cuefuse import intersection_kernel
 from cuefuse.classifiers.choice import Choice
 from cuefuse.classifiers.dual import fit_svms
 from cuefuse.classifiers.kernels import Hellinger
-from cuefuse.classifiers.metrics import leading_score
+from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.classifiers.streaming import StreamingSvm
 from cuefuse.classifiers.svm import Svm
 from cuefuse.compression.steps import AibBins, DitcBins, Pls
@@ -89,7 +89,7 @@ def test_class_weights_rescue_a_rare_class(random):
         histograms(random, new, contrast=0.35),
     )
     plain, balanced = (
-        leading_score(
+        primary_metric(
             Labels.of_classes(new, 2),
             batch(fitted, a=test).output(Svm(channels=(A,), C=1, balanced=b)),
         )
@@ -103,11 +103,11 @@ def test_shuffled_labels_cross_validate_at_chance(random, kind):
     """Compressing once and then cross-validating would score nearly 1 on the same noise."""
     y, compress = random.permutation(np.arange(300) % 3), kind(input=A, size=20)
     fitted = training(y, a=histograms(random, y, n_bins=2500, contrast=0, counts=200))
-    honest = leading_score(fitted.labels, Svm(channels=(compress,)).cross_validate(fitted))
+    honest = primary_metric(fitted.labels, Svm(channels=(compress,)).cross_validate(fitted))
     stored = training(
         y, b=np.abs(fitted.output(compress)) if not kind.signed else fitted.output(compress) + 9
     )
-    leaky = leading_score(fitted.labels, Svm(channels=(B,)).cross_validate(stored))
+    leaky = primary_metric(fitted.labels, Svm(channels=(B,)).cross_validate(stored))
     assert abs(honest - 1 / 3) < 0.12 and leaky > 0.9
 
 
@@ -130,7 +130,7 @@ def test_choice_takes_the_smallest_that_loses_little(random, tolerance, expected
     )
     fitted = training(Y, a=histograms(random, Y, contrast=2))
     assert choice.choices(fitted) == {"chosen": expected}
-    assert choice.settled(fitted).length_for(3) == int(expected)
+    assert choice.best_estimator(fitted).length_for(3) == int(expected)
 
 
 def test_large_sets_stream_and_score_like_the_exact_kernel(random):
@@ -140,8 +140,10 @@ def test_large_sets_stream_and_score_like_the_exact_kernel(random):
         training(y, a=a, b=b),
         Svm(channels=(A, Hellinger(input=B)), C=(1, 3), max_exact=None),
     )
-    large = Svm(channels=exact.channels, C=exact.C, max_exact=500).settled(fitted)
-    assert exact.settled(fitted) is exact and isinstance(large, StreamingSvm)
+    large = Svm(channels=exact.channels, C=exact.C, max_exact=500).best_estimator(fitted)
+    assert exact.best_estimator(fitted) is exact and isinstance(large, StreamingSvm)
     scores = [batch(fitted, a=new_a, b=new_b).output(svm) for svm in (exact, large)]
     assert np.corrcoef(*(own.ravel() for own in scores))[0, 1] > 0.95
-    assert leading_score(fitted.labels, scores[1]) > leading_score(fitted.labels, scores[0]) - 0.02
+    assert (
+        primary_metric(fitted.labels, scores[1]) > primary_metric(fitted.labels, scores[0]) - 0.02
+    )

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from cuefuse.classifiers.metrics import leading_score
+from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.core.labels import Labels
 from cuefuse.reporting import tables
 from cuefuse.reporting.text import for_markdown, for_spreadsheet
@@ -125,4 +125,6 @@ def test_unweighted_replicate_is_the_mean_average_precision(random):
         Labels(random.integers(-1, 2, (60, 3)), multilabel=True),
         random.random((60, 3)),
     )
-    assert_allclose(replicates(dataset(labels, [scores]), "mine")[0], leading_score(labels, scores))
+    assert_allclose(
+        replicates(dataset(labels, [scores]), "mine")[0], primary_metric(labels, scores)
+    )

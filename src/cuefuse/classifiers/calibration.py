@@ -23,10 +23,10 @@ def calibrate(scores: np.ndarray, labels: Labels) -> Arrays:
         targets = (labels.positive * len(labels) + 1 / labels.n_classes) / (len(labels) + 1)
         return {"slope": np.array(_fit(scores, targets, False)[0]), "offset": np.array(0.0)}
     fits = []
-    for own, marks in zip(scores.T, labels.matrix.T, strict=True):
+    for column, marks in zip(scores.T, labels.matrix.T, strict=True):
         n_in, n_out = np.sum(marks > 0), np.sum(marks < 0)
         targets = np.where(marks > 0, (n_in + 1) / (n_in + 2), 1 / (n_out + 2))
-        fits.append(_fit(own[marks != 0, None], targets[marks != 0, None], True))
+        fits.append(_fit(column[marks != 0, None], targets[marks != 0, None], True))
     return dict(zip(("slope", "offset"), np.transpose(fits), strict=True))
 
 
@@ -41,8 +41,8 @@ def _fit(scores: np.ndarray, targets: np.ndarray, multilabel: bool) -> np.ndarra
             np.logaddexp(0, logits) if multilabel else np.logaddexp.reduce(logits, 1, keepdims=True)
         )
         errors = np.exp(logits - totals) - targets
-        slopes = np.array([(errors * scores).sum() / spread, errors.sum()])
-        return totals.sum() - (targets * logits).sum(), slopes
+        gradient = np.array([(errors * scores).sum() / spread, errors.sum()])
+        return totals.sum() - (targets * logits).sum(), gradient
 
     fitted = minimize(loss, [1.0, 0.0], jac=True, bounds=[(1e-3, None), (None, None)])
     return fitted.x / [spread, 1]

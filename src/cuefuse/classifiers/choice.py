@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
-from cuefuse.classifiers.metrics import leading_score
+from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.core.roles import Classifier
 from cuefuse.core.step import State, Step
 from cuefuse.core.training import Batch, Training
@@ -45,8 +45,8 @@ class Choice(Classifier):
         trial = training.sample(self.subsample) if self.subsample else training
 
         def points(classifier: Classifier) -> float:
-            return 100 * leading_score(
-                trial.labels, classifier.settled(trial).cross_validate(trial)
+            return 100 * primary_metric(
+                trial.labels, classifier.best_estimator(trial).cross_validate(trial)
             )
 
         scores = np.array([points(option) for option in self.options])
@@ -58,14 +58,14 @@ class Choice(Classifier):
             chosen = min(enough, key=lengths.__getitem__, default=chosen)
         return {"chosen": np.array(chosen), "points": scores}
 
-    def settled(self, training: Training) -> Classifier:
-        return self.options[int(training.state(self)["chosen"])].settled(training)
+    def best_estimator(self, training: Training) -> Classifier:
+        return self.options[int(training.state(self)["chosen"])].best_estimator(training)
 
     def transform(self, state: State, batch: Batch) -> np.ndarray:
         return batch.output(self.options[int(state["chosen"])])
 
     def cross_validate(self, training: Training) -> np.ndarray:
-        return self.settled(training).cross_validate(training)
+        return self.best_estimator(training).cross_validate(training)
 
     def choices(self, training: Training) -> dict[str, Any]:
         return {"chosen": self.names[int(training.state(self)["chosen"])]}

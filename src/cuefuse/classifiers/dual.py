@@ -35,17 +35,17 @@ def _solve(gram: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, float]:
     """Maximise y.a - a'Ka / 2 where sum(a) = 0 and each a lies between 0 and its bound."""
     n = len(bounds)
     low, high, diagonal = np.minimum(bounds, 0), np.maximum(bounds, 0), np.diag(gram).copy()
-    a, slope = np.zeros(n), np.sign(bounds)
+    a, gradient = np.zeros(n), np.sign(bounds)
     merit = np.empty(n, np.float32)
     top = bottom = 0.0
     for _ in range(_MAX_STEPS_AN_IMAGE * n):
         for t in range(n):
-            merit[t] = slope[t] if a[t] < high[t] else -np.inf
+            merit[t] = gradient[t] if a[t] < high[t] else -np.inf
         i = _argmax(merit)
-        top, row = slope[i], gram[i]
+        top, row = gradient[i], gram[i]
         for t in range(n):
-            merit[t] = -slope[t] if a[t] > low[t] else -np.inf
-        bottom = slope[_argmax(merit)]
+            merit[t] = -gradient[t] if a[t] > low[t] else -np.inf
+        bottom = gradient[_argmax(merit)]
         if top - bottom < _TOLERANCE:
             break
         for t in range(n):
@@ -53,14 +53,14 @@ def _solve(gram: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, float]:
             curvature = max(row[i] + diagonal[t] - np.float32(2) * row[t], np.float32(1e-12))
             merit[t] = gap * gap / curvature
         j = _argmax(merit)
-        step = (top - slope[j]) / max(np.float64(row[i]) + diagonal[j] - 2.0 * row[j], 1e-12)
+        step = (top - gradient[j]) / max(np.float64(row[i]) + diagonal[j] - 2.0 * row[j], 1e-12)
         room_i, room_j = high[i] - a[i], a[j] - low[j]
         step = min(step, room_i, room_j)
         a[i] = high[i] if step == room_i else a[i] + step
         a[j] = low[j] if step == room_j else a[j] - step
         other = gram[j]
         for t in range(n):
-            slope[t] -= step * (np.float64(row[t]) - other[t])
+            gradient[t] -= step * (np.float64(row[t]) - other[t])
     return a, (top + bottom) / 2
 
 

@@ -18,30 +18,30 @@ _GAP = 0.05
 def fit_linear_svms(
     features: Callable[[np.ndarray], np.ndarray], labels: Labels, costs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return (values, classes) planes and their biases. `features` gives float32 rows by index."""
+    """Return (values, classes) weights and their biases. `features` gives float32 rows by index."""
     random, targets = np.random.default_rng(0), labels.matrix.astype(np.float32)
     # Centring removes the one long direction that would slow the descent; the bias makes up for it.
     sample = features(random.permutation(len(labels))[: 8 * _BLOCK])
     centre = sample.mean(axis=0)
     constant = float(np.square(sample - centre).sum(axis=1).mean()) or 1.0
-    planes = np.zeros((labels.n_classes, len(centre)), np.float32)
+    weights = np.zeros((labels.n_classes, len(centre)), np.float32)
     bias, duals = np.zeros(labels.n_classes), np.zeros(targets.shape, np.float32)
     for _ in range(_MAX_PASSES):
         gap = 0.0
         for rows in np.array_split(random.permutation(len(labels)), -(-len(labels) // _BLOCK)):
-            block, own = features(rows) - centre, duals[rows]
-            scores = (block @ planes.T + bias).astype(np.float32)
+            block, block_duals = features(rows) - centre, duals[rows]
+            scores = (block @ weights.T + bias).astype(np.float32)
             slack = np.abs(targets[rows]) - targets[rows] * scores
-            gap += np.sum(costs[rows, None] * np.maximum(slack, 0) - np.abs(own) * slack)
-            _descend(block @ block.T + constant, scores, targets[rows], costs[rows], own)
-            change, duals[rows] = own - duals[rows], own
+            gap += np.sum(costs[rows, None] * np.maximum(slack, 0) - np.abs(block_duals) * slack)
+            _descend(block @ block.T + constant, scores, targets[rows], costs[rows], block_duals)
+            change, duals[rows] = block_duals - duals[rows], block_duals
             moved = change.any(axis=1)
-            planes += change[moved].T @ block[moved]
+            weights += change[moved].T @ block[moved]
             bias += constant * change.sum(axis=0)
-        dual = np.abs(duals).sum() - (np.square(planes).sum() + bias @ bias / constant) / 2
+        dual = np.abs(duals).sum() - (np.square(weights).sum() + bias @ bias / constant) / 2
         if gap <= _GAP * (dual + gap):
             break
-    return planes.T.copy(), bias - planes @ centre
+    return weights.T.copy(), bias - weights @ centre
 
 
 @compiled

@@ -53,9 +53,11 @@ def _fit(
     scores = weights.astype(np.float32) @ columns + np.float64(bias)
     value = objective(scores, weights)
     for _ in range(_MAX_NEWTON_STEPS):
-        chance = 0.5 + 0.5 * np.tanh(scores / 2)
-        residual = (importance * (targets - chance)).astype(np.float32)
-        curvature = (importance * np.maximum(chance * (1 - chance), 1e-6)).astype(np.float32)
+        probability = 0.5 + 0.5 * np.tanh(scores / 2)
+        residual = (importance * (targets - probability)).astype(np.float32)
+        curvature = (importance * np.maximum(probability * (1 - probability), 1e-6)).astype(
+            np.float32
+        )
         in_play = np.flatnonzero((weights != 0) | (np.abs(columns @ residual) > l1))
         proposal = weights.copy()
         shift = _descend(
@@ -106,10 +108,10 @@ def _descend(
         for slot, feature in enumerate(in_play):
             if not spreads[slot] or (sweep % 5 and not weights[feature]):
                 continue
-            column, slope = columns[feature], np.float32(0)
+            column, gradient = columns[feature], np.float32(0)
             for image in range(len(column)):
-                slope += column[image] * residual[image]
-            pull = slope + spreads[slot] * weights[feature]
+                gradient += column[image] * residual[image]
+            pull = gradient + spreads[slot] * weights[feature]
             new = np.sign(pull) * max(abs(pull) - l1, 0.0) / (spreads[slot] + l2)
             change = np.float32(new - weights[feature])
             if change != 0:

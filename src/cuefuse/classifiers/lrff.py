@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 from cuefuse.classifiers.dual import fit_svms
 from cuefuse.classifiers.linear import fit_linear_svms
 from cuefuse.classifiers.logistic_path import logistic_path
-from cuefuse.classifiers.metrics import leading_score
+from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.classifiers.svm import MAX_EXACT, Costs
 from cuefuse.core.labels import Labels
 from cuefuse.core.roles import Classifier, Vectors
@@ -71,15 +71,17 @@ class Logistic(Classifier):
 
         def choose() -> int:
             scores = (self._held_out_scores(training, i) for i in range(len(self.strengths)))
-            return int(np.argmax([leading_score(training.labels, own) for own in scores]))
+            return int(
+                np.argmax([primary_metric(training.labels, held_out) for held_out in scores])
+            )
 
         return training.remember(self, "best", choose)
 
     def at(self, training: Training, index: int) -> State:
         """Return the regressions at one lambda of the path."""
         path = training.remember(self, "path", lambda: self._path(training))
-        own = {name: path[name][index] for name in ("coef", "intercept")}
-        return path | own | {"strength": np.array(self.strengths[index])}
+        regressions = {name: path[name][index] for name in ("coef", "intercept")}
+        return path | regressions | {"strength": np.array(self.strengths[index])}
 
     def _held_out_scores(self, training: Training, index: int) -> np.ndarray:
         return training.out_of_fold(lambda f: self.transform(self.at(f.training, index), f.batch))
@@ -151,12 +153,14 @@ class Lrff(Logistic):
         distances = self.distances(state, batch)
         scores = distances + state["intercept"]
         if self.probability == "softmax" and not state["multilabel"]:
-            chances = np.exp(scores - scores.max(axis=1, keepdims=True))
-            chances /= chances.sum(axis=1, keepdims=True)
+            probabilities = np.exp(scores - scores.max(axis=1, keepdims=True))
+            probabilities /= probabilities.sum(axis=1, keepdims=True)
         else:
-            chances = 0.5 + 0.5 * np.tanh(scores / 2)
+            probabilities = 0.5 + 0.5 * np.tanh(scores / 2)
         distances = scores if self.bias_in_distance else distances
-        return {"lrmk": chances * distances, "cpk": chances, "icsk": distances}[self.kernel]
+        return {"lrmk": probabilities * distances, "cpk": probabilities, "icsk": distances}[
+            self.kernel
+        ]
 
     def _fit(self, training: Training, strength: int, cost: float) -> State:
         labels = training.labels
@@ -172,16 +176,16 @@ class Lrff(Logistic):
         costs = np.full(len(labels), cost)
         if len(labels) > MAX_EXACT:
             root = np.linalg.cholesky(similarity + 1e-9 * np.eye(len(similarity)))
-            planes, bias = fit_linear_svms(
+            weights, bias = fit_linear_svms(
                 (features @ root).astype(np.float32).__getitem__, labels, costs
             )
-            planes = root @ planes
+            weights = root @ weights
         else:
             coefficients, bias = fit_svms(features @ similarity @ features.T, labels, costs)
-            planes = similarity @ features.T @ coefficients
+            weights = similarity @ features.T @ coefficients
         return state | {
             "similarity": similarity,
-            "planes": planes,
+            "planes": weights,
             "bias": bias,
             "C": np.array(cost),
         }
@@ -198,7 +202,7 @@ class Lrff(Logistic):
         if len(self.C) == 1:
             return self.C[0]
         return max(
-            self.C, key=lambda c: leading_score(training.labels, self._validate(training, c))
+            self.C, key=lambda c: primary_metric(training.labels, self._validate(training, c))
         )
 
 

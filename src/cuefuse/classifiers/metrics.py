@@ -31,15 +31,15 @@ def class_scores(labels: Labels, scores: np.ndarray) -> np.ndarray:
     return values
 
 
-def leading_score(labels: Labels, scores: np.ndarray) -> float:
+def primary_metric(labels: Labels, scores: np.ndarray) -> float:
     """Return mean class accuracy, or mean average precision if multi-label."""
     return float(np.nanmean(class_scores(labels, scores)))
 
 
 def metrics(labels: Labels, scores: np.ndarray) -> dict[str, float]:
     if labels.multilabel:
-        return {"map": leading_score(labels, scores)}
+        return {"map": primary_metric(labels, scores)}
     return {
         "accuracy": float(np.mean(scores.argmax(axis=1) == labels.indices)),
-        "mean_class_accuracy": leading_score(labels, scores),
+        "mean_class_accuracy": primary_metric(labels, scores),
     }

@@ -55,7 +55,7 @@ class StreamingSvm(Svm):
     def kernels(self) -> tuple[Linear, ...]:
         return tuple(_as_linear(as_kernel(channel)) for channel in self.channels)
 
-    def settled(self, training: Training) -> Classifier:
+    def best_estimator(self, training: Training) -> Classifier:
         return self
 
     def fit(self, training: Training) -> State:
@@ -74,16 +74,16 @@ class StreamingSvm(Svm):
         vectors = [training.output(kernel.input) for kernel in self.kernels]
 
         def embedded(rows: np.ndarray) -> list[np.ndarray]:
-            own = zip(scales, self.kernels, vectors, strict=True)
-            return [scale * kernel.embed(values[rows]) for scale, kernel, values in own]
+            channels = zip(scales, self.kernels, vectors, strict=True)
+            return [scale * kernel.embed(values[rows]) for scale, kernel, values in channels]
 
         costs = setting.cost * self._importance(training)
-        planes, bias = fit_linear_svms(
+        weights, bias = fit_linear_svms(
             lambda rows: np.hstack(embedded(rows)), training.labels, costs
         )
         ends = np.cumsum([part.shape[1] for part in embedded(np.arange(1))])
         for index, (part, scale) in enumerate(
-            zip(np.split(planes, ends[:-1]), scales, strict=True)
+            zip(np.split(weights, ends[:-1]), scales, strict=True)
         ):
             state[f"planes{index}"] = part / (scale or 1)
         return state | {"bias": bias}

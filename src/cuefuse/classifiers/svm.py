@@ -16,7 +16,7 @@ from pydantic import (
 
 from cuefuse.classifiers.dual import fit_svms
 from cuefuse.classifiers.kernels import Kernel, Linear, as_kernel
-from cuefuse.classifiers.metrics import leading_score
+from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.core.roles import Channel, Classifier
 from cuefuse.core.step import State, Step
 from cuefuse.core.training import Batch, Fold, Training
@@ -108,9 +108,12 @@ class Svm(Classifier):
         for index, (kernel, gain) in enumerate(zip(self.kernels, self._gains(state), strict=True)):
             vectors = batch.output(kernel.input)
             if isinstance(kernel, Linear):
-                planes = state[f"planes{index}"].astype(float)
+                primal_weights = state[f"planes{index}"].astype(float)
                 blocks = np.array_split(vectors, len(vectors) // 128 + 1)
-                parts.append(gain * np.concatenate([kernel.embed(own) @ planes for own in blocks]))
+                parts.append(
+                    gain
+                    * np.concatenate([kernel.embed(block) @ primal_weights for block in blocks])
+                )
             else:
                 gram = kernel.gram(vectors, state[f"support{index}"])
                 parts.append(gain * (gram @ state["coefficients"].astype(float)))
@@ -135,7 +138,7 @@ class Svm(Classifier):
     def cross_validate(self, training: Training) -> np.ndarray:
         return self._held_out_scores(training, self._search(training))
 
-    def settled(self, training: Training) -> Classifier:
+    def best_estimator(self, training: Training) -> Classifier:
         from cuefuse.classifiers.streaming import StreamingSvm
 
         if len(training.labels) <= (self.max_exact or np.inf) or self.combine == "product":
@@ -181,7 +184,7 @@ class Svm(Classifier):
             if len(settings) == 1:
                 return settings[0]
             scores = (self._held_out_scores(training, setting) for setting in settings)
-            return settings[int(np.argmax([leading_score(training.labels, s) for s in scores]))]
+            return settings[int(np.argmax([primary_metric(training.labels, s) for s in scores]))]
 
         weights = self.weights if isinstance(self.weights, tuple) else (1.0,) * len(self.channels)
         chosen = best([Setting(cost, weights) for cost in self.C])

@@ -55,10 +55,10 @@ def main(options: argparse.Namespace) -> int:
                 n_unreadable += 1
             if readable := [pair for pair in results if isinstance(pair[1], dict)]:
                 names, encoded = zip(*readable, strict=True)
-                chances = predictor.probabilities(predictor.scores(encoded))
-                for path, own in zip(names, chances, strict=True):
-                    for label, chance in answers(model, own, options.top, options.unsure):
-                        table.writerow([*map(for_spreadsheet, (path, label)), f"{chance:.4f}"])
+                probabilities = predictor.probabilities(predictor.scores(encoded))
+                for path, row in zip(names, probabilities, strict=True):
+                    for label, probability in answers(model, row, options.top, options.unsure):
+                        table.writerow([*map(for_spreadsheet, (path, label)), f"{probability:.4f}"])
             sys.stdout.flush()
             progress.update(len(chunk))
     return int(n_unreadable > 0)
@@ -70,11 +70,12 @@ def _paths(given: list[str]) -> Iterator[str]:
 
 
 def answers(
-    model: Model, chances: np.ndarray, top: int | None, unsure: float | None
+    model: Model, probabilities: np.ndarray, top: int | None, unsure: float | None
 ) -> list[tuple[str, float]]:
     """Return an image's rows: at least one, the likeliest class first."""
     ranked = [
-        (model.classes[index], chances[index]) for index in np.argsort(-chances, kind="stable")
+        (model.classes[index], probabilities[index])
+        for index in np.argsort(-probabilities, kind="stable")
     ]
     if unsure is not None and ranked[0][1] < unsure:
         return [(UNSURE, ranked[0][1]), *ranked[: top or 0]]

@@ -47,7 +47,7 @@ def main(options: argparse.Namespace) -> int:
 
 
 def _config(options: argparse.Namespace) -> dict[str, Any]:
-    own = read_config(options.configfile) if options.configfile else {}
+    given = read_config(options.configfile) if options.configfile else {}
     for pair in options.config:
         key, equals, text = pair.partition("=")
         try:
@@ -56,13 +56,13 @@ def _config(options: argparse.Namespace) -> dict[str, Any]:
             raise InputError(f"--config takes KEY=VALUE with a YAML value, not '{pair}'.") from None
         for part in reversed(key.split(".")):
             value = {part: value}
-        own = amend(own, value)
-    extends = own.get("extends") or []
+        given = amend(given, value)
+    extends = given.get("extends") or []
     extends = extends if isinstance(extends, list) else [extends]
-    if options.preset or not (extends or defines_experiments(own)):
-        own["extends"] = [options.preset or "accurate", *extends]
+    if options.preset or not (extends or defines_experiments(given)):
+        given["extends"] = [options.preset or "accurate", *extends]
     defaults = {"split": {"folds": 5}, "save_model": "all"}
-    return defaults | own | {"images": str(Path(options.images).absolute())}
+    return defaults | given | {"images": str(Path(options.images).absolute())}
 
 
 def _run_quietly(command: list[str]) -> bool:

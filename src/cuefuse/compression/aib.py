@@ -99,18 +99,22 @@ def _best_partner(
     bounds: np.ndarray,
 ) -> tuple[float, int]:
     n_classes, n_tiles = joint.shape[1], -(-n_live // _LANES)
-    own = roots[slot // _LANES, :, slot % _LANES].copy()
+    word_roots = roots[slot // _LANES, :, slot % _LANES].copy()
     best, partner = np.inf, -1
     for turn in range(n_tiles):
         # Starting from the word's own tile keeps equal words from all choosing one partner.
         tile = (slot // _LANES + turn) % n_tiles
         distance, start = splat(np.float32(0), _LANES), tile * (n_classes + 1) * _LANES
         for label in range(n_classes):
-            difference = load(roots, start + label * _LANES, _LANES) - own[label]
+            difference = load(roots, start + label * _LANES, _LANES) - word_roots[label]
             distance += difference * difference
         masses = load(roots, start + n_classes * _LANES, _LANES)
         # The two constants allow for rounding to single precision.
-        store(bounds, 0, (distance * 0.999 - 1e-9) * masses / (masses + own[-1]) * own[-1])
+        store(
+            bounds,
+            0,
+            (distance * 0.999 - 1e-9) * masses / (masses + word_roots[-1]) * word_roots[-1],
+        )
         n_below = 0
         for lane in range(len(bounds)):
             n_below += bounds[lane] < np.float32(best)
@@ -120,6 +124,6 @@ def _best_partner(
                 cost = _entropy(joint[slot], joint[other], 1.0) - entropies[slot] - entropies[other]
                 if cost < best:
                     best, partner = cost, other
-                if best <= 1e-15 * own[-1]:
+                if best <= 1e-15 * word_roots[-1]:
                     return 0.0, partner
     return best, partner

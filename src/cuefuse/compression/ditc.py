@@ -24,17 +24,17 @@ def ditc(
     joint = table[seen] / table.sum()
     prior = joint.sum(axis=1)
     given = joint / prior[:, None]
-    own = (given * np.log(np.where(given > 0, given, 1))).sum(axis=1)
+    negentropy = (given * np.log(np.where(given > 0, given, 1))).sum(axis=1)
 
     clusters = _start(given, n_clusters, np.random.default_rng(seed))
     logs = _log_means(joint, clusters, n_clusters)
     fits = _fits(given, logs, clusters)
     objective: list[float] = []
     while True:
-        _repair(clusters, own - fits, n_clusters)
+        _repair(clusters, negentropy - fits, n_clusters)
         logs = _log_means(joint, clusters, n_clusters)
         fits = _fits(given, logs, clusters)
-        objective.append(max(float(prior @ (own - fits)), 0.0))
+        objective.append(max(float(prior @ (negentropy - fits)), 0.0))
         stalled = len(objective) > 1 and objective[-2] - objective[-1] <= tol * objective[-1]
         if stalled or len(objective) > max_iter:
             return with_unseen_words(table, seen, clusters), np.array(objective)

@@ -57,10 +57,10 @@ class MergedWords(SetStep, Words):
         lists = self._combined(training)
         counts = np.zeros((training.labels.n_classes, math.prod(self._shape)))
         for image, label in np.argwhere(training.labels.positive):
-            own = slice(*lists.starts[image : image + 2])
-            np.add.at(counts[label], lists.words[own], lists.weights[own].astype(float))
+            span = slice(*lists.starts[image : image + 2])
+            np.add.at(counts[label], lists.words[span], lists.weights[span].astype(float))
         table = np.column_stack(
-            [smoothed(own.reshape(self._shape), self.smoothing) for own in counts]
+            [smoothed(row.reshape(self._shape), self.smoothing) for row in counts]
         )
         size, clusters = (
             min(self.size, int(table.any(axis=1).sum())),

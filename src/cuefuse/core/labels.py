@@ -26,8 +26,8 @@ class Labels:
     ) -> "Labels":
         """Undo `as_lists`."""
         matrix = np.full((len(positive), n_classes), -1, np.int8)
-        for row, (own, neither) in enumerate(zip(positive, neutral, strict=True)):
-            matrix[row, own], matrix[row, neither] = 1, 0
+        for row, (members, neither) in enumerate(zip(positive, neutral, strict=True)):
+            matrix[row, members], matrix[row, neither] = 1, 0
         return cls(matrix, multilabel)
 
     def as_lists(self) -> dict[str, Any]:

@@ -32,11 +32,11 @@ class ImageStep(Step):
         return {}
 
     @abstractmethod
-    def apply(self, image: Image) -> Any:
+    def apply(self, image: ImageContext) -> Any:
         """Return the result for one image."""
 
 
-class Image:
+class ImageContext:
     """One picture, and what steps have made of it so far."""
 
     def __init__(self, picture: Picture, states: Mapping[str, State]) -> None:
@@ -61,7 +61,7 @@ class Sampler(ImageStep):
     gives = "keypoints"
 
     @abstractmethod
-    def apply(self, image: Image) -> Keypoints: ...
+    def apply(self, image: ImageContext) -> Keypoints: ...
 
 
 class Cue(ImageStep):
@@ -90,7 +90,7 @@ class Cue(ImageStep):
         return 240.0
 
     @abstractmethod
-    def apply(self, image: Image) -> np.ndarray:
+    def apply(self, image: ImageContext) -> np.ndarray:
         """Return (keypoints, dimension) uint8."""
 
 
@@ -110,7 +110,7 @@ class Dictionary(ImageStep):
         """Learn from (n, dimension + 2) uint8: descriptors, then their x and y cells."""
 
     @abstractmethod
-    def likeliest_words(self, image: Image) -> np.ndarray:
+    def likeliest_words(self, image: ImageContext) -> np.ndarray:
         """Return the word or Gaussian of each keypoint."""
 
 
@@ -196,8 +196,12 @@ class Classifier(SetStep):
     def cross_validate(self, training: Training) -> np.ndarray:
         """Return each training image's scores from the fold that held it out."""
 
-    def settled(self, training: Training) -> Classifier:
+    def best_estimator(self, training: Training) -> Classifier:
         """Return the classifier that stands in for this one once its choices are made."""
+        return self.settled(training)
+
+    def settled(self, training: Training) -> Classifier:
+        """The released name of `best_estimator`, under which a subclass may still override it."""
         return self
 
     def choices(self, training: Training) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat
 
 from cuefuse.core.errors import InputError
 from cuefuse.core.keypoints import Lattice, Points
-from cuefuse.core.roles import Image
+from cuefuse.core.roles import ImageContext
 from cuefuse.core.simd import compiled, load, splat, store
 from cuefuse.core.step import State
 from cuefuse.core.storage import file_digest
@@ -59,7 +59,7 @@ class ColourNames(LocalCue):
         # Rows of 16 floats are read as one vector.
         return {"table": np.pad(table, ((0, 0), (0, 16 - len(NAMES)))).astype(np.float32, "C")}
 
-    def describe(self, image: Image, part: Lattice | Points) -> np.ndarray:
+    def describe(self, image: ImageContext, part: Lattice | Points) -> np.ndarray:
         shared = image.picture.results
         if "colour_rows" not in shared:
             shared["colour_rows"] = table_rows(image.picture.rgb)

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from cuefuse.core.keypoints import Lattice, Points
-from cuefuse.core.roles import Image
+from cuefuse.core.roles import ImageContext
 from cuefuse.cues.gradients import polar_gradient
 from cuefuse.cues.sift import LENGTH, Sift, grey_gradient, normalise, pool
 
@@ -37,7 +37,7 @@ class ColourSift(Sift):
     def dimension(self) -> int:
         return 384
 
-    def describe(self, image: Image, part: Lattice | Points) -> np.ndarray:
+    def describe(self, image: ImageContext, part: Lattice | Points) -> np.ndarray:
         # O3 is sqrt(3) times the mean intensity.
         gain = 1.0 if self.space == "hsv" else 3**0.5
         if image.picture.is_grey:

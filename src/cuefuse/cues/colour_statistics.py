@@ -5,7 +5,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from cuefuse.core.keypoints import Lattice, Points
-from cuefuse.core.roles import Image
+from cuefuse.core.roles import ImageContext
 from cuefuse.core.simd import compiled
 from cuefuse.cues.local import LocalCue
 
@@ -26,7 +26,7 @@ class ColourStatistics(LocalCue):
         """About the mean, since the values' common offset tells nothing."""
         return 300.0
 
-    def describe(self, image: Image, part: Lattice | Points) -> np.ndarray:
+    def describe(self, image: ImageContext, part: Lattice | Points) -> np.ndarray:
         shared = image.picture.results
         if "lab_sums" not in shared:
             # In bytes: L from 0 to 255, and a and b about 128.

@@ -5,7 +5,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from cuefuse.core.keypoints import Lattice, Points
-from cuefuse.core.roles import Image
+from cuefuse.core.roles import ImageContext
 from cuefuse.core.simd import compiled
 from cuefuse.cues.local import PATCH_SAMPLES, LocalCue, patch_axis
 
@@ -28,7 +28,7 @@ class Hue(LocalCue):
     def typical_length(self) -> float:
         return 90.0 if self.root else 35.0
 
-    def describe(self, image: Image, part: Lattice | Points) -> np.ndarray:
+    def describe(self, image: ImageContext, part: Lattice | Points) -> np.ndarray:
         shared = image.picture.results
         if "hue" not in shared:
             shared["hue"] = pixel_hues(image.picture.rgb)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from pydantic import Field, model_validator
 
-from cuefuse.core.roles import Cue, Image, Sampler, check_same_keypoints
+from cuefuse.core.roles import Cue, ImageContext, Sampler, check_same_keypoints
 
 
 class Joined(Cue):
@@ -41,7 +41,7 @@ class Joined(Cue):
         # No cue is scaled up, so that all stay within a byte.
         return gains / gains.max()
 
-    def apply(self, image: Image) -> np.ndarray:
+    def apply(self, image: ImageContext) -> np.ndarray:
         parts = [image.output(cue) for cue in self.cues]
         if len(parts[0]):
             parts = [

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from cuefuse.core.keypoints import Lattice, Points
-from cuefuse.core.roles import Cue, Image, Sampler
+from cuefuse.core.roles import Cue, ImageContext, Sampler
 from cuefuse.core.simd import compiled
 
 PATCH_SAMPLES = 20
@@ -22,10 +22,10 @@ class LocalCue(Cue):
         return self.keypoints
 
     @abstractmethod
-    def describe(self, image: Image, part: Lattice | Points) -> np.ndarray:
+    def describe(self, image: ImageContext, part: Lattice | Points) -> np.ndarray:
         """Return (len(part.frames), dimension) uint8. The part is never empty."""
 
-    def apply(self, image: Image) -> np.ndarray:
+    def apply(self, image: ImageContext) -> np.ndarray:
         parts = [part for part in image.output(self.keypoints).parts if len(part.frames)]
         nothing = np.empty((0, self.dimension), np.uint8)
         return np.concatenate([nothing, *(self.describe(image, part) for part in parts)])

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from cuefuse.core.errors import InputError
-from cuefuse.core.roles import Image, ImageStep, Vectors
+from cuefuse.core.roles import ImageContext, ImageStep, Vectors
 from cuefuse.core.step import State
 from cuefuse.core.storage import digest, file_digest
 
@@ -67,7 +67,7 @@ class Pretrained(ImageStep, Vectors):
         weights = {name: value.float().numpy() for name, value in network.state_dict().items()}
         return weights | {"config": np.array(network.config.to_json_string(use_diff=False))}
 
-    def apply(self, image: Image) -> np.ndarray:
+    def apply(self, image: ImageContext) -> np.ndarray:
         network = self.__dict__.get("network") or self._build(image.state(self))
         import torch
 

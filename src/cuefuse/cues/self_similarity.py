@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from cuefuse.core.keypoints import Lattice, Points
-from cuefuse.core.roles import Image
+from cuefuse.core.roles import ImageContext
 from cuefuse.core.simd import compiled, load, minimum, splat, store
 from cuefuse.cues.local import LocalCue
 
@@ -32,7 +32,7 @@ class SelfSimilarity(LocalCue):
     def typical_length(self) -> float:
         return 35 * self.dimension**0.5
 
-    def describe(self, image: Image, part: Lattice | Points) -> np.ndarray:
+    def describe(self, image: ImageContext, part: Lattice | Points) -> np.ndarray:
         picture = image.picture
         planes = picture.rgb.transpose(2, 0, 1) if self.colour else 255 * picture.grey.planes[None]
         return np.rint(63 * self.similarities(planes, part.frames[:, :2])).astype(np.uint8)
@@ -44,10 +44,10 @@ class SelfSimilarity(LocalCue):
         padded = np.ascontiguousarray(np.pad(planes, borders, "reflect"), np.float32)
         centres = np.clip(points + 0.5, 0, np.array(planes.shape[:0:-1]) - 1).astype(np.int64, "C")
         bins = _bin_chunks(self.radius, self.rings, self.sectors)
-        least, own = _least_differences(padded, centres, self.radius, *bins)
+        least, auto_variance = _least_differences(padded, centres, self.radius, *bins)
         # Dividing by the largest value, done in the exponent so that nothing underflows.
         least -= least.min(axis=1, keepdims=True)
-        return np.exp(-least / np.maximum(self.noise * len(planes), own)[:, None])
+        return np.exp(-least / np.maximum(self.noise * len(planes), auto_variance)[:, None])
 
 
 def log_polar_bins(radius: int, rings: int, sectors: int) -> np.ndarray:
@@ -87,19 +87,19 @@ def _least_differences(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each bin's least summed squared difference, and the largest at a distance of 1."""
     least = np.empty((len(centres), len(starts) - 1), np.float32)
-    own, lanes = np.empty(len(centres), np.float32), np.empty(8, np.float32)
+    auto_variance, lanes = np.empty(len(centres), np.float32), np.empty(8, np.float32)
     surface = np.zeros((2 * radius + 1, 2 * radius + 1 + _LANES), np.float32)
     for point in range(len(centres)):
         _difference_surface(padded, centres[point, 0], centres[point, 1], radius, surface)
         across = max(surface[radius, radius - 1], surface[radius, radius + 1])
-        own[point] = max(across, surface[radius - 1, radius], surface[radius + 1, radius])
+        auto_variance[point] = max(across, surface[radius - 1, radius], surface[radius + 1, radius])
         for index in range(len(starts) - 1):
             best = splat(np.float32(np.inf), 8)
             for run in range(starts[index], starts[index + 1]):
                 best = minimum(best, load(surface, offsets[run], 8) + load(penalties, 8 * run, 8))
             store(lanes, 0, best)
             least[point, index] = lanes.min()
-    return least, own
+    return least, auto_variance
 
 
 @compiled

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from cuefuse.core.keypoints import Lattice, Points
 from cuefuse.core.picture import BASE_SIGMA, LEVELS_PER_OCTAVE, ScaleSpace
-from cuefuse.core.roles import Image
+from cuefuse.core.roles import ImageContext
 from cuefuse.core.simd import compiled
 from cuefuse.cues.gradients import polar_gradient, pool_lattice, pool_points
 from cuefuse.cues.local import LocalCue
@@ -88,7 +88,7 @@ class Sift(LocalCue):
     def dimension(self) -> int:
         return 128
 
-    def describe(self, image: Image, part: Lattice | Points) -> np.ndarray:
+    def describe(self, image: ImageContext, part: Lattice | Points) -> np.ndarray:
         (pooled,), area = pool(image.picture.grey, part, grey_gradient)
         return normalise(pooled, self.min_contrast * area, self.root, LENGTH, 127.0)
 

@@ -16,7 +16,7 @@ def _is_hidden(path: Path) -> bool:
     if path.name.startswith(".") or path.name in _LITTER_FOLDERS:
         return True
     # A run started inside the images' folder leaves its own figures there.
-    return path.is_dir() and any((path / own).is_dir() for own in ("_cache", ".snakemake"))
+    return path.is_dir() and any((path / name).is_dir() for name in ("_cache", ".snakemake"))
 
 
 def find_photos(

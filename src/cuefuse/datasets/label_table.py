@@ -177,11 +177,11 @@ def _one_entry_a_photo(
     if not settings.multilabel:
         rules["labels"] = "another label (set table.multilabel if photos may have several)"
     for field, fault in rules.items():
-        clashes = [own for own in by_photo.values() if len({getattr(e, field) for e in own}) > 1]
-        _refuse(file, f"repeat a photo with {fault}", _rows([e for own in clashes for e in own]))
+        clashes = [rows for rows in by_photo.values() if len({getattr(e, field) for e in rows}) > 1]
+        _refuse(file, f"repeat a photo with {fault}", _rows([e for rows in clashes for e in rows]))
     return [
-        own[0]._replace(labels=tuple(label for entry in own for label in entry.labels))
-        for _, own in sorted(by_photo.items(), key=lambda item: Path(item[0]))
+        rows[0]._replace(labels=tuple(label for entry in rows for label in entry.labels))
+        for _, rows in sorted(by_photo.items(), key=lambda item: Path(item[0]))
     ]
 
 

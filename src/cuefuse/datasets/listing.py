@@ -40,11 +40,11 @@ class Listing:
         cls, root: Path, paths: list[str], names: Sequence[Iterable[str]], multilabel: bool = False
     ) -> "Listing":
         """Make a listing from each image's class names."""
-        classes = sorted({name for own in names for name in own}, key=natural_order)
+        classes = sorted({name for labels in names for name in labels}, key=natural_order)
         column = {name: index for index, name in enumerate(classes)}
         matrix = np.full((len(paths), len(classes)), -1, np.int8)
-        for row, own in enumerate(names):
-            matrix[row, [column[name] for name in own]] = 1
+        for row, labels in enumerate(names):
+            matrix[row, [column[name] for name in labels]] = 1
         return cls(root, paths, classes, Labels(matrix, multilabel))
 
     def keeping(self, images: np.ndarray) -> "Listing":

@@ -74,7 +74,7 @@ def _flowers(folder: Path, known: Published) -> Listing:
         ]
     except Exception as error:
         raise InputError(f"Cannot read the splits of {known.title} from {path}: {error}") from error
-    numbers = np.unique(np.concatenate([own for split in parts for own in split]))
+    numbers = np.unique(np.concatenate([part for split in parts for part in split]))
     if numbers.min() < 1 or numbers.max() > known.n_images:
         raise InputError(f"{path} names images outside 1 to {known.n_images}.")
     given = [
@@ -99,9 +99,12 @@ def _voc(year: int, train: str, test: str, status: str) -> Callable[[Path, Publi
             [_voc_list(root / "ImageSets" / "Main" / f"{name}_{part}.txt") for name in VOC_CLASSES]
             for part in (train, test)
         ]
-        images = [list(dict.fromkeys(image for own in side for image in own)) for side in sides]
+        images = [
+            list(dict.fromkeys(image for class_list in side for image in class_list))
+            for side in sides
+        ]
         matrix = [
-            [own.get(image, 0) for own in side]
+            [class_list.get(image, 0) for class_list in side]
             for side, names in zip(sides, images, strict=True)
             for image in names
         ]

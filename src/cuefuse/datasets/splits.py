@@ -50,13 +50,13 @@ def draw(labels: Labels, groups: np.ndarray, order: np.ndarray, rule: SplitSetti
     classes, sizes = group_classes(labels, groups), np.bincount(groups)
     roles = np.full(len(sizes), UNUSED, np.int8)
     for label in np.unique(classes):
-        own = order[classes[order] == label]
-        reached = np.cumsum(sizes[own])
+        members = order[classes[order] == label]
+        reached = np.cumsum(sizes[members])
         wanted = rule.train if rule.train >= 1 else rule.train * reached[-1]
-        n_train = max(1, min(int(np.abs(reached - wanted).argmin()) + 1, len(own) - 1))
-        before = reached[n_train:] - sizes[own[n_train:]] - reached[n_train - 1]
-        roles[own[:n_train]] = TRAIN
-        roles[own[n_train:][before < (rule.test or np.inf)]] = TEST
+        n_train = max(1, min(int(np.abs(reached - wanted).argmin()) + 1, len(members) - 1))
+        before = reached[n_train:] - sizes[members[n_train:]] - reached[n_train - 1]
+        roles[members[:n_train]] = TRAIN
+        roles[members[n_train:][before < (rule.test or np.inf)]] = TEST
     return roles[groups]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from cuefuse.core.errors import InputError
-from cuefuse.core.roles import Dictionary, Image, Sampler, Words
+from cuefuse.core.roles import Dictionary, ImageContext, Sampler, Words
 from cuefuse.core.simd import compiled
 from cuefuse.core.step import State
 from cuefuse.core.words import WordLists
@@ -30,10 +30,10 @@ class KMeans(Dictionary, Words):
         descriptors = np.ascontiguousarray(sample[:, :-2])
         return {"centroids": kmeans(descriptors, self.size, self.iterations, self.seed)}
 
-    def likeliest_words(self, image: Image) -> np.ndarray:
+    def likeliest_words(self, image: ImageContext) -> np.ndarray:
         return nearest_centroid(image.output(self.cue), image.state(self)["centroids"])
 
-    def apply(self, image: Image) -> WordLists:
+    def apply(self, image: ImageContext) -> WordLists:
         return WordLists.of_image(self.likeliest_words(image), image.output(self.sampler))
 
 

@@ -7,7 +7,7 @@ from pydantic import Field, PositiveInt, model_validator
 
 from cuefuse.core.errors import InputError
 from cuefuse.core.keypoints import CELLS
-from cuefuse.core.roles import Dictionary, Image
+from cuefuse.core.roles import Dictionary, ImageContext
 from cuefuse.core.simd import compiled, load, maximum, splat, store
 from cuefuse.core.step import State
 
@@ -55,13 +55,13 @@ class Gmm(Dictionary):
         points = self._project(state, sample[:, :-2], sample[:, -2:])
         return state | fit_mixture(points, self.size, self.iterations, self.seed)
 
-    def apply(self, image: Image) -> np.ndarray:
+    def apply(self, image: ImageContext) -> np.ndarray:
         cells = image.output(self.cue.sampler).cells
         return self._project(image.state(self), image.output(self.cue), cells)
 
-    def likeliest_words(self, image: Image) -> np.ndarray:
-        slopes, offsets = _log_densities(image.state(self))
-        return (_with_squares(image.output(self)) @ slopes + offsets).argmax(axis=1)
+    def likeliest_words(self, image: ImageContext) -> np.ndarray:
+        coefficients, offsets = _log_densities(image.state(self))
+        return (_with_squares(image.output(self)) @ coefficients + offsets).argmax(axis=1)
 
     def _project(self, state: State, descriptors: np.ndarray, cells: np.ndarray) -> np.ndarray:
         points = np.empty((len(descriptors), self.dimension), np.float32)
@@ -84,7 +84,7 @@ def fit_mixture(points: np.ndarray, size: int, iterations: int, seed: int) -> St
     mixture = {"priors": np.full(size, 1 / size), "means": means, "variances": narrow}
     for iteration in range(iterations):
         mass, first, second = (
-            own[0] for own in moments(points, np.ones(len(points), np.float32), mixture)
+            by_region[0] for by_region in moments(points, np.ones(len(points), np.float32), mixture)
         )
         empty = mass < 1
         mass = np.maximum(mass, 1)[:, None]
@@ -112,30 +112,34 @@ def moments(
     `regions` is (divisions, points); each point adds to one region of every division.
     """
     size, dimension = mixture["means"].shape
-    slopes, offsets = _log_densities(mixture)
+    coefficients, offsets = _log_densities(mixture)
     if regions is None:
         regions = np.zeros((1, len(points)), np.uint16)
     mass, sums = np.zeros((n_regions, size)), np.zeros((n_regions, size, 2 * dimension), np.float32)
     for first in range(0, len(points), _ROWS):
         rows = slice(first, first + _ROWS)
         powers = _with_squares(points[rows])
-        own_regions = np.ascontiguousarray(regions[:, rows])
-        _accumulate(powers, powers @ slopes, offsets, weights[rows], own_regions, mass, sums)
+        block_regions = np.ascontiguousarray(regions[:, rows])
+        _accumulate(
+            powers, powers @ coefficients, offsets, weights[rows], block_regions, mass, sums
+        )
     return mass, sums[..., :dimension], sums[..., dimension:]
 
 
 def _log_densities(mixture: State) -> tuple[np.ndarray, np.ndarray]:
-    """Return the slopes and offsets that make log(prior x density) linear in x and x^2."""
+    """Return the coefficients and offsets that make log(prior x density) linear in x and x^2."""
     size = len(mixture["priors"])
     precision = 1 / mixture["variances"]
-    slopes = np.vstack([(mixture["means"] * precision).T, -0.5 * precision.T]).astype(np.float32)
+    coefficients = np.vstack([(mixture["means"] * precision).T, -0.5 * precision.T]).astype(
+        np.float32
+    )
     offsets = np.log(mixture["priors"]) + 0.5 * (
         np.log(precision) - mixture["means"] ** 2 * precision
     ).sum(axis=1)
     # Padded to whole vectors with Gaussians that no point can belong to.
-    slopes = np.ascontiguousarray(np.pad(slopes, ((0, 0), (0, -size % 8))))
+    coefficients = np.ascontiguousarray(np.pad(coefficients, ((0, 0), (0, -size % 8))))
     offsets = np.pad(offsets, (0, -size % 8), constant_values=-np.inf).astype(np.float32)
-    return slopes, offsets
+    return coefficients, offsets
 
 
 @compiled
@@ -160,13 +164,13 @@ def _accumulate(
     sums: np.ndarray,
 ) -> None:
     size = len(offsets)
-    own, lanes = np.empty(size, np.float32), np.empty(8, np.float32)
-    likely, chances = np.empty(size + 1, np.uint32), np.empty(size, np.float32)
+    densities, lanes = np.empty(size, np.float32), np.empty(8, np.float32)
+    likely, posteriors = np.empty(size + 1, np.uint32), np.empty(size, np.float32)
     for point in range(len(powers)):
         tops = splat(np.float32(-np.inf), 8)
         for first in range(0, size, 8):
             values = load(logs, point * size + first, 8) + load(offsets, first, 8)
-            store(own, first, values)
+            store(densities, first, values)
             tops = maximum(tops, values)
         store(lanes, 0, tops)
         top, count, total = lanes[0], np.uint64(0), np.float32(0)
@@ -174,12 +178,12 @@ def _accumulate(
             top = max(top, lanes[lane])
         for gaussian in range(size):
             likely[count] = gaussian
-            count += np.uint64(own[gaussian] >= top + _LOG_CUTOFF)
+            count += np.uint64(densities[gaussian] >= top + _LOG_CUTOFF)
         for index in range(count):
-            chances[index] = np.exp(own[likely[index]] - top)
-            total += chances[index]
+            posteriors[index] = np.exp(densities[likely[index]] - top)
+            total += posteriors[index]
         for index in range(count):
-            share, gaussian = weights[point] * chances[index] / total, likely[index]
+            share, gaussian = weights[point] * posteriors[index] / total, likely[index]
             for division in range(len(regions)):
                 region = regions[division, point]
                 mass[region, gaussian] += share

@@ -56,8 +56,12 @@ class Attention(SetStep, Vectors):
         counts = [_word_counts(training.output(cue), cue) for cue in self.attend]
 
         def without(image: int) -> State:
-            own = (np.outer(each[image], training.labels.positive[image]) for each in counts)
-            return state | {f"counts{i}": state[f"counts{i}"] - c for i, c in enumerate(own)}
+            image_counts = (
+                np.outer(each[image], training.labels.positive[image]) for each in counts
+            )
+            return state | {
+                f"counts{i}": state[f"counts{i}"] - c for i, c in enumerate(image_counts)
+            }
 
         return self._encode(training, (self._tables(without(i)) for i in range(len(counts[0]))))
 
@@ -84,14 +88,14 @@ class Attention(SetStep, Vectors):
     def _encode(self, batch: Batch, tables_by_image: Any) -> np.ndarray:
         shape, cues, vectors = batch.output(self.words), list(map(batch.output, self.attend)), []
         for image, tables in enumerate(tables_by_image):
-            own = slice(*shape.starts[image : image + 2])
-            n_classes, attended = tables[0].shape[1], np.array([cue.words[own] for cue in cues])
+            span = slice(*shape.starts[image : image + 2])
+            n_classes, attended = tables[0].shape[1], np.array([cue.words[span] for cue in cues])
             padded = np.zeros(
                 (len(tables), max(map(len, tables)), -(-n_classes // 8) * 8), np.float32
             )
             for rows, table in zip(padded, tables, strict=True):
                 rows[: len(table), :n_classes] = table
-            counts = _attend(shape.words[own], shape.weights[own], attended, padded, self.length)
+            counts = _attend(shape.words[span], shape.weights[span], attended, padded, self.length)
             counts = counts[:, :n_classes]
             # Once for all classes: each block alone would forget how much attention it had.
             vectors.append(counts.T.ravel() / (counts.sum() or 1))
@@ -101,7 +105,7 @@ class Attention(SetStep, Vectors):
 def _word_counts(lists: WordLists, cue: Words) -> np.ndarray:
     """Return (images, words), weighted by the samplers' shares and summing to the keypoints."""
     spans = map(slice, lists.starts[:-1], lists.starts[1:])
-    shares = [np.bincount(lists.words[own], lists.weights[own], cue.n_words) for own in spans]
+    shares = [np.bincount(lists.words[span], lists.weights[span], cue.n_words) for span in spans]
     return np.array(shares) * lists.counts[:, None]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from cuefuse.core.keypoints import Keypoints
-from cuefuse.core.roles import Image, ImageStep, Vectors
+from cuefuse.core.roles import ImageContext, ImageStep, Vectors
 from cuefuse.core.simd import compiled
 from cuefuse.core.step import State
 from cuefuse.dictionary.kmeans import KMeans
@@ -34,13 +34,13 @@ class Residuals(ImageStep, Vectors):
         return int(self.regions.max()) + 1
 
     @abstractmethod
-    def blocks(self, image: Image) -> np.ndarray:
+    def blocks(self, image: ImageContext) -> np.ndarray:
         """Return (regions, values) before any normalisation."""
 
     def regions_of(self, keypoints: Keypoints) -> np.ndarray:
         return self.regions[:, keypoints.cells[:, 1], keypoints.cells[:, 0]]
 
-    def apply(self, image: Image) -> np.ndarray:
+    def apply(self, image: ImageContext) -> np.ndarray:
         blocks = self.blocks(image).astype(np.float32)
         blocks = np.copysign(np.abs(blocks) ** self.power, blocks)
         lengths = np.linalg.norm(blocks, axis=1, keepdims=True) * self.n_regions**0.5
@@ -56,7 +56,7 @@ class Fisher(Residuals):
     def length(self) -> int:
         return self.n_regions * 2 * self.mixture.size * self.mixture.dimension
 
-    def blocks(self, image: Image) -> np.ndarray:
+    def blocks(self, image: ImageContext) -> np.ndarray:
         keypoints, points = image.output(self.mixture.cue.sampler), image.output(self.mixture)
         mixture, regions = image.state(self.mixture), self.regions_of(keypoints)
         return fisher_blocks(
@@ -84,7 +84,7 @@ class Vlad(Residuals):
     def length(self) -> int:
         return self.n_regions * self.words.size * self.words.cue.dimension
 
-    def blocks(self, image: Image) -> np.ndarray:
+    def blocks(self, image: ImageContext) -> np.ndarray:
         keypoints, centroids = (
             image.output(self.words.sampler),
             image.state(self.words)["centroids"],

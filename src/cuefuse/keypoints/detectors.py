@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from cuefuse.core.keypoints import Keypoints, Points
 from cuefuse.core.picture import LEVELS_PER_OCTAVE, ScaleSpace, blur, level_sigma
-from cuefuse.core.roles import Image, Sampler
+from cuefuse.core.roles import ImageContext, Sampler
 from cuefuse.core.simd import compiled
 
 _HARRIS_KAPPA = 0.05
@@ -27,7 +27,7 @@ class Detector(Sampler):
     def search(self, space: ScaleSpace, octave: int, level: int) -> np.ndarray:
         """Return rows of x, y, fractional level and strength, in the octave's own pixels."""
 
-    def apply(self, image: Image) -> Keypoints:
+    def apply(self, image: ImageContext) -> Keypoints:
         space, found = image.picture.grey, []
         for octave, level in np.ndindex(space.n_octaves, LEVELS_PER_OCTAVE):
             points = self.search(space, octave, level)

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat
 
 from cuefuse.core.keypoints import CELLS, Keypoints
-from cuefuse.core.roles import Image, Sampler
+from cuefuse.core.roles import ImageContext, Sampler
 
 _SIDE, _BLUR = 96, 1.5
 _LAB_BINS = (8, 32, 32)
@@ -27,16 +27,18 @@ class Foreground(Sampler):
     )
     power: NonNegativeFloat = Field(3.0, description="Strength of the preference; 0 ignores it.")
 
-    def apply(self, image: Image) -> Keypoints:
+    def apply(self, image: ImageContext) -> Keypoints:
         keypoints = image.output(self.keypoints)
         if image.picture.is_grey:
             return keypoints
         x, y = (keypoints.cells.astype(int) * _SIDE // CELLS).T
-        weights = keypoints.weights * (_FLOOR + _chances(image.picture.rgb)[y, x] ** self.power)
+        weights = keypoints.weights * (
+            _FLOOR + _object_probability(image.picture.rgb)[y, x] ** self.power
+        )
         return replace(keypoints, weights=(weights / weights.sum()).astype(np.float32))
 
 
-def _chances(rgb: np.ndarray) -> np.ndarray:
+def _object_probability(rgb: np.ndarray) -> np.ndarray:
     """Return (96, 96) p(middle | colour), a little blurred."""
     small = cv2.resize(rgb, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
     lab = cv2.cvtColor(small, cv2.COLOR_RGB2Lab).astype(int) * _LAB_BINS // 256

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from cuefuse.core.keypoints import Keypoints
-from cuefuse.core.roles import Image, Sampler
+from cuefuse.core.roles import ImageContext, Sampler
 from cuefuse.keypoints.frames import lattices
 
 
@@ -18,7 +18,7 @@ class Grid(Sampler):
         (4, 6, 8, 10), min_length=1, description="A quarter of the region's side, for each scale."
     )
 
-    def apply(self, image: Image) -> Keypoints:
+    def apply(self, image: ImageContext) -> Keypoints:
         width, height = image.picture.width, image.picture.height
         return Keypoints.evenly(lattices(width, height, self.step, self.bin_sizes), width, height)
 
@@ -40,7 +40,7 @@ class Mix(Sampler):
             raise ValueError(f"{len(self.shares)} shares for {len(self.samplers)} samplers.")
         return self
 
-    def apply(self, image: Image) -> Keypoints:
+    def apply(self, image: ImageContext) -> Keypoints:
         found = [image.output(sampler) for sampler in self.samplers]
         shares = self.shares or (1.0,) * len(found)
         weights = np.concatenate([s * k.weights for s, k in zip(shares, found, strict=True)])

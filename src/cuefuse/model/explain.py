@@ -9,7 +9,7 @@ import numpy as np
 from cuefuse.core.picture import Picture
 from cuefuse.core.roles import (
     Classifier,
-    Image,
+    ImageContext,
     ImageStep,
     SetStep,
     Words,
@@ -56,11 +56,11 @@ def explain(model: Predictor, source: ImageLike, label: str | None) -> Explanati
     encoded = model.encode(image)
     batch = model.batch([encoded])
     scores = batch.output(classifier)
-    chances = model.probabilities(scores)[0]
-    index = int(chances.argmax()) if label is None else model.classes.index(label)
+    probabilities = model.probabilities(scores)[0]
+    index = int(probabilities.argmax()) if label is None else model.classes.index(label)
 
     shares, steps = (
-        _shares(classifier, batch, np.eye(len(chances))[index]),
+        _shares(classifier, batch, np.eye(len(probabilities))[index]),
         stored_steps(classifier),
     )
     cues = []
@@ -74,7 +74,7 @@ def explain(model: Predictor, source: ImageLike, label: str | None) -> Explanati
         total = float(shares[step.key].sum()) if shares else None
         cues.append(Evidence(name, heat, bool(shares) and isinstance(step, Words), total))
     bias = float(batch.state(classifier)["bias"][index]) if shares else None
-    facts = (model.classes[index], float(chances[index]), float(scores[0, index]), bias)
+    facts = (model.classes[index], float(probabilities[index]), float(scores[0, index]), bias)
     return Explanation(image.picture.rgb, *facts, cues)
 
 
@@ -102,23 +102,23 @@ def _spread(evidence: np.ndarray, frames: np.ndarray, picture: Picture) -> np.nd
 
 
 def _by_hiding(
-    model: Predictor, image: Image, encoded: Encoded, step: ImageStep, index: int
+    model: Predictor, image: ImageContext, encoded: Encoded, step: ImageStep, index: int
 ) -> np.ndarray:
     """Hide one place after another from one cue, and see how far the class's score falls."""
     size, variants = (image.picture.width, image.picture.height), [encoded]
     for place in np.eye(_PLACES_A_SIDE**2, dtype=np.float32):
         # With its neighbours: an object's parts say the same, so hiding one alone loses little.
         around = cv2.dilate(place.reshape(_PLACES_A_SIDE, -1), np.ones((3, 3)))
-        hidden = Image(_hidden(image, step, cv2.resize(around, size)), model.states)
+        hidden = ImageContext(_hidden(image, step, cv2.resize(around, size)), model.states)
         variants.append(encoded | {step.key: stored_form(hidden.output(step))})
     whole, *scores = model.scores(variants)[:, index]
     losses = (whole - np.array(scores)).reshape(_PLACES_A_SIDE, -1)
     return cv2.resize(losses, size, interpolation=cv2.INTER_CUBIC)
 
 
-def _hidden(image: Image, step: ImageStep, mask: np.ndarray) -> Picture:
+def _hidden(image: ImageContext, step: ImageStep, mask: np.ndarray) -> Picture:
     """Take the weight from the keypoints under a mask; without keypoints, paint over it."""
-    picture, samplers = image.picture, [own.cue.sampler for own in dictionaries(step)]
+    picture, samplers = image.picture, [dictionary.cue.sampler for dictionary in dictionaries(step)]
     if not samplers:
         plain = np.median(picture.rgb, axis=(0, 1))
         return Picture(np.rint(picture.rgb + mask[..., None] * (plain - picture.rgb)))

@@ -10,7 +10,7 @@ import numpy as np
 
 from cuefuse.classifiers.calibration import probabilities
 from cuefuse.core.picture import Picture
-from cuefuse.core.roles import Classifier, Image, ImageStep, stored_form, stored_steps
+from cuefuse.core.roles import Classifier, ImageContext, ImageStep, stored_form, stored_steps
 from cuefuse.core.step import State, Step
 from cuefuse.core.training import Batch
 from cuefuse.core.words import WordLists
@@ -34,12 +34,12 @@ class Predictor:
     size: WorkingSize
     step_names: Mapping[str, str]
 
-    def open(self, source: ImageLike) -> Image:
+    def open(self, source: ImageLike) -> ImageContext:
         if isinstance(source, str | os.PathLike):
-            return Image(Picture(load_image(Path(source), self.size)), self.states)
-        return Image(Picture(self.size.scale(from_array(np.asarray(source)))), self.states)
+            return ImageContext(Picture(load_image(Path(source), self.size)), self.states)
+        return ImageContext(Picture(self.size.scale(from_array(np.asarray(source)))), self.states)
 
-    def encode(self, image: Image) -> Encoded:
+    def encode(self, image: ImageContext) -> Encoded:
         return {step.key: stored_form(image.output(step)) for step in stored_steps(self.classifier)}
 
     def batch(self, images: Sequence[Encoded]) -> Batch:

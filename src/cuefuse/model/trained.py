@@ -92,10 +92,10 @@ class Model:
 
     def predict(self, images: ImageLike | Iterable[ImageLike]) -> Any:
         """Return an array of class names; if multi-label, each image's list of likely ones."""
-        chances, classes = self.predict_proba(images), np.array(self.classes, object)
+        probabilities, classes = self.predict_proba(images), np.array(self.classes, object)
         if self.multilabel:
-            return [classes[row >= 0.5].tolist() for row in chances]
-        return classes[chances.argmax(axis=1)]
+            return [classes[row >= 0.5].tolist() for row in probabilities]
+        return classes[probabilities.argmax(axis=1)]
 
     def explain(self, image: ImageLike, label: str | None = None) -> Explanation:
         """Find where each cue saw evidence for a class; by default, for the likeliest."""

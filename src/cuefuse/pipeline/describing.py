@@ -9,7 +9,7 @@ import numpy as np
 
 from cuefuse.core.errors import InputError
 from cuefuse.core.picture import Picture
-from cuefuse.core.roles import Cue, Image, Words, loaded_states, stored_form
+from cuefuse.core.roles import Cue, ImageContext, Words, loaded_states, stored_form
 from cuefuse.core.storage import Arrays, file_digest, read_arrays, read_json, write_arrays
 from cuefuse.core.words import WordLists
 from cuefuse.datasets.images import WorkingSize, load_image
@@ -26,7 +26,9 @@ def sample_descriptors(job: Job, cache: Path) -> None:
     for name, picture in _pictures(job, cache):
         names.append(name)
         for task, cue in cues.items():
-            samples[task].append(sample(Image(picture, states), cue, job.tasks[task]["each"], name))
+            samples[task].append(
+                sample(ImageContext(picture, states), cue, job.tasks[task]["each"], name)
+            )
 
     def packed(rows: list[np.ndarray]) -> Arrays:
         counts = np.array([len(own) for own in rows])
@@ -35,7 +37,7 @@ def sample_descriptors(job: Job, cache: Path) -> None:
     write_arrays(cache / job.output, ((task, packed(rows)) for task, rows in samples.items()))
 
 
-def sample(image: Image, cue: Cue, count: int, name: str) -> np.ndarray:
+def sample(image: ImageContext, cue: Cue, count: int, name: str) -> np.ndarray:
     """Draw descriptors by their keypoints' weights, in an order of which any start is a sample."""
     keypoints = image.output(cue.sampler)
     waits = np.random.default_rng(int(name, 16)).exponential(size=len(keypoints.weights))
@@ -69,7 +71,7 @@ def encode_images(job: Job, cache: Path) -> None:
     results: dict[str, list[Any]] = {task: [] for task in steps}
     for _, picture in _pictures(job, cache):
         for task, step in steps.items():
-            results[task].append(stored_form(Image(picture, states[task]).output(step)))
+            results[task].append(stored_form(ImageContext(picture, states[task]).output(step)))
 
     def groups() -> Iterator[tuple[str, Arrays]]:
         written = set()

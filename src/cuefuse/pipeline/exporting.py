@@ -28,7 +28,7 @@ _IMAGES_TO_TIME, _IMAGES_TO_SHOW, _IMAGES_TO_DIVIDE = 20, 80, 1500
 def export_model(job: Job, cache: Path) -> None:
     split, encodings, training = open_split(job, cache)
     (settings,), common = job.tasks.values(), job.common
-    classifier = from_settings(settings).settled(training)
+    classifier = from_settings(settings).best_estimator(training)
     states = loaded_states([classifier]) | learned_states(classifier, training)
     states |= {
         k: read_arrays(cache / common["files"][t], t) for k, t in common["dictionaries"].items()

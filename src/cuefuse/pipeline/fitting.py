@@ -81,7 +81,7 @@ def fit_classifiers(job: Job, cache: Path) -> None:
     fitted: dict[str, State] = {}
     for task in list(waiting):
         started, classifier = time.process_time(), waiting.pop(task)
-        settled = classifier.settled(training)
+        settled = classifier.best_estimator(training)
         if split["validate"]:
             scores = settled.cross_validate(training)
         else:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cuefuse.core.roles import Dictionary, Image
+from cuefuse.core.roles import Dictionary, ImageContext
 
 N_WORDS, N_PATCHES, SIDE = 3, 4, 36
 
@@ -18,7 +18,7 @@ class _Seen(NamedTuple):
 
 
 def telling_patches(
-    examples: Iterable[tuple[int, Image]], steps: list[Dictionary], n_classes: int
+    examples: Iterable[tuple[int, ImageContext]], steps: list[Dictionary], n_classes: int
 ) -> dict[str, np.ndarray]:
     """Return (classes, words, patches, side, side, 3) by dictionary, from (class, image)s."""
     seen: dict[str, list[list[_Seen]]] = {s.key: [[] for _ in range(n_classes)] for s in steps}

@@ -28,10 +28,10 @@ def build_experiments(settings: Settings, dataset: str) -> list[Experiment]:
     """Build and check the experiments that run on a data set, with sweeps laid out."""
     builder = _Builder(settings)
     built = [
-        builder.experiment(full_name, own, changes)
-        for name, full_name, own, changes in _variants(settings)
+        builder.experiment(full_name, spec, changes)
+        for name, full_name, spec, changes in _variants(settings)
         if (settings.only is None or {name, full_name} & set(settings.only))
-        and (own.datasets is None or dataset in own.datasets)
+        and (spec.datasets is None or dataset in spec.datasets)
     ]
     builder.check_unused_steps()
     return built
@@ -66,9 +66,9 @@ def w2c_path(settings: Settings) -> str | None:
 
 
 def _variants(settings: Settings) -> Iterator[tuple[str, str, ExperimentSettings, dict[str, Any]]]:
-    for name, own in settings.experiments.items():
-        for label, changes in _combinations(own.sweep):
-            yield name, f"{name}@{label}" if own.sweep else name, own, changes
+    for name, spec in settings.experiments.items():
+        for label, changes in _combinations(spec.sweep):
+            yield name, f"{name}@{label}" if spec.sweep else name, spec, changes
 
 
 def _combinations(lists: Mapping[str, list[Any]]) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -87,18 +87,20 @@ class _Builder:
         for name in self.settings.steps.keys() - self.step_names.values():
             builder.build(name)
 
-    def experiment(self, name: str, own: ExperimentSettings, changes: dict[str, Any]) -> Experiment:
-        size = WorkingSize(own.image_size or self.settings.image_size, self.settings.enlarge)
+    def experiment(
+        self, name: str, spec: ExperimentSettings, changes: dict[str, Any]
+    ) -> Experiment:
+        size = WorkingSize(spec.image_size or self.settings.image_size, self.settings.enlarge)
         options = {
-            label: self._classifier(name, own, changes | choice)
-            for label, choice in _combinations(own.choose)
+            label: self._classifier(name, spec, changes | choice)
+            for label, choice in _combinations(spec.choose)
         }
         classifier = options.get("") or Choice(
             options=tuple(options.values()),
             names=tuple(options),
-            tolerance=own.tolerance,
-            against=self._reference(name, own.against) if own.against else None,
-            subsample=own.subsample,
+            tolerance=spec.tolerance,
+            against=self._reference(name, spec.against) if spec.against else None,
+            subsample=spec.subsample,
         )
         names = {
             s.key: self.step_names[s.key] for s in classifier.walk() if s.key in self.step_names
@@ -112,15 +114,15 @@ class _Builder:
         return self._classifier(against, plain[against], {})
 
     def _classifier(
-        self, name: str, own: ExperimentSettings, changes: dict[str, Any]
+        self, name: str, spec: ExperimentSettings, changes: dict[str, Any]
     ) -> Classifier:
         where = f"experiments.{name}"
-        steps = amend({"classifier": self.settings.classifier}, {"classifier": own.classifier})
+        steps = amend({"classifier": self.settings.classifier}, {"classifier": spec.classifier})
         steps = self.settings.steps | {
-            "classifier": steps["classifier"] | {"channels": own.channels}
+            "classifier": steps["classifier"] | {"channels": spec.channels}
         }
         changed = set()
-        for path, value in (own.set | changes).items():
+        for path, value in (spec.set | changes).items():
             step, _, setting = path.partition(".")
             if step not in steps or not setting:
                 raise InputError(

@@ -41,10 +41,10 @@ def load_settings(
 
 def for_dataset(settings: Settings, dataset: str) -> Settings:
     """Apply one data set's amendments."""
-    own = next((s for name, s in settings.per_dataset.items() if name == dataset), {})
-    if shared := _RUN_KEYS & own.keys():
+    amendments = next((s for name, s in settings.per_dataset.items() if name == dataset), {})
+    if shared := _RUN_KEYS & amendments.keys():
         raise InputError(f"per_dataset.{dataset}: {min(shared)} belongs to the whole run.")
-    config = amend(settings.model_dump(exclude_unset=True), own)
+    config = amend(settings.model_dump(exclude_unset=True), amendments)
     return validated(Settings, config, f"per_dataset.{dataset}")
 
 
@@ -70,8 +70,8 @@ def read_config(path: Path) -> Config:
 
 def defines_experiments(config: Config) -> bool:
     """Tell a config with experiments of its own from one that only amends others'."""
-    own = config.get("experiments")
-    entries = own.values() if isinstance(own, Mapping) else ()
+    experiments = config.get("experiments")
+    entries = experiments.values() if isinstance(experiments, Mapping) else ()
     return any(isinstance(entry, Mapping) and "channels" in entry for entry in entries)
 
 
@@ -93,8 +93,10 @@ def _extended(config: Config, folder: Path, below: tuple[Path, ...]) -> Config:
     # A variation must not overwrite the results of the run that it extends.
     base.pop("name", None)
     # What the newer config says holds for every data set, over the older one's exceptions.
-    for dataset, own in base.get("per_dataset", {}).items():
-        base["per_dataset"][dataset] = amend(own, {k: config[k] for k in own if k in config})
+    for dataset, amendments in base.get("per_dataset", {}).items():
+        base["per_dataset"][dataset] = amend(
+            amendments, {k: config[k] for k in amendments if k in config}
+        )
     return amend(base, config)
 
 
