@@ -93,17 +93,17 @@ class Svm(Classifier):
         return state
 
     def transform(self, state: State, batch: Batch) -> np.ndarray:
-        if self.combine != "product":
-            return self.channel_scores(state, batch).sum(axis=0) + state["bias"]
+        if (parts := self.channel_scores(state, batch)) is not None:
+            return parts.sum(axis=0) + state["bias"]
         grams = (
             kernel.gram(batch.output(kernel.input), state[f"support{index}"])
             for index, kernel in enumerate(self.kernels)
         )
         return reduce(np.multiply, grams) @ state["coefficients"].astype(float) + state["bias"]
 
-    def channel_scores(self, state: State, batch: Batch) -> np.ndarray:
+    def channel_scores(self, state: State, batch: Batch) -> np.ndarray | None:
         if self.combine == "product":
-            raise NotImplementedError
+            return None
         parts = []
         for index, (kernel, gain) in enumerate(zip(self.kernels, self._gains(state), strict=True)):
             vectors = batch.output(kernel.input)
@@ -119,10 +119,12 @@ class Svm(Classifier):
                 parts.append(gain * (gram @ state["coefficients"].astype(float)))
         return np.array(parts)
 
-    def share_evidence(self, state: State, batch: Batch, evidence: Any) -> list[tuple[Step, Any]]:
+    def share_evidence(
+        self, state: State, batch: Batch, evidence: Any
+    ) -> list[tuple[Step, Any]] | None:
         """Here `evidence` picks a class, as a row of the identity matrix."""
         if self.combine == "product":
-            raise NotImplementedError
+            return None
         shares: list[tuple[Step, Any]] = []
         for index, (kernel, gain) in enumerate(zip(self.kernels, self._gains(state), strict=True)):
             vector = batch.output(kernel.input)[0]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 from pydantic import Field
@@ -174,13 +174,6 @@ class SetStep(Step):
         """Return the result for the very images that the step was fitted on."""
         return self.transform(state, training)
 
-    def share_evidence(self, state: State, batch: Batch, evidence: Any) -> list[tuple[Step, Any]]:
-        """Divide the evidence in one image's result among the values of the step's inputs.
-
-        The parts must sum to the whole. A step that is not additive leaves this as it is.
-        """
-        raise NotImplementedError
-
 
 class Classifier(SetStep):
     """Gives each image a score for each class; higher is likelier."""
@@ -208,9 +201,26 @@ class Classifier(SetStep):
         """Return the settings that fitting chose."""
         return {}
 
-    def channel_scores(self, state: State, batch: Batch) -> np.ndarray:
-        """Return each input's (images, classes) part of the scores, if these are such a sum."""
-        raise NotImplementedError
+
+@runtime_checkable
+class SharesEvidence(Protocol):
+    """A `SetStep` whose result is a sum of parts that belong to its inputs' values."""
+
+    def share_evidence(
+        self, state: State, batch: Batch, evidence: Any
+    ) -> list[tuple[Step, Any]] | None:
+        """Divide the evidence in one image's result among the values of the step's inputs.
+
+        The parts must sum to the whole. None means that under these settings there is no such sum.
+        """
+
+
+@runtime_checkable
+class SumsChannels(Protocol):
+    """A `Classifier` that adds up a score from each input."""
+
+    def channel_scores(self, state: State, batch: Batch) -> np.ndarray | None:
+        """Return (inputs, images, classes) parts, or None if under these settings it does not."""
 
 
 def stored_steps(step: Step) -> list[ImageStep]:

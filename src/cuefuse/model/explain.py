@@ -12,6 +12,7 @@ from cuefuse.core.roles import (
     ImageContext,
     ImageStep,
     SetStep,
+    SharesEvidence,
     Words,
     dictionaries,
     stored_form,
@@ -87,10 +88,11 @@ def _shares(classifier: Classifier, batch: Batch, pick: np.ndarray) -> dict[str,
         if not isinstance(step, SetStep):
             shares[step.key] = shares.get(step.key, 0) + evidence
             continue
-        try:
-            waiting += step.share_evidence(batch.state(step), batch, evidence)
-        except NotImplementedError:
+        if not isinstance(step, SharesEvidence):
             return {}
+        if (parts := step.share_evidence(batch.state(step), batch, evidence)) is None:
+            return {}
+        waiting += parts
     return shares
 
 

@@ -1,6 +1,5 @@
 """The job that saves a model, and looks into it for the report."""
 
-import contextlib
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 
 from cuefuse.classifiers.calibration import calibrate
 from cuefuse.classifiers.kernels import vectors_of
-from cuefuse.core.roles import Classifier, dictionaries, loaded_states
+from cuefuse.core.roles import Classifier, SumsChannels, dictionaries, loaded_states
 from cuefuse.core.storage import Arrays, read_arrays, write_arrays
 from cuefuse.core.training import Batch, Training
 from cuefuse.datasets.images import WorkingSize
@@ -78,11 +77,12 @@ def _channel_scores(
 ) -> Arrays:
     rows, names = _spaced(test, _IMAGES_TO_DIVIDE)
     batch = Batch(encodings.source(names), training.state)
-    with contextlib.suppress(NotImplementedError):
-        scores = classifier.channel_scores(training.state(classifier), batch)
-        keys = [vectors_of(channel).key for channel in classifier.inputs]
-        return {"rows": rows, "scores": scores, "steps": np.array(keys)}
-    return {}
+    if not isinstance(classifier, SumsChannels):
+        return {}
+    if (scores := classifier.channel_scores(training.state(classifier), batch)) is None:
+        return {}
+    keys = [vectors_of(channel).key for channel in classifier.inputs]
+    return {"rows": rows, "scores": scores, "steps": np.array(keys)}
 
 
 def _milliseconds(model: Model, paths: list[str]) -> float:
