@@ -7,6 +7,7 @@ fits, which here read the matrix in place instead of copying it for each class.
 
 import numpy as np
 
+from cuefuse.core.errors import warn_unconverged
 from cuefuse.core.labels import Labels
 from cuefuse.core.simd import compiled
 
@@ -24,21 +25,24 @@ def fit_svms(gram: np.ndarray, labels: Labels, costs: np.ndarray) -> tuple[np.nd
     for index, targets in enumerate(labels.matrix.T.astype(np.float64)):
         if targets.max() > 0 > targets.min():
             bounds = np.ascontiguousarray(costs * targets)
-            coefficients[:, index], biases[index] = _solve(gram, bounds)
+            steps = _MAX_STEPS_AN_IMAGE * len(gram)
+            coefficients[:, index], biases[index], converged = _solve(gram, bounds, steps)
+            if not converged:
+                warn_unconverged("The SVM", f"{_MAX_STEPS_AN_IMAGE} steps an image", "Lower C.")
         else:
             biases[index] = 1 if targets.max() > 0 else -1
     return coefficients, biases
 
 
 @compiled
-def _solve(gram: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, float]:
+def _solve(gram: np.ndarray, bounds: np.ndarray, max_steps: int) -> tuple[np.ndarray, float, bool]:
     """Maximise y.a - a'Ka / 2 where sum(a) = 0 and each a lies between 0 and its bound."""
     n = len(bounds)
     low, high, diagonal = np.minimum(bounds, 0), np.maximum(bounds, 0), np.diag(gram).copy()
     a, gradient = np.zeros(n), np.sign(bounds)
     merit = np.empty(n, np.float32)
     top = bottom = 0.0
-    for _ in range(_MAX_STEPS_AN_IMAGE * n):
+    for _ in range(max_steps):
         for t in range(n):
             merit[t] = gradient[t] if a[t] < high[t] else -np.inf
         i = _argmax(merit)
@@ -61,7 +65,7 @@ def _solve(gram: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, float]:
         other = gram[j]
         for t in range(n):
             gradient[t] -= step * (np.float64(row[t]) - other[t])
-    return a, (top + bottom) / 2
+    return a, (top + bottom) / 2, top - bottom < _TOLERANCE
 
 
 @compiled

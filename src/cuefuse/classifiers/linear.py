@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from cuefuse.core.errors import warn_unconverged
 from cuefuse.core.labels import Labels
 from cuefuse.core.simd import compiled
 
@@ -41,6 +42,8 @@ def fit_linear_svms(
         dual = np.abs(duals).sum() - (np.square(weights).sum() + bias @ bias / constant) / 2
         if gap <= _GAP * (dual + gap):
             break
+    else:
+        warn_unconverged("The streaming SVM", f"{_MAX_PASSES} passes", "Lower C.")
     return weights.T.copy(), bias - weights @ centre
 
 

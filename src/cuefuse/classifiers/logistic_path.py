@@ -6,6 +6,7 @@ the one before, so a whole path costs little more than its last fit.
 
 import numpy as np
 
+from cuefuse.core.errors import warn_unconverged
 from cuefuse.core.simd import compiled
 
 _TOLERANCE = 1e-5
@@ -73,6 +74,9 @@ def _fit(
         gain, value = value - reached, reached
         if gain <= 10 * _TOLERANCE * value:
             break
+    else:
+        cap = f"{_MAX_NEWTON_STEPS} Newton steps"
+        warn_unconverged("A logistic regression", cap, "Leave out the smallest of its strengths.")
     return float(bias)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cuefuse.compression.information import merge_rows, seen_words, with_unseen_words
+from cuefuse.core.errors import warn_unconverged
 from cuefuse.core.simd import compiled, load, maximum, splat, store
 
 _LANES = 64
@@ -37,6 +38,8 @@ def ditc(
         objective.append(max(float(prior @ (negentropy - fits)), 0.0))
         stalled = len(objective) > 1 and objective[-2] - objective[-1] <= tol * objective[-1]
         if stalled or len(objective) > max_iter:
+            if not stalled:
+                warn_unconverged("DITC", f"{max_iter} iterations", "Raise max_iter or tol.")
             return with_unseen_words(table, seen, clusters), np.array(objective)
         # Single precision proposes and double precision accepts, so that Q cannot rise.
         proposed = _best_clusters(given.astype(np.float32), _tiles(logs))

@@ -1,11 +1,20 @@
-"""The error that users are meant to read."""
+"""The errors and warnings that users are meant to read."""
 
 import difflib
+import warnings
 from collections.abc import Iterable, Sequence
 
 
 class InputError(ValueError):
     """A mistake in the images, labels, settings or files given; shown without a traceback."""
+
+
+def warn_unconverged(solver: str, cap: str, remedy: str) -> None:
+    # scikit-learn's class is the one that users filter, but takes seconds to import.
+    from sklearn.exceptions import ConvergenceWarning
+
+    message = f"{solver} stopped at its cap of {cap} before it converged. {remedy}"
+    warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
 
 def listing(items: Sequence[object], most: int = 50) -> str:
