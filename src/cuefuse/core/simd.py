@@ -10,11 +10,13 @@ Numba's disk cache does not notice edits to this file: delete `__pycache__` afte
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils, codegen, types
+from numba.core import caching, cgutils, codegen, types
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic, models, overload, register_model
 
 # Numba can be told to compile for another processor than this one.
@@ -29,13 +31,21 @@ _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 _INT32 = ir.IntType(32)
 
 
+class _DiskCache(caching.FunctionCache):
+    """Numba's own first sets up the whole compiler, which is two fifths of a short job's time."""
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        return self._load_overload(signature, target_context)
+
+
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use and keep the result on disk, if anywhere can be written."""
     options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:
-        return numba.njit(**options)(function)
+    dispatcher = numba.njit(**options)(function)
+    with suppress(RuntimeError):
+        dispatcher._cache = _DiskCache(function)
+    return dispatcher
 
 
 class Vector(types.Type):
