@@ -7,13 +7,15 @@ lets one step serve every split and fold.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
-from cuefuse.core.storage import Arrays, digest
+from cuefuse.core.storage import Arrays, digest, file_digest
 
 State = Arrays
 
@@ -37,7 +39,7 @@ class Step(BaseModel):
     @cached_property
     def key(self) -> str:
         """A hash of the algorithm, its settings and its inputs' keys."""
-        return digest(type(self).__name__, self.version, self.identity())
+        return digest(_algorithm(type(self)), self.version, self.identity())
 
     @cached_property
     def varies_by_fold(self) -> bool:
@@ -63,3 +65,12 @@ class Step(BaseModel):
     def needs(self) -> Iterator[Step]:
         """Yield `walk`'s steps, and any made on the way whose results other experiments can use."""
         return self.walk()
+
+
+@cache
+def _algorithm(kind: type[Step]) -> list[str]:
+    """Name a class. Users do not keep count of their steps' versions, so their source counts."""
+    modules = [base.__module__ for base in kind.__mro__ if issubclass(base, Step)]
+    foreign = (sys.modules.get(name) for name in modules if not name.startswith("cuefuse."))
+    files = [Path(getattr(module, "__file__", None) or "") for module in foreign]
+    return [kind.__module__, kind.__qualname__, *(file_digest(f) for f in files if f.is_file())]
