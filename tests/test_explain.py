@@ -5,6 +5,8 @@ import itertools
 
 import numpy as np
 import pytest
+from cuefuse.pipeline.describing import sample
+from cuefuse.pipeline.fitting import learned_states
 from numpy.testing import assert_allclose
 
 from cuefuse import Model
@@ -15,8 +17,6 @@ from cuefuse.core.training import Training
 from cuefuse.datasets.demo import COLOURS, SHAPES, SIDE, draw_image
 from cuefuse.datasets.images import WorkingSize
 from cuefuse.model.predictor import Predictor
-from cuefuse.pipeline.describing import sample
-from cuefuse.pipeline.fitting import learned_states
 from cuefuse.settings.registry import StepBuilder
 
 KINDS = list(itertools.product(COLOURS, SHAPES))

@@ -9,8 +9,17 @@ if TYPE_CHECKING:
     from cuefuse.compression.estimators import AIB, DITC
     from cuefuse.cues.sift import dense_sift
     from cuefuse.model import Model
+    from cuefuse.runs.run import load_run
 
-__all__ = ["AIB", "DITC", "LRFFClassifier", "Model", "dense_sift", "intersection_kernel"]
+__all__ = [
+    "AIB",
+    "DITC",
+    "LRFFClassifier",
+    "Model",
+    "dense_sift",
+    "intersection_kernel",
+    "load_run",
+]
 
 # Imported on first use: scikit-learn alone takes seconds, and most jobs never need it.
 _MODULES = {
@@ -18,6 +27,7 @@ _MODULES = {
     "DITC": "compression.estimators",
     "LRFFClassifier": "classifiers.estimators",
     "Model": "model",
+    "load_run": "runs.run",
     "dense_sift": "cues.sift",
     "intersection_kernel": "classifiers.additive",
 }

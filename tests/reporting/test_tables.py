@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose
 
 from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.core.labels import Labels
+from cuefuse.core.text import for_markdown, for_spreadsheet
 from cuefuse.reporting import tables
-from cuefuse.reporting.text import for_markdown, for_spreadsheet
 from cuefuse.reporting.uncertainty import interval, replicates
 from cuefuse.settings.experiments import build_experiments
 from cuefuse.settings.files import load_settings

@@ -1,36 +1,48 @@
 rule fit_classifiers:
-    """Build pyramids, compress, cross-validate, fit and score, for one split."""
+    """Fuse an experiment's channels, cross-validate its settings, fit it and score it."""
     input:
-        unpack(RUN.inputs("scores")),
+        splits=inputs(files.Scores.split_lists),
+        encodings=inputs(files.Scores.encodings),
+        pyramids=inputs(files.Scores.pyramids),
+        compressed=inputs(files.Scores.compressed),
     output:
-        scores=CACHE + "/scores/{job}.npz",
-        fitted=CACHE + "/fitted/{job}.npz",
+        scores=CACHE + "/{dataset}/scores/{experiment}/{splits}.parquet",
+        fitted=CACHE + "/{dataset}/fitted/{experiment}/{splits}.npz",
     log:
-        LOGS + "/scores/{job}.log",
+        LOGS + "/{dataset}/scores/{experiment}/{splits}.log",
     benchmark:
-        LOGS + "/scores/{job}.tsv"
-    threads: 1
+        LOGS + "/{dataset}/scores/{experiment}/{splits}.tsv"
     resources:
-        mem_mb=RUN.memory_mb("scores"),
-        runtime=RUN.minutes("scores"),
-    shell:
-        '"$CUEFUSE_PYTHON" -m cuefuse.pipeline fit_classifiers {input.order:q} {log:q}'
+        mem_mb=RUN.memory_mb,
+        runtime=RUN.minutes,
+    params:
+        step=STEP,
+    script:
+        "../scripts/fit_classifiers.py"
 
 
 rule export_model:
-    """Save one experiment as a calibrated model, and look into it for the report."""
+    """Save an experiment as a calibrated model, and look into it for the report."""
     input:
-        unpack(RUN.inputs("models")),
+        splits=inputs(files.Models.split_lists),
+        encodings=inputs(files.Models.encodings),
+        pyramids=inputs(files.Models.pyramids),
+        compressed=inputs(files.Models.compressed),
+        dictionaries=inputs(files.Models.dictionaries),
+        images=inputs(files.Models.shard_lists),
     output:
-        model=CACHE + "/models/{job}.npz",
-        insights=CACHE + "/insights/{job}.npz",
+        model=CACHE + "/{dataset}/models/{experiment}/{split}.npz",
+        insights=CACHE + "/{dataset}/insights/{experiment}/{split}.npz",
     log:
-        LOGS + "/models/{job}.log",
+        LOGS + "/{dataset}/models/{experiment}/{split}.log",
     benchmark:
-        LOGS + "/models/{job}.tsv"
-    threads: 1
+        LOGS + "/{dataset}/models/{experiment}/{split}.tsv"
     resources:
-        mem_mb=RUN.memory_mb("models"),
-        runtime=RUN.minutes("models"),
-    shell:
-        '"$CUEFUSE_PYTHON" -m cuefuse.pipeline export_model {input.order:q} {log:q}'
+        mem_mb=RUN.memory_mb,
+        runtime=RUN.minutes,
+    params:
+        step=STEP,
+        image_size=SIZE,
+        step_names=param(lambda file: file.step_names),
+    script:
+        "../scripts/export_model.py"

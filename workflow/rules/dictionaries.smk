@@ -1,34 +1,44 @@
 rule sample_descriptors:
-    """Draw a few descriptors of every cue from some training images."""
+    """Draw a few of a cue's descriptors from each of some training images."""
     input:
-        unpack(RUN.inputs("samples")),
+        images=inputs(files.Samples.shard_lists),
+        keypoints=inputs(files.Samples.keypoints),
+        descriptors=inputs(files.Samples.descriptors),
     output:
-        samples=CACHE + "/samples/{job}.npz",
+        samples=CACHE + "/{dataset}/samples/{cue}/{part}.npz",
     log:
-        LOGS + "/samples/{job}.log",
+        LOGS + "/{dataset}/samples/{cue}/{part}.log",
     benchmark:
-        LOGS + "/samples/{job}.tsv"
-    threads: 1
+        LOGS + "/{dataset}/samples/{cue}/{part}.tsv"
     resources:
-        mem_mb=RUN.memory_mb("samples"),
-        runtime=RUN.minutes("samples"),
-    shell:
-        '"$CUEFUSE_PYTHON" -m cuefuse.pipeline sample_descriptors {input.order:q} {log:q}'
+        mem_mb=RUN.memory_mb,
+        runtime=RUN.minutes,
+    params:
+        step=STEP,
+        image_size=SIZE,
+        images=param(lambda file: file.images),
+        each=param(lambda file: file.each),
+    script:
+        "../scripts/sample_descriptors.py"
 
 
 rule learn_dictionaries:
-    """Learn one dictionary for each split."""
+    """Learn a dictionary for each split, or take over a frozen one."""
     input:
-        unpack(RUN.inputs("dictionaries")),
+        samples=inputs(files.Dictionaries.samples),
+        frozen=inputs(lambda file: file.frozen().values()),
     output:
-        dictionaries=CACHE + "/dictionaries/{job}.npz",
+        dictionaries=CACHE + "/{dataset}/dictionaries/{dictionary}.npz",
     log:
-        LOGS + "/dictionaries/{job}.log",
+        LOGS + "/{dataset}/dictionaries/{dictionary}.log",
     benchmark:
-        LOGS + "/dictionaries/{job}.tsv"
-    threads: 1
+        LOGS + "/{dataset}/dictionaries/{dictionary}.tsv"
     resources:
-        mem_mb=RUN.memory_mb("dictionaries"),
-        runtime=RUN.minutes("dictionaries"),
-    shell:
-        '"$CUEFUSE_PYTHON" -m cuefuse.pipeline learn_dictionaries {input.order:q} {log:q}'
+        mem_mb=RUN.memory_mb,
+        runtime=RUN.minutes,
+    params:
+        step=STEP,
+        pools=param(files.Dictionaries.pools),
+        frozen=param(files.Dictionaries.frozen),
+    script:
+        "../scripts/learn_dictionaries.py"

@@ -1,3 +1,7 @@
+# Not a param, which would rerun the job when the environment moves.
+os.environ["CUEFUSE_PYTHON"] = sys.executable
+
+
 rule download:
     """Fetch the official archives that have a known checksum. No other rule asks for this."""
     log:

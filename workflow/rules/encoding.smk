@@ -1,16 +1,42 @@
 rule encode_images:
-    """Describe a shard's images once, and encode them under every dictionary."""
+    """Turn a shard's descriptors into words or vectors, under each split's dictionary."""
     input:
-        unpack(RUN.inputs("encodings")),
+        images=inputs(files.Encodings.shard_lists),
+        keypoints=inputs(files.Encodings.keypoints),
+        descriptors=inputs(files.Encodings.descriptors),
+        dictionaries=inputs(files.Encodings.dictionaries),
     output:
-        encodings=CACHE + "/encodings/{job}.npz",
+        encodings=CACHE + "/{dataset}/encodings/{encoding}/{shard}.npz",
     log:
-        LOGS + "/encodings/{job}.log",
+        LOGS + "/{dataset}/encodings/{encoding}/{shard}.log",
     benchmark:
-        LOGS + "/encodings/{job}.tsv"
-    threads: 1
+        LOGS + "/{dataset}/encodings/{encoding}/{shard}.tsv"
     resources:
-        mem_mb=RUN.memory_mb("encodings"),
-        runtime=RUN.minutes("encodings"),
-    shell:
-        '"$CUEFUSE_PYTHON" -m cuefuse.pipeline encode_images {input.order:q} {log:q}'
+        mem_mb=RUN.memory_mb,
+        runtime=RUN.minutes,
+    params:
+        step=STEP,
+        image_size=SIZE,
+        splits=param(files.Encodings.split_names),
+    script:
+        "../scripts/encode_images.py"
+
+
+rule build_pyramids:
+    """Count every image's words in the regions of a spatial pyramid."""
+    input:
+        encodings=inputs(files.Pyramids.encodings),
+    output:
+        pyramids=CACHE + "/{dataset}/pyramids/{channel}.npz",
+    log:
+        LOGS + "/{dataset}/pyramids/{channel}.log",
+    benchmark:
+        LOGS + "/{dataset}/pyramids/{channel}.tsv"
+    resources:
+        mem_mb=RUN.memory_mb,
+        runtime=RUN.minutes,
+    params:
+        step=STEP,
+        splits=param(files.Pyramids.split_names),
+    script:
+        "../scripts/build_pyramids.py"

@@ -1,7 +1,141 @@
-rule write_results:
-    """Write the run's tables, figures and report. If this fails, the earlier ones stay."""
+# Results have fixed paths, so each job also writes a key of what they were made from. They are
+# marked `update`, so that a job that fails leaves the earlier ones.
+
+KEYS = f"{CACHE}/_runs/{RUN.settings.name}/keys"
+RESULT_LOGS = f"{LOGS}/_runs/{RUN.settings.name}"
+
+
+def one_of(names):
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+def read(method):
+    """Take an input from what the result shows: without wildcards, the whole run."""
+    return lambda wildcards: cached(method(RUN.shown(**wildcards)))
+
+
+def key(wildcards):
+    return RUN.key(RUN.shown(**wildcards))
+
+
+def plans(record):
+    """Also compare the key, since only inputs are evaluated before Snakemake decides what to run."""
+
+    def find(wildcards):
+        shown = RUN.shown(**wildcards)
+        RUN.force_if_stale(shown, record.format(**wildcards))
+        return cached(RUN.plan_files(shown))
+
+    return find
+
+
+def figure_files(_):
+    return [ancient(f"{RESULTS}/figures/{name}.png") for name in RUN.contents.figures()]
+
+
+def table_files(_):
+    return [ancient(f"{RESULTS}/tables/{name}") for name in RUN.contents.tables()]
+
+
+rule write_table:
+    """Set one of the config's tables beside the published figures."""
     input:
-        unpack(RUN.result_inputs),
+        plans=plans(KEYS + "/tables/{table}.json"),
+        manifests=read(Shown.manifests),
+        scores=read(Shown.scores),
+        models=read(Shown.models),
+        insights=read(Shown.insights),
+    output:
+        csv=update(RESULTS + "/tables/{table}.csv"),
+        markdown=update(RESULTS + "/tables/{table}.md"),
+        latex=update(RESULTS + "/tables/{table}.tex"),
+        key=KEYS + "/tables/{table}.json",
+    log:
+        RESULT_LOGS + "/tables/{table}.log",
+    wildcard_constraints:
+        table=one_of(RUN.settings.tables),
+    localrule: True
+    params:
+        key=key,
+    script:
+        "../scripts/write_table.py"
+
+
+rule write_analysis:
+    """Tabulate the paired differences, or what each compressor kept."""
+    input:
+        plans=plans(KEYS + "/analyses/{analysis}.json"),
+        manifests=read(Shown.manifests),
+        scores=read(Shown.scores),
+    output:
+        csv=update(RESULTS + "/tables/{analysis}.csv"),
+        key=KEYS + "/analyses/{analysis}.json",
+    log:
+        RESULT_LOGS + "/analyses/{analysis}.log",
+    wildcard_constraints:
+        analysis=one_of(name for name in ANALYSES if name not in RUN.settings.tables),
+    localrule: True
+    params:
+        key=key,
+    script:
+        "../scripts/write_analysis.py"
+
+
+rule plot_figure:
+    input:
+        plans=plans(KEYS + "/figures/{figure}.json"),
+        manifests=read(Shown.manifests),
+        scores=read(Shown.scores),
+        fitted=read(Shown.fitted),
+        models=read(Shown.models),
+        insights=read(Shown.insights),
+    output:
+        png=update(RESULTS + "/figures/{figure}.png"),
+        key=KEYS + "/figures/{figure}.json",
+    log:
+        RESULT_LOGS + "/figures/{figure}.log",
+    localrule: True
+    params:
+        key=key,
+    script:
+        "../scripts/plot_figure.py"
+
+
+rule write_report:
+    input:
+        plans=plans(KEYS + "/report.json"),
+        manifests=read(Shown.manifests),
+        scores=read(Shown.scores),
+        models=read(Shown.models),
+        insights=read(Shown.insights),
+        figures=figure_files,
+    output:
+        report=report(
+            update(RESULTS + "/report.html"),
+            caption="../report/report.rst",
+            category="Results",
+        ),
+        key=KEYS + "/report.json",
+    log:
+        RESULT_LOGS + "/report.log",
+    localrule: True
+    params:
+        key=key,
+        benchmarks=RUN.benchmarks,
+    script:
+        "../scripts/write_report.py"
+
+
+rule write_results:
+    """Write all scores and predictions, and last of all the record of the finished run."""
+    input:
+        plans=plans(KEYS + "/results.json"),
+        manifests=read(Shown.manifests),
+        scores=read(Shown.scores),
+        model=lambda _: cached(RUN.contents.saved_model()),
+        tables=table_files,
+        figures=figure_files,
+        report=ancient(RESULTS + "/report.html"),
     output:
         scores=report(
             update(RESULTS + "/scores.csv"),
@@ -9,20 +143,18 @@ rule write_results:
             category="Results",
         ),
         class_scores=update(RESULTS + "/class_scores.csv"),
-        report=report(
-            update(RESULTS + "/report.html"),
-            caption="../report/report.rst",
-            category="Results",
-        ),
-        model=[update(RESULTS + "/model.cuefuse")] if SAVES_MODEL else [],
+        choices=update(RESULTS + "/choices.csv"),
+        predictions=update(RESULTS + "/predictions.parquet"),
+        manifest=update(RESULTS + "/manifest.parquet"),
+        summary=update(RESULTS + "/summary.txt"),
+        means=[] if "summary" in RUN.settings.tables else update(RESULTS + "/tables/summary.csv"),
+        model=[update(RESULTS + "/model.cuefuse")] if RUN.settings.save_model else [],
         record=update(RESULTS + "/run.json"),
+        key=KEYS + "/results.json",
     log:
-        LOGS + f"/results/{NAME}.log",
-    benchmark:
-        LOGS + f"/results/{NAME}.tsv"
+        RESULT_LOGS + "/results.log",
     localrule: True
-    threads: 1
-    resources:
-        mem_mb=2000,
-    shell:
-        '"$CUEFUSE_PYTHON" -m cuefuse.pipeline write_results {input.order:q} {log:q}'
+    params:
+        key=key,
+    script:
+        "../scripts/write_results.py"

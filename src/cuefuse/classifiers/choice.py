@@ -1,6 +1,5 @@
 """Choosing among whole classifiers by cross-validation: any setting of any step."""
 
-from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
 from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.core.roles import Classifier
-from cuefuse.core.step import State, Step
+from cuefuse.core.step import State
 from cuefuse.core.training import Batch, Training
 
 
@@ -35,11 +34,6 @@ class Choice(Classifier):
 
     def length_for(self, n_classes: int) -> int:
         return max(option.length_for(n_classes) for option in self.options)
-
-    def needs(self) -> Iterator[Step]:
-        for option in self.inputs:
-            yield from option.needs()
-        yield self
 
     def fit(self, training: Training) -> State:
         trial = training.sample(self.subsample) if self.subsample else training

@@ -1,6 +1,5 @@
 """Logistic-regression feature fusion (Fernando et al. 2012), as printed and as improved."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -14,7 +13,7 @@ from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.classifiers.svm import MAX_EXACT, Costs
 from cuefuse.core.labels import Labels
 from cuefuse.core.roles import Classifier, Vectors
-from cuefuse.core.step import State, Step
+from cuefuse.core.step import State
 from cuefuse.core.training import Batch, Fold, Training
 
 #: The settings that give Eq. 4 and Eq. 7 as the paper prints them.
@@ -130,10 +129,6 @@ class Lrff(Logistic):
     def regressions(self) -> Logistic:
         """The part that all kernels and costs share."""
         return Logistic(**{name: getattr(self, name) for name in Logistic.model_fields})
-
-    def needs(self) -> Iterator[Step]:
-        yield self.regressions
-        yield from self.walk()
 
     def fit(self, training: Training) -> State:
         return self._fit(training, self.regressions.best_strength(training), self._cost(training))

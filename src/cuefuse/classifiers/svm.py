@@ -1,6 +1,6 @@
 """The one-against-rest SVM over fused channels, with C and their weights cross-validated."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property, reduce
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -72,10 +72,6 @@ class Svm(Classifier):
     @cached_property
     def kernels(self) -> tuple[Kernel, ...]:
         return tuple(map(as_kernel, self.channels))
-
-    def needs(self) -> Iterator[Step]:
-        yield from self.kernels
-        yield from self.walk()
 
     def fit(self, training: Training) -> State:
         setting = self._search(training)

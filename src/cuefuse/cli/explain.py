@@ -4,9 +4,9 @@ import argparse
 
 from cuefuse.core.errors import InputError
 from cuefuse.core.storage import replacing
+from cuefuse.core.text import for_terminal
 from cuefuse.model.trained import Model
 from cuefuse.reporting.heat_map import draw_explanation
-from cuefuse.reporting.text import for_terminal
 
 
 def main(options: argparse.Namespace) -> int:

@@ -13,11 +13,11 @@ from tqdm import tqdm
 
 from cuefuse.core.errors import InputError
 from cuefuse.core.memory import tune_memory
+from cuefuse.core.text import for_spreadsheet
 from cuefuse.datasets.folders import find_photos
 from cuefuse.datasets.images import UnreadableImageError
 from cuefuse.model.predictor import Encoded
 from cuefuse.model.trained import IMAGES_AT_ONCE, Model
-from cuefuse.reporting.text import for_spreadsheet
 
 UNSURE = "unsure"
 

@@ -1,10 +1,12 @@
 """`cuefuse train`: drives the workflow, and shows only progress, notes and the result."""
 
 import argparse
-import re
+import json
+import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from tqdm import tqdm
 from cuefuse.cli.run import snakemake_command
 from cuefuse.core.errors import InputError
 from cuefuse.core.storage import replacing, write_text
+from cuefuse.pipeline.job import logged_messages
 from cuefuse.settings.files import amend, defines_experiments, load_settings, read_config
 
 _LINES_OF_A_STRANGE_FAILURE = 25
@@ -34,7 +37,7 @@ def main(options: argparse.Namespace) -> int:
     arguments = ["--directory", str(work), "--configfile", str(work / "train.yaml")]
     arguments += ["--profile", options.profile] if options.profile else []
     arguments += ["--cores", str(options.cores)] if options.profile in (None, "workstation") else []
-    if not _run_quietly(snakemake_command(arguments + options.for_snakemake)):
+    if not _run_quietly(arguments + options.for_snakemake, work):
         if is_new and not (work / "results").exists():
             shutil.rmtree(work)
         return 1
@@ -65,28 +68,33 @@ def _config(options: argparse.Namespace) -> dict[str, Any]:
     return defaults | given | {"images": str(Path(options.images).absolute())}
 
 
-def _run_quietly(command: list[str]) -> bool:
-    """Pass on cuefuse's own messages, and turn Snakemake's count of jobs into a progress bar."""
-    output, ours, explained = [], False, False
+def _run_quietly(arguments: list[str], work: Path) -> bool:
+    """Show the events of the logger plug-in. Snakemake's own output only explains a strange end."""
+    reader, writer = os.pipe()
+    logger = ["--logger-cuefuse-descriptor", str(writer), "--logger", "cuefuse"]
     bar = "{desc}: {percentage:3.0f}%|{bar}| {n}/{total} jobs, {elapsed} so far, {remaining} left"
+    shown: set[str] = set()
     with (
+        tempfile.TemporaryFile("w+", errors="replace") as output,
         subprocess.Popen(
-            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, errors="replace"
+            snakemake_command(logger + arguments), stdout=output, stderr=output, pass_fds=[writer]
         ) as process,
+        os.fdopen(reader) as events,
         tqdm(
             desc="Training", total=1, bar_format=bar, smoothing=0, leave=False, disable=None
         ) as progress,
     ):
-        for line in process.stderr or ():
-            output.append(line)
-            # A message's further lines are indented by two spaces, and Snakemake's by four.
-            ours = line.startswith("cuefuse: ") or (ours and re.match(r"  \S", line) is not None)
-            if ours and output.count(line) == 1:
-                explained |= line.startswith("cuefuse: error: ")
-                progress.write(line, sys.stderr, end="")
-            elif counted := re.match(r"(\d+) of (\d+) steps|total +()(\d+)", line):
-                progress.total = int(counted[2] or counted[4])
-                progress.update(int(counted[1] or 0) - progress.n)
-    if process.returncode and not explained:
-        sys.stderr.writelines(output[-_LINES_OF_A_STRANGE_FAILURE:])
+        os.close(writer)
+        for event in map(json.loads, events):
+            if "total" in event:
+                progress.total = event["total"]
+                progress.update(event["done"] - progress.n)
+            messages = [m for log in event.get("logs", ()) for m in logged_messages(work / log)]
+            for message in filter(None, [event.get("message"), *messages]):
+                if message not in shown:
+                    progress.write(message, sys.stderr)
+                    shown.add(message)
+        if process.wait() and not any(message.startswith("cuefuse: error: ") for message in shown):
+            output.seek(0)
+            sys.stderr.writelines(output.readlines()[-_LINES_OF_A_STRANGE_FAILURE:])
     return not process.returncode

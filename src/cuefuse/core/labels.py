@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,13 +29,12 @@ class Labels:
             matrix[row, members], matrix[row, neither] = 1, 0
         return cls(matrix, multilabel)
 
-    def as_lists(self) -> dict[str, Any]:
-        """Return the labels as JSON can hold them: each image's classes at +1, and at 0."""
+    def as_lists(self) -> tuple[list[list[int]], list[list[int]]]:
+        """Return each image's classes at +1, and those at 0."""
         lists: dict[int, list[list[int]]] = {v: [[] for _ in self.matrix] for v in (0, 1)}
         for row, column in np.argwhere(self.matrix >= 0).tolist():
             lists[self.matrix[row, column]][row].append(column)
-        shape = {"n_classes": self.n_classes, "multilabel": self.multilabel}
-        return {"positive": lists[1], "neutral": lists[0], **shape}
+        return lists[1], lists[0]
 
     @cached_property
     def positive(self) -> np.ndarray:

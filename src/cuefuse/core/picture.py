@@ -60,9 +60,16 @@ class Picture:
 
     def __init__(self, rgb: np.ndarray) -> None:
         self.rgb = np.require(rgb, np.uint8, ["C", "W"])
-        self.height, self.width = rgb.shape[:2]
         #: Results that no split changes, by their step's key.
         self.results: dict[str, Any] = {}
+
+    @property
+    def height(self) -> int:
+        return self.rgb.shape[0]
+
+    @property
+    def width(self) -> int:
+        return self.rgb.shape[1]
 
     @cached_property
     def is_grey(self) -> bool:

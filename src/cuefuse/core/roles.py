@@ -12,7 +12,7 @@ from pydantic import Field
 
 from cuefuse.core.keypoints import Keypoints
 from cuefuse.core.picture import Picture
-from cuefuse.core.step import State, Step
+from cuefuse.core.step import State, Step, distinct
 from cuefuse.core.training import Batch, Training
 from cuefuse.core.words import WordLists
 
@@ -227,16 +227,21 @@ def stored_steps(step: Step) -> list[ImageStep]:
     """Return the last steps that work image by image; the workflow stores their results."""
     if isinstance(step, ImageStep):
         return [step]
-    return list({s.key: s for source in step.inputs for s in stored_steps(source)}.values())
+    return distinct(stored for source in step.inputs for stored in stored_steps(source))
 
 
 def dictionaries(step: Step) -> list[Dictionary]:
-    return list({s.key: s for s in step.walk() if isinstance(s, Dictionary)}.values())
+    return distinct(source for source in step.walk() if isinstance(source, Dictionary))
 
 
 def loaded_states(roots: Iterable[Step]) -> dict[str, State]:
     steps = {s.key: s for root in roots for s in root.walk() if isinstance(s, ImageStep)}
     return {key: step.load() for key, step in steps.items()}
+
+
+def learned_states(classifier: Classifier, training: Training) -> dict[str, State]:
+    steps = (step for step in classifier.walk() if isinstance(step, SetStep) and step.learns)
+    return {step.key: training.state(step) for step in steps}
 
 
 def stored_form(result: Any) -> Any:

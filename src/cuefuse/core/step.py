@@ -8,10 +8,10 @@ lets one step serve every split and fold.
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -56,15 +56,21 @@ class Step(BaseModel):
 
         return {name: plain(getattr(self, name)) for name in type(self).model_fields}
 
-    def walk(self) -> Iterator[Step]:
-        """Yield every step that this one reads, directly or not, and then itself."""
-        for step in self.inputs:
-            yield from step.walk()
+    def walk(self, stop: Callable[[Step], bool] | None = None) -> Iterator[Step]:
+        """Yield every step that this one reads, directly or not, and then itself.
+
+        The inputs of a step for which `stop` is true are left out.
+        """
+        for step in () if stop and stop(self) else self.inputs:
+            yield from step.walk(stop)
         yield self
 
-    def needs(self) -> Iterator[Step]:
-        """Yield `walk`'s steps, and any made on the way whose results other experiments can use."""
-        return self.walk()
+
+AnyStep = TypeVar("AnyStep", bound=Step)
+
+
+def distinct(steps: Iterable[AnyStep]) -> list[AnyStep]:
+    return list({step.key: step for step in steps}.values())
 
 
 @cache

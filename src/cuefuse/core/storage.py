@@ -1,22 +1,26 @@
 """Stored files: written whole or not at all, versioned, and free of pickle."""
 
 import hashlib
+import itertools
 import json
 import os
 import zipfile
 import zlib
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from cuefuse.core.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_ATTRS = b"PANDAS_ATTRS"
 
 Arrays = dict[str, np.ndarray]
+#: Arrays to write. A list is stored as its blocks end to end, without holding a joined copy.
+Blocks = Mapping[str, np.ndarray | list[np.ndarray]]
 
 
 def digest(*parts: Any) -> str:
@@ -64,27 +68,60 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
-def write_arrays(path: Path, groups: Iterable[tuple[str, Mapping[str, np.ndarray]]]) -> None:
-    """Write named groups of arrays to an npz file as `group/name`, one group at a time."""
+def write_arrays(path: Path, groups: Iterable[tuple[str, Blocks]]) -> None:
+    """Write groups of arrays to an npz file as `group/name`, one at a time. "" is the top."""
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
-
-        def add(name: str, array: np.ndarray) -> None:
-            # Members opened by name carry a fixed date, so equal arrays give equal files.
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
-
-        add("format", np.array(FORMAT_VERSION))
-        for group, arrays in groups:
+        for group, arrays in itertools.chain([("", {"format": np.array(FORMAT_VERSION)})], groups):
             for name, array in arrays.items():
-                add(f"{group}/{name}", array)
+                # Members opened by name carry a fixed date, so equal arrays give equal files.
+                with archive.open(f"{group}/{name}.npy".lstrip("/"), "w", force_zip64=True) as file:
+                    _write_array(file, array)
+
+
+def _write_array(file: IO[bytes], array: np.ndarray | list[np.ndarray]) -> None:
+    if not isinstance(array, list):
+        np.lib.format.write_array(file, np.asarray(array), allow_pickle=False)
+        return
+    dtype = np.result_type(*{block.dtype for block in array})
+    shape = (sum(map(len, array)), *array[0].shape[1:])
+    header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(file, header)
+    for block in array:
+        file.write(np.asarray(block, dtype).tobytes())
 
 
 def read_arrays(path: Path, group: str, only: Container[str] = ()) -> Arrays:
     """Read a group that `write_arrays` wrote, or `only` some of it, verifying checksums."""
     with _reading(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
         _check_version(path, int(archive["format"]))
-        names = [n.partition("/")[2] for n in archive if n.startswith(f"{group}/")]
-        return {name: archive[f"{group}/{name}"] for name in names if not only or name in only}
+        if group:
+            members = {n.removeprefix(f"{group}/"): n for n in archive if n.startswith(f"{group}/")}
+        else:
+            members = {name: name for name in archive if "/" not in name and name != "format"}
+        return {name: archive[n] for name, n in members.items() if not only or name in only}
+
+
+def write_parquet(path: Path, columns: Mapping[str, Any], attrs: Mapping[str, Any]) -> None:
+    """Write a table. pandas reads `attrs` back as the frame's own."""
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    metadata = {_ATTRS: json.dumps({"format": FORMAT_VERSION, **attrs})}
+    with replacing(path) as partial, partial.open("wb") as file:
+        parquet.write_table(pa.table(columns, metadata=metadata), file, write_page_checksum=True)
+
+
+def read_parquet(
+    path: Path, names: Sequence[str] | None = None
+) -> tuple[dict[str, list[Any]], dict[str, Any]]:
+    """Return a table's columns and its attributes, without the cost of importing pandas."""
+    from pyarrow import parquet
+
+    with path.open("rb") as file, _reading(path, OSError):
+        table = parquet.ParquetFile(file, page_checksum_verification=True).read(names, False)
+        attrs = json.loads(table.schema.metadata[_ATTRS])
+    _check_version(path, attrs.pop("format"))
+    return table.to_pydict(), attrs
 
 
 class DamagedFileError(InputError):
@@ -92,12 +129,12 @@ class DamagedFileError(InputError):
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def _reading(path: Path, *faults: type[Exception]) -> Iterator[None]:
     try:
         yield
     except InputError:
         raise
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, KeyError) as error:
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, KeyError, *faults) as error:
         raise DamagedFileError(f"{path} is damaged. Remove it and run again.") from error
 
 

@@ -7,7 +7,7 @@ learns is fitted again in every fold, and no step has to arrange that itself.
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol, TypeVar, cast
@@ -21,6 +21,9 @@ from cuefuse.core.step import State, Step
 Result = TypeVar("Result")
 #: Gives a step's result for all images concerned, or None if it has to be computed.
 Source = Callable[[Step], Any]
+#: Gives the state that a step already learned from a training set (fold 0) or from all but its
+#: fold 1, 2, ...; or None if it has to be fitted.
+Fitted = Callable[[Step, int], State | None]
 
 
 class _Fittable(Protocol):
@@ -58,11 +61,6 @@ class Batch:
         """Return a step's result for these images: `WordLists`, or an array with a row each."""
         return self.remember(step, "output", lambda: self._find(step))
 
-    def keep_only(self, needed: Iterable[Step]) -> None:
-        """Free all that the given steps do not need."""
-        keys = {step.key for root in needed for step in root.needs()}
-        self._memory = {at: value for at, value in self._memory.items() if at[0] in keys}
-
     def _find(self, step: Step) -> Any:
         given = self._source(step)
         return self._compute(step) if given is None else given
@@ -75,15 +73,23 @@ class Training(Batch):
     """Labelled images, to which steps are fitted when first asked for."""
 
     def __init__(
-        self, source: Source, labels: Labels, groups: np.ndarray, n_folds: int = 3, seed: int = 0
+        self,
+        source: Source,
+        labels: Labels,
+        groups: np.ndarray,
+        n_folds: int = 3,
+        seed: int = 0,
+        fitted: Fitted = lambda step, fold: None,
     ) -> None:
         super().__init__(source, lambda step: self.remember(step, "state", lambda: self._fit(step)))
-        self.labels, self.n_folds, self.seed = labels, n_folds, seed
+        self.labels, self.n_folds, self.seed, self.fitted = labels, n_folds, seed, fitted
         self.groups = np.unique(groups, return_inverse=True)[1]
         #: The processor time that fitting each step took, with any inputs that it had to wait for.
         self.seconds: dict[str, float] = {}
 
     def _fit(self, step: Step) -> State:
+        if (state := self.fitted(step, 0)) is not None:
+            return state
         started = time.process_time()
         state = cast(_Fittable, step).fit(self)
         self.seconds[step.key] = time.process_time() - started
@@ -98,7 +104,7 @@ class Training(Batch):
     def sample(self, count: int) -> Training:
         """Return about `count` of the images, stratified and with groups whole."""
         parts = round(len(self.labels) / count)
-        return _Subset(self, np.flatnonzero(self._deal(parts) == 0), False) if parts > 1 else self
+        return _Subset(self, np.flatnonzero(self._deal(parts) == 0)) if parts > 1 else self
 
     def _deal(self, n_parts: int) -> np.ndarray:
         order = np.random.default_rng(self.seed).permutation(self.groups.max() + 1)
@@ -113,7 +119,7 @@ class Training(Batch):
         if self.groups.max() == 0:
             raise InputError("Cross-validation needs training images of at least 2 groups.")
         fold_of = self._deal(self.n_folds)
-        return [Fold(self, fold_of == fold) for fold in np.unique(fold_of)]
+        return [Fold(self, fold_of == fold, n) for n, fold in enumerate(np.unique(fold_of), 1)]
 
     def out_of_fold(self, scores: Callable[[Fold], np.ndarray]) -> np.ndarray:
         """Collect each fold's scores of the images that it holds out."""
@@ -121,13 +127,6 @@ class Training(Batch):
         for fold in self.folds:
             pooled[fold.held] = scores(fold)
         return pooled
-
-    def keep_only(self, needed: Iterable[Step]) -> None:
-        needed = list(needed)
-        super().keep_only(needed)
-        for fold in self.__dict__.get("folds", ()):
-            fold.training.keep_only(needed)
-            fold.batch.keep_only(needed)
 
 
 class _Rows(Batch):
@@ -138,10 +137,13 @@ class _Rows(Batch):
 
 
 class _Subset(_Rows, Training):
-    def __init__(self, parent: Training, rows: np.ndarray, is_fold: bool) -> None:
+    def __init__(self, parent: Training, rows: np.ndarray, fold: int | None = None) -> None:
+        def fitted(step: Step, inner_fold: int) -> State | None:
+            return parent.fitted(step, fold) if fold and not inner_fold else None
+
         labels, groups = parent.labels[rows], parent.groups[rows]
-        super().__init__(parent.shared(rows), labels, groups, parent.n_folds, parent.seed)
-        self._parent, self._rows, self._is_fold = parent, rows, is_fold
+        super().__init__(parent.shared(rows), labels, groups, parent.n_folds, parent.seed, fitted)
+        self._parent, self._rows, self._is_fold = parent, rows, fold is not None
 
     def gram(self, kernel: Kernel) -> np.ndarray:
         # A small sample is not worth the Gram matrix of all the images.
@@ -157,10 +159,11 @@ class Fold:
 
     parent: Training
     is_held: np.ndarray
+    number: int
 
     def __post_init__(self) -> None:
         self.held, self.kept = np.flatnonzero(self.is_held), np.flatnonzero(~self.is_held)
-        self.training = _Subset(self.parent, self.kept, True)
+        self.training = _Subset(self.parent, self.kept, self.number)
 
     @cached_property
     def batch(self) -> Batch:

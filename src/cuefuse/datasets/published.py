@@ -33,11 +33,8 @@ class Published:
     layout: str
 
 
-def read_published(name: str, data: Path) -> Listing | None:
-    """Read `data/name`; None if there is no such folder."""
+def read_published(name: str, data: Path) -> Listing:
     folder, known = data / name, PUBLISHED[name]
-    if not folder.is_dir() or not any(folder.iterdir()):
-        return None
     found = known.read(folder, known)
     if missing := [path for path in found.paths if not (found.root / path).is_file()]:
         raise InputError(

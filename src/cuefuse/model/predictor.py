@@ -8,11 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from cuefuse.classifiers.calibration import probabilities
+from cuefuse.classifiers.calibration import calibrate, probabilities
 from cuefuse.core.picture import Picture
-from cuefuse.core.roles import Classifier, ImageContext, ImageStep, stored_form, stored_steps
+from cuefuse.core.roles import (
+    Classifier,
+    ImageContext,
+    ImageStep,
+    learned_states,
+    loaded_states,
+    stored_form,
+    stored_steps,
+)
 from cuefuse.core.step import State, Step
-from cuefuse.core.training import Batch
+from cuefuse.core.training import Batch, Training
 from cuefuse.core.words import WordLists
 from cuefuse.datasets.images import WorkingSize, from_array, load_image
 
@@ -33,6 +41,22 @@ class Predictor:
     multilabel: bool
     size: WorkingSize
     step_names: Mapping[str, str]
+
+    @classmethod
+    def fit(
+        cls,
+        classifier: Classifier,
+        training: Training,
+        dictionaries: Mapping[str, State],
+        classes: Sequence[str],
+        size: WorkingSize,
+        step_names: Mapping[str, str],
+    ) -> "Predictor":
+        """Fit a classifier, and calibrate it on the scores of its inner folds."""
+        best, labels = classifier.best_estimator(training), training.labels
+        states = {**loaded_states([best]), **learned_states(best, training), **dictionaries}
+        calibration = calibrate(best.cross_validate(training), labels)
+        return cls(best, states, calibration, classes, labels.multilabel, size, step_names)
 
     def open(self, source: ImageLike) -> ImageContext:
         if isinstance(source, str | os.PathLike):

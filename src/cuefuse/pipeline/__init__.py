@@ -1,1 +1,1 @@
-"""The workflow's two halves: planning in Snakemake's main process, and the jobs that it runs."""
+"""What the workflow's rules need from Python: a plan of the run, and its jobs' resources."""

@@ -1,86 +1,108 @@
-"""Generous guesses at a job's memory, time and disk, which follow the size of its input."""
+"""Generous guesses at what steps cost. They size the jobs, and what each asks a cluster for."""
 
-from collections.abc import Sequence
+import math
+from typing import Any, NamedTuple
 
-from cuefuse.core.roles import (
-    Classifier,
-    Cue,
-    Dictionary,
-    Vectors,
-    Words,
-    dictionaries,
-    stored_steps,
-)
-from cuefuse.core.step import Step
-from cuefuse.datasets.images import WorkingSize
+from cuefuse.core.roles import Cue, ImageStep, Vectors, Words, dictionaries, stored_steps
+from cuefuse.core.step import Step, distinct
 from cuefuse.keypoints.detectors import Detector
 from cuefuse.keypoints.samplers import Grid
-from cuefuse.pipeline.cache import Cost
+from cuefuse.runs import files
+from cuefuse.runs.plan import SplitPlan, size_key
 
-_MB = 1e6
+MB = 1e6
 _BASE_MB = 700
 # A first job also compiles its loops.
 _BASE_SECONDS = 120
-_PRODUCTS_A_SECOND = 1e10
-_PIXELS_A_SECOND = 2e6
+_PRODUCTS_A_SECOND, _PIXELS_A_SECOND, _BINS_A_SECOND = 1e10, 2e6, 1e5
+_NETWORK_SECONDS = 1.0
+# A shard's results are held until it is written. From the shortest, two jobs beat one.
+_SHARD_MB, _SHARD_SECONDS, _SHORTEST_SECONDS, _SPLITS_SECONDS = 160, 200, 20, 600
 
 
-def _pixels(size: WorkingSize) -> float:
-    return 0.75 * size.long_side**2
+class Cost(NamedTuple):
+    memory_mb: float
+    seconds: float
+    disk_mb: float
 
 
-def _keypoints(step: Step, size: WorkingSize) -> float:
-    samplers = {sampler.key: sampler for sampler in step.walk()}.values()
-    on_grids = sum(len(s.bin_sizes) / s.step**2 for s in samplers if isinstance(s, Grid))
-    return on_grids * _pixels(size) + sum(s.max_points for s in samplers if isinstance(s, Detector))
+def _keypoints(step: Step, pixels: float) -> float:
+    steps = distinct(step.walk())
+    on_grids = sum(len(s.bin_sizes) / s.step**2 for s in steps if isinstance(s, Grid))
+    return on_grids * pixels + sum(s.max_points for s in steps if isinstance(s, Detector))
 
 
-def _stored_bytes(steps: Sequence[Step], size: WorkingSize) -> float:
-    """An image's vectors and words, with one copy of each sampler's cells and weights."""
-    words = [step for step in steps if isinstance(step, Words)]
-    samplers = {step.sampler.key: step.sampler for step in words}.values()
-    return (
-        sum(2 * step.length for step in steps if isinstance(step, Vectors))
-        + sum(2 * _keypoints(step, size) for step in words)
-        + sum(6 * _keypoints(sampler, size) for sampler in samplers)
-    )
+def image_bytes(step: Step, pixels: float, n_splits: int = 1) -> float:
+    """Return what is stored of a step's result for one image."""
+    copies = n_splits if dictionaries(step) else 1
+    if isinstance(step, Vectors):
+        return 2 * copies * step.length
+    each = step.dimension + 16 if isinstance(step, Cue) else 12
+    return _keypoints(step, pixels) * (2 * copies + 6 if isinstance(step, Words) else each)
 
 
-def of_sampling(cues: Sequence[tuple[Cue, int]], size: WorkingSize, n_images: int) -> Cost:
-    disk = n_images * sum(each * (cue.dimension + 2) for cue, each in cues) / _MB
-    seconds = n_images * len(cues) * _pixels(size) / _PIXELS_A_SECOND
-    return Cost(_BASE_MB + 2 * disk + _pixels(size) / 1e3, _BASE_SECONDS + seconds, disk)
+def _image_seconds(step: Step, pixels: float, n_splits: int) -> float:
+    n_passes = sum(isinstance(source, Cue | Detector) for source in distinct(step.walk()))
+    products = sum(_keypoints(d, pixels) * d.size * d.cue.dimension for d in dictionaries(step))
+    seconds = n_passes * pixels / _PIXELS_A_SECOND + n_splits * products / _PRODUCTS_A_SECOND
+    return seconds or _NETWORK_SECONDS * isinstance(step, Vectors)
 
 
-def of_learning(step: Dictionary, n_tasks: int, n_splits: int) -> Cost:
-    values = step.samples * step.cue.dimension
-    seconds = 30 * n_tasks * values * step.size / _PRODUCTS_A_SECOND
-    disk = 4 * n_tasks * step.size * step.cue.dimension / _MB
-    return Cost(_BASE_MB + (2 * n_splits + 16) * values / _MB, _BASE_SECONDS + seconds, disk)
+def _lengths(step: Step) -> list[int]:
+    return [source.length for source in distinct(step.walk()) if isinstance(source, Vectors)]
 
 
-def of_encoding(steps: Sequence[Step], size: WorkingSize, n_images: int) -> Cost:
-    products = sum(
-        _keypoints(d, size) * d.size * d.cue.dimension for step in steps for d in dictionaries(step)
-    )
-    each = products / _PRODUCTS_A_SECOND + len(steps) * _pixels(size) / _PIXELS_A_SECOND
-    disk = n_images * _stored_bytes(steps, size) / _MB
-    return Cost(
-        2 * _BASE_MB + 2 * disk + _pixels(size) / 1e3, _BASE_SECONDS + n_images * each, disk
-    )
+def _fit_seconds(step: Step, splits: list[SplitPlan]) -> float:
+    if isinstance(step, files.Compressor):
+        return sum(split.n_train for split in splits) * (1e3 + sum(_lengths(step))) / _BINS_A_SECOND
+    pairs = sum(min(s.n_train, 10_000) * (s.n_train + s.n_test) for s in splits)
+    return pairs * (sum(_lengths(step)) + 1e5) / _PRODUCTS_A_SECOND
 
 
-def of_fitting(
-    classifiers: Sequence[Classifier], size: WorkingSize, n_train: int, n_test: int
-) -> Cost:
-    memory = seconds = 0.0
-    gram = min(n_train, 10_000) ** 2
-    for classifier in classifiers:
-        steps = {step.key: step for step in classifier.walk()}.values()
-        lengths = [step.length for step in steps if isinstance(step, Vectors)]
-        held = n_train * (10 * sum(lengths) + 4 * _stored_bytes(stored_steps(classifier), size))
-        memory = max(memory, held + 12 * gram * (len(lengths) + 2))
-        pairs = min(n_train, 10_000) * (n_train + n_test)
-        seconds += 30 + pairs * (sum(lengths) + 1e5) / _PRODUCTS_A_SECOND
-    disk = len(classifiers) * (n_train + n_test) * 200 / _MB
-    return Cost(_BASE_MB + 1.5 * memory / _MB, _BASE_SECONDS + seconds, disk)
+def shard_count(
+    step: ImageStep, pixels: float, n_images: int, n_splits: int, is_stored: bool
+) -> int:
+    """Return a power of two, so that any two steps' shards nest."""
+    seconds = n_images * _image_seconds(step, pixels, n_splits)
+    megabytes = is_stored * n_images * image_bytes(step, pixels, n_splits) / MB
+    need = max(1, min(2, seconds / _SHORTEST_SECONDS), seconds / _SHARD_SECONDS)
+    return 2 ** math.ceil(math.log2(max(need, megabytes / _SHARD_MB)))
+
+
+def split_jobs(step: Step, splits: list[SplitPlan]) -> int:
+    return 1 if _fit_seconds(step, splits) <= _SPLITS_SECONDS else len(splits)
+
+
+def cost_of(file: files.File[Any]) -> Cost:
+    step, plan = file.step, file.plan
+    pixels, n_splits = plan.pixels[size_key(file.size)], len(plan.every_split)
+    if isinstance(file, files.OfShard):
+        disk = file.shard.n_images * image_bytes(step, pixels, n_splits)
+        seconds = file.shard.n_images * _image_seconds(step, pixels, n_splits)
+        memory = 2 * disk + 1e3 * pixels + _BASE_MB * MB * isinstance(file, files.Encodings)
+    elif isinstance(file, files.Samples):
+        disk = len(file.images) * file.each * (step.dimension + 2)
+        memory, seconds = (
+            2 * disk + 1e3 * pixels,
+            len(file.images) * _image_seconds(step, pixels, 1),
+        )
+    elif isinstance(file, files.Dictionaries):
+        values, disk = (
+            step.samples * step.cue.dimension,
+            4 * n_splits * step.size * step.cue.dimension,
+        )
+        memory = (2 * n_splits + 16) * values
+        seconds = 30 * n_splits * values * step.size / _PRODUCTS_A_SECOND
+    elif isinstance(file, files.Pyramids):
+        filled = min(step.length / 3, len(step.regions) * _keypoints(step, pixels))
+        disk = 6 * n_splits * plan.n_images * filled
+        memory, seconds = 3 * disk / n_splits, disk / 1e7
+    else:
+        assert isinstance(file, files.OfSplits)
+        n_train, lengths = max(split.n_train for split in file.splits), _lengths(step)
+        held = 10 * sum(lengths) + 4 * sum(image_bytes(s, pixels) for s in stored_steps(step))
+        memory = 1.5 * (n_train * held + 12 * min(n_train, 10_000) ** 2 * (len(lengths) + 2))
+        memory += 3 * plan.n_images * sum(source.step.length for source in file.pyramids())
+        seconds = _fit_seconds(step, file.splits) + 30 * len(file.splits)
+        disk = len(file.splits) * (200 * plan.n_images + 32 * sum(lengths))
+    return Cost(_BASE_MB + memory / MB, _BASE_SECONDS + seconds, disk / MB)

@@ -1,173 +1,126 @@
-"""Planning a run: check everything that can be checked, then order the jobs that are missing."""
+"""Planning a data set: list and check its images, draw the splits, and divide the work."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from cuefuse.core.errors import InputError, listing
 from cuefuse.core.roles import dictionaries
-from cuefuse.core.storage import digest, read_json
-from cuefuse.datasets.download import how_to_get
-from cuefuse.datasets.listing import TRAIN, Listing
-from cuefuse.datasets.manifest import Facts, Manifest, build_manifest
+from cuefuse.core.storage import digest, write_arrays
+from cuefuse.datasets.listing import TEST, TRAIN, UNUSED
+from cuefuse.datasets.manifest import build_manifest
 from cuefuse.datasets.splits import make_splits, split_notes
-from cuefuse.pipeline.cache import FOLDER, Cache
-from cuefuse.pipeline.sources import dataset_names, find_dataset
-from cuefuse.pipeline.split import job_split, keep_in_training
-from cuefuse.pipeline.tasks import Planner
+from cuefuse.pipeline.division import Division, shards_of, sweeps_and_labels
+from cuefuse.pipeline.frozen import LastRun, keep_in_training
+from cuefuse.runs.lists import ImageTable, Split, read_inspected, write_inspected, write_shard_list
+from cuefuse.runs.plan import (
+    DatasetPlan,
+    Description,
+    ExperimentPlan,
+    SplitPlan,
+    content_hash,
+    file_name,
+    size_key,
+)
 from cuefuse.settings.checks import check_experiments
-from cuefuse.settings.experiments import Experiment, build_experiments, check_names
-from cuefuse.settings.files import for_dataset
+from cuefuse.settings.experiments import Experiment, every_experiment, named_steps
 from cuefuse.settings.registry import as_settings
 from cuefuse.settings.schema import Settings
+from cuefuse.settings.sources import list_dataset
 
-# Raise this when the same scores would give other tables, figures or reports.
-_RESULTS_VERSION = 1
-
-
-@dataclass(frozen=True)
-class Plan:
-    #: The run's description, and the files that its results are made from; relative to the cache.
-    run: str
-    inputs: list[str]
-    #: What the user should know, and an estimate of the disk that the new jobs will fill.
-    notes: list[str]
-    disk_mb: float
+#: What writes each of planning's files, by its path in the cache.
+Writers = dict[str, Callable[[Path], None]]
 
 
-def plan_run(settings: Settings, results: Path) -> Plan:
-    names = dataset_names(settings)
-    published = [] if settings.images else [*settings.datasets, *settings.per_dataset]
-    own = {name: for_dataset(settings, name) if name in published else settings for name in names}
-    check_names(settings, [settings, *(for_dataset(settings, name) for name in published)])
-    experiments = {name: build_experiments(own[name], name) for name in names}
-    if not any(experiments.values()):
-        raise InputError(f"No experiment is set to run on {', '.join(names)}.")
-    if settings.save_model and len(names) > 1:
-        raise InputError(f"save_model needs one data set, and datasets names {len(names)}.")
-
-    cache = Cache(results / FOLDER)
-    listings = {n: find_dataset(n, own[n], cache.root) for n in names if experiments[n]}
-    absent = [
-        f"{name}: Not run, since it is absent. {how_to_get(name, Path(settings.data or ''))}"
-        for name, found in listings.items()
-        if not found
-    ]
-    if len(absent) == len(listings):
-        raise InputError(f"{settings.data} holds none of the data sets:{listing(absent)}")
-    datasets = {
-        name: _plan_dataset(name, found, own[name], experiments[name], cache)
-        for name, found in listings.items()
-        if found
-    }
-    records = [
-        record for dataset in datasets.values() for record in dataset["experiments"].values()
-    ]
-    content = {
-        "settings": settings.model_dump(mode="json", exclude_unset=True),
-        "datasets": datasets,
-        "files": {
-            t: cache[t] for own in records for t in (*own["scores"], *own["models"].values())
-        },
-        # Figures place a paper's values by these, also for data sets that are absent.
-        "sizes": {n: {e.name: e.classifier.length_for(1) for e in experiments[n]} for n in names},
-    }
-    key = digest(_RESULTS_VERSION, content)
-    run = cache.note(f"runs/{key}.json", content)
-    cache.commit()
-    # After a return to earlier settings, the results are newer than all their inputs, yet stale.
-    record = results / settings.name / "run.json"
-    if record.exists() and read_json(record)["key"] != key:
-        (cache.root / run).touch()
-    notes = [f"{name}: {note}" for name, dataset in datasets.items() for note in dataset["notes"]]
-    disk = sum(job.cost.disk_mb for job in cache.ordered)
-    return Plan(run, sorted(set(content["files"].values())), absent + notes, disk)
-
-
-def _plan_dataset(
-    name: str, found: Listing, settings: Settings, experiments: list[Experiment], cache: Cache
-) -> dict[str, Any]:
-    facts_file = f"inspected/{digest(str(found.root))}.json"
-    known = {path: Facts(*facts) for path, facts in cache.recall(facts_file).items()}
+def plan_dataset(
+    name: str, settings: Settings, experiments: list[Experiment], cache: Path
+) -> tuple[DatasetPlan, Writers]:
+    """Nothing is written here, so that a run which is refused leaves no trace."""
+    inspected = f"{file_name(name)}/inspected.parquet"
+    known = read_inspected(cache / inspected) if (cache / inspected).exists() else {}
+    found = list_dataset(name, settings, cache)
     manifest = build_manifest(found, known, settings.skip_unreadable, settings.min_class_size)
-    cache.note(facts_file, {path: list(facts) for path, facts in known.items()})
-    roles, pools = (
-        make_splits(manifest, settings.split, settings.splits, settings.seed),
-        _frozen_pools(name, settings, cache),
-    )
-    splits = []
-    for index in range(len(roles)):
-        if pool := pools.get(f"split{index + 1}"):
-            roles[index] = keep_in_training(roles[index], manifest, pool)
-        splits.append(job_split(f"split{index + 1}", manifest, roles[index], settings, pool))
-    final = []
-    if settings.save_model == "all":
-        everyone = np.full(roles.shape[1], TRAIN)
-        final.append(job_split("all", manifest, everyone, settings, pools.get("all")))
+    roles = make_splits(manifest, settings.split, settings.splits, settings.seed)
+    record = cache.parent / settings.name / "run.json"
+    last = LastRun(record, cache, name) if settings.freeze_dictionaries else None
+    pools = last.pools if last else {}
+    for number, split_roles in enumerate(roles, 1):
+        if pool := pools.get(f"split{number}"):
+            split_roles[:] = keep_in_training(split_roles, manifest, pool)
     notes = [*manifest.listing.notes, *split_notes(manifest, roles)]
     notes += check_experiments(experiments, manifest, int((roles == TRAIN).sum(axis=1).min()))
 
-    main = next((e for e in experiments if e.name == settings.main), experiments[-1])
-    exported = dict.fromkeys(_timed(settings), splits[:1]) | {main.name: splits[:1] + final}
-    records: dict[str, dict[str, Any]] = {experiment.name: {} for experiment in experiments}
-    for size in dict.fromkeys(experiment.size for experiment in experiments):
-        alike = [experiment for experiment in experiments if experiment.size == size]
-        planner = Planner(cache, name, manifest.files, splits + final, alike, settings.shard_size)
-        for experiment in alike:
-            models = exported.get(experiment.name, [])
-            records[experiment.name] = {
-                "classifier": as_settings(experiment.classifier),
-                "step_names": experiment.step_names,
-                "scores": [planner.want("scores", split, experiment) for split in splits],
-                "models": {
-                    split.name: planner.want("models", split, experiment) for split in models
-                },
-            }
-        planner.order_jobs()
-    most = max((d.images for e in experiments for d in dictionaries(e.classifier)), default=0)
+    table = ImageTable.of(manifest, roles)
+    everything = experiments if settings.only is None else every_experiment(settings, name)
+    most = max((d.images for e in everything for d in dictionaries(e.classifier)), default=0)
+    splits, split_plans = _splits(table, settings), []
+    for split in splits:
+        pool = (pools.get(split.name) or sorted(set(map(content_hash, split.train))))[:most]
+        split_plans.append(
+            SplitPlan(split.name, split.key, len(split.train), len(split.test), pool)
+        )
+    images = sorted({image for split in splits for image in split.train + split.test})
+
+    shapes = list(zip(table.widths, table.heights, strict=True))
+    pixels = {
+        size_key(size): sum(math.prod(size.of(*shape)) for shape in shapes) / len(shapes)
+        for size in {experiment.size for experiment in experiments}
+    }
+    step_keys = {step_name: step.key for step_name, step in named_steps(settings).items()}
+    division = Division(settings, len(images), split_plans[: len(roles)], len(splits))
+    for experiment in experiments:
+        division.add(experiment, pixels[size_key(experiment.size)], step_keys)
+    shards = shards_of(images, division.shard_counts)
+    sweeps, labels = sweeps_and_labels(everything + experiments)
+    frozen = last.dictionaries(experiments, split_plans, set(table.hashes)) if last else {}
+
+    main = next((e for e in experiments if e.name == settings.main), experiments[-1]).name
     is_standard = settings.score_on == "test" and (found.given is not None or not settings.split)
-    return {
-        **_describe(manifest),
-        "standard_protocol": is_standard,
-        "notes": notes,
-        "roles": roles.tolist(),
-        "scored": [split.scored for split in splits],
-        "pools": {split.name: split.pool[:most] for split in splits + final},
-        "main": main.name,
-        "experiments": records,
+    facts = found.status, is_standard, notes, manifest.skipped, manifest.duplicates
+    plan = DatasetPlan(
+        name=name,
+        description=Description(str(found.root), *facts),
+        manifest_key=table.key,
+        images_key=digest(images),
+        n_images=len(images),
+        pixels=pixels,
+        splits=division.splits,
+        final=split_plans[-1] if len(splits) > len(roles) else None,
+        experiments={
+            e.name: ExperimentPlan(as_settings(e.classifier), e.size, e.step_names)
+            for e in experiments
+        },
+        main=main,
+        examined=sorted({main} | settings.timed_experiments()),
+        step_keys=step_keys,
+        labels=labels,
+        sweeps=sweeps,
+        divisions=division.divisions,
+        kept=sorted(division.kept),
+        shards=list(shards),
+        frozen=sorted(frozen),
+    )
+    writers: Writers = {inspected: partial(write_inspected, known=known)}
+    writers[plan.manifest_path] = table.write
+    writers |= {
+        plan.split_path(p): split.write for p, split in zip(split_plans, splits, strict=True)
     }
+    files = manifest.files
+    for shard, members in shards.items():
+        paths = {image: files[content_hash(image)] for image in members}
+        writers[plan.shard_path(shard)] = partial(write_shard_list, paths=paths)
+    for key, state in frozen.items():
+        writers[plan.frozen_path(key)] = partial(write_arrays, groups=[("", state)])
+    return plan, writers
 
 
-def _frozen_pools(dataset: str, settings: Settings, cache: Cache) -> dict[str, list[str]]:
-    """Return the images that each split's dictionaries learned from in the last finished run."""
-    record = cache.root.parent / settings.name / "run.json"
-    if not (settings.freeze_dictionaries and record.exists()):
-        return {}
-    last = cache.recall(f"runs/{read_json(record)['key']}.json")
-    return last.get("datasets", {}).get(dataset, {}).get("pools", {})
-
-
-def _timed(settings: Settings) -> set[str]:
-    """Return the experiments whose cost a table or a figure shows."""
-    tables = [row.experiment for t in settings.tables.values() if t.contest for row in t.rows]
-    figures = [
-        e for f in settings.figures.values() if f.kind == "cost" for e in f.experiments.values()
-    ]
-    return {*tables, *figures}
-
-
-def _describe(manifest: Manifest) -> dict[str, Any]:
-    found = manifest.listing
-    return {
-        "status": found.status,
-        "root": str(found.root),
-        "classes": found.classes,
-        "paths": found.paths,
-        "labels": found.labels.as_lists(),
-        "groups": manifest.groups.tolist(),
-        "facts": [[fact.content, fact.width, fact.height] for fact in manifest.facts],
-        "skipped": manifest.skipped,
-        "duplicates": manifest.duplicates,
-    }
+def _splits(images: ImageTable, settings: Settings) -> list[Split]:
+    roles = {f"split{number}": row for number, row in enumerate(images.roles, 1)}
+    if settings.score_on == "validation":
+        roles = {name: np.where(row == TEST, UNUSED, row) for name, row in roles.items()}
+    if settings.save_model == "all":
+        roles["all"] = np.full(len(images.paths), TRAIN)
+    options = settings.mirror, settings.inner_folds, settings.seed
+    return [Split.of(name, images, row, *options) for name, row in roles.items()]

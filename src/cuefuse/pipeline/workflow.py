@@ -1,20 +1,40 @@
-"""What the rules ask: a job's inputs and resources. Only Snakemake's main process ever plans."""
+"""What the rules ask: which file a job makes, what it reads, and what it needs.
 
+Snakemake's main process plans a data set when a job first concerns it. Jobs on other machines read
+that plan, and list no image.
+"""
+
+import logging
 import math
-import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from cuefuse.core.errors import InputError
-from cuefuse.pipeline.cache import FOLDER, Job
+from cuefuse.core.errors import InputError, listing, unknown
+from cuefuse.core.storage import digest, write_json
+from cuefuse.datasets.download import how_to_get
+from cuefuse.pipeline.costs import cost_of
+from cuefuse.pipeline.job import is_current
+from cuefuse.pipeline.plan import plan_dataset
+from cuefuse.reporting.contents import Contents, Shown
+from cuefuse.runs.files import File, every_file
+from cuefuse.runs.plan import DatasetPlan, file_name
+from cuefuse.runs.run import CACHE, plan_path, read_plan
+from cuefuse.settings.experiments import Experiment, experiments_by_dataset
+from cuefuse.settings.files import load_settings
+from cuefuse.settings.schema import Settings
+from cuefuse.settings.sources import dataset_names, is_present
 
-if TYPE_CHECKING:
-    from cuefuse.pipeline.plan import Plan
+# Raise this when the same scores would give other tables, figures or reports.
+_RESULTS_VERSION = 1
+_DISK_MB_TO_MENTION = 1000
 
-CACHE = f"results/{FOLDER}"
+logger = logging.getLogger("cuefuse.workflow")
+logger.addHandler(logging.StreamHandler())
+logger.propagate = False
 
 
 @contextmanager
@@ -23,57 +43,126 @@ def _one_message() -> Iterator[None]:
         yield
     except (InputError, OSError) as error:
         # Snakemake would bury any other exception in a traceback.
-        print(f"cuefuse: error: {error}", file=sys.stderr)
+        logger.error("cuefuse: error: %s", error)
         raise SystemExit(1) from None
 
 
-class Run:
-    """A run's settings and, once something asks for it, its plan."""
-
+class Planner:
     def __init__(self, config: Mapping[str, Any], workflow: Any) -> None:
-        self._sources = (config, workflow.configfiles, Path(workflow.workdir_init))
-        self._is_dry_run = workflow.output_settings.dryrun
-        self.results = Path(workflow.modifier.path_modifier.prefix or "", "results")
-        self._job = cache(self._read_job)
+        self._workflow = workflow
+        self._results = Path(workflow.modifier.path_modifier.prefix or "", "results")
+        self._cache = self._results / CACHE
+        self._plans: dict[str, DatasetPlan] = {}
+        self._files: dict[str, dict[frozenset[tuple[str, str]], File[Any]]] = {}
+        self._is_whole_run = self._is_saved = False
+        with _one_message():
+            self.settings = load_settings(config, workflow.configfiles, Path(workflow.workdir_init))
+
+    def file(self, wildcards: Any) -> Any:
+        """Return the intermediate that a job with these wildcards makes."""
+        parts = dict(wildcards.items())
+        folder = parts.pop("dataset")
+        with _one_message():
+            if folder not in self._files:
+                names = {file_name(name): name for name in dataset_names(self.settings)}
+                if folder not in names:
+                    raise unknown("data set", folder, names)
+                files = every_file(self.plans([names[folder]])[names[folder]])
+                self._files[folder] = {frozenset(f.wildcards.items()): f for f in files}
+            if frozenset(parts.items()) not in self._files[folder]:
+                raise InputError(f"These settings make no {'/'.join(parts.values())} of {folder}.")
+        return self._files[folder][frozenset(parts.items())]
+
+    def memory_mb(self, wildcards: Any, attempt: int) -> int:
+        return math.ceil(cost_of(self.file(wildcards)).memory_mb * 2 ** (attempt - 1))
+
+    def minutes(self, wildcards: Any, attempt: int) -> int:
+        return math.ceil(cost_of(self.file(wildcards)).seconds / 60 * 2 ** (attempt - 1))
 
     @cached_property
-    def settings(self) -> Any:
-        from cuefuse.settings.files import load_settings
-
+    def contents(self) -> Contents:
+        """What each of the run's results shows."""
         with _one_message():
-            return load_settings(*self._sources)
+            present = self._present
+            sizes = {
+                name: {e.name: e.classifier.length_for(1) for e in experiments}
+                for name, (_, experiments) in self._experiments.items()
+            }
+        return Contents(self.settings, present, sizes, self.plans)
 
-    @cached_property
-    def plan(self) -> "Plan":
-        from cuefuse.pipeline.plan import plan_run
+    def key(self, shown: Shown) -> str:
+        """Identify what a result at a fixed path is made from."""
+        settings = self.settings.model_dump(mode="json")
+        return digest(_RESULTS_VERSION, settings, self.contents.datasets, shown.identity())
 
+    def force_if_stale(self, shown: Shown, record: str) -> None:
+        path = self._results.parent / record
+        if not is_current(path, self.key(shown)):
+            self._workflow.dag.forcefiles.add(str(path))
+
+    def plans(self, names: Iterable[str]) -> dict[str, DatasetPlan]:
+        names = list(names)
         with _one_message():
-            plan = plan_run(self.settings, self.results)
-        for note in plan.notes:
-            print(f"cuefuse: {note}", file=sys.stderr)
-        if plan.disk_mb > (0 if self._is_dry_run else 1000):
-            print(f"cuefuse: New jobs need about {plan.disk_mb:,.0f} MB of disk.", file=sys.stderr)
-        return plan
+            if not self._workflow.is_main_process:
+                return {name: read_plan(self._cache, self.settings.name, name) for name in names}
+            waiting = (name for name in names if name not in self._plans)
+            planned = [plan_dataset(n, *self._experiments[n], self._cache) for n in waiting]
+            for plan, writers in planned:
+                for path, write in writers.items():
+                    write(self._cache / path)
+                self._save(plan.name, plan.as_json())
+                self._plans[plan.name] = plan
+                for note in plan.description.notes:
+                    logger.warning("cuefuse: %s: %s", plan.name, note)
+        return {name: self._plans[name] for name in names}
 
-    def result_inputs(self, _: Any) -> dict[str, Any]:
-        return {"order": f"{CACHE}/{self.plan.run}", "files": _in_cache(self.plan.inputs)}
+    def plan_files(self, shown: Shown) -> list[str]:
+        """Return the plans that a result's job opens, the run's first."""
+        if not self._is_saved:
+            contents, settings = (
+                self.contents,
+                self.settings.model_dump(mode="json", exclude_unset=True),
+            )
+            with _one_message():
+                self._save(
+                    None,
+                    {"settings": settings, "sizes": contents.sizes, "datasets": contents.datasets},
+                )
+            self._is_saved = True
+        return [plan_path(self.settings.name, name) for name in (None, *shown.plans)]
 
-    def inputs(self, stage: str) -> Callable[[Any], dict[str, Any]]:
-        def find(wildcards: Any) -> dict[str, Any]:
-            job = self._job(stage, wildcards.job)
-            return {"order": f"{CACHE}/{job.order}", "files": _in_cache(job.inputs)}
+    def shown(self, table: str = "", analysis: str = "", figure: str = "") -> Shown:
+        with _one_message():
+            if table or analysis:
+                return self.contents.table(table) if table else self.contents.analysis(analysis)
+            shown = self.contents.figure(figure) if figure else self.contents.everything()
+        if not (figure or self._is_whole_run):
+            self._is_whole_run = True
+            for message in self._absent():
+                logger.warning("cuefuse: %s", message)
+            if self._workflow.output_settings.dryrun:
+                self.mention_disk(0)
+        return shown
 
-        return find
+    def benchmarks(self, _: Any) -> dict[str, list[str]]:
+        """Return the benchmark files of all the jobs that the run rests on, by stage."""
+        stages = defaultdict(list)
+        for plan in self.plans(self.contents.datasets).values():
+            for file in every_file(plan):
+                path = (self._results / "_logs" / file.path).with_suffix(".tsv")
+                stages[file.folder].append(str(path))
+        return dict(stages)
 
-    def memory_mb(self, stage: str) -> Callable[[Any, int], int]:
-        return lambda wildcards, attempt: _grown(
-            self._job(stage, wildcards.job).cost.memory_mb, attempt
-        )
+    def mention_disk(self, least: float = _DISK_MB_TO_MENTION) -> None:
+        disk = sum(cost_of(f).disk_mb for plan in self._plans.values() for f in every_file(plan))
+        if self._is_whole_run and disk > least:
+            logger.warning(f"cuefuse: The run's intermediates take about {disk:,.0f} MB in all.")
 
-    def minutes(self, stage: str) -> Callable[[Any, int], int]:
-        return lambda wildcards, attempt: _grown(
-            self._job(stage, wildcards.job).cost.seconds / 60, attempt
-        )
+    def print_summary(self) -> None:
+        folder = self._results / self.settings.name
+        if self._is_whole_run and (folder / "summary.txt").exists():
+            print((folder / "summary.txt").read_text(encoding="utf-8"))
+            print(f"Results are in {folder}")
 
     def download_arguments(self, _: Any) -> list[str]:
         settings = self.settings
@@ -82,20 +171,29 @@ class Run:
                 raise InputError("Say what to fetch, and where to: --config data=DIR datasets=NAME")
         return [settings.data, ",".join(settings.datasets), *filter(None, [settings.download_from])]
 
-    def print_summary(self) -> None:
-        folder = self.results / self.settings.name
-        if "plan" in self.__dict__ and (folder / "summary.txt").exists():
-            print((folder / "summary.txt").read_text(encoding="utf-8"))
-            print(f"Results are in {folder}")
+    @cached_property
+    def _experiments(self) -> dict[str, tuple[Settings, list[Experiment]]]:
+        return experiments_by_dataset(self.settings)
 
-    def _read_job(self, stage: str, name: str) -> Job:
-        with _one_message():
-            return Job.read(self.results / FOLDER / "jobs" / stage / f"{name}.json")
+    @cached_property
+    def _present(self) -> list[str]:
+        wanted = (n for n, (_, experiments) in self._experiments.items() if experiments)
+        if present := [name for name in wanted if is_present(name, self.settings)]:
+            return present
+        raise InputError(
+            f"{self.settings.data} holds none of the data sets:{listing(self._absent())}"
+        )
 
+    def _absent(self) -> list[str]:
+        data = Path(self.settings.data or "")
+        return [
+            f"{name}: Not run, since it is absent. {how_to_get(name, data)}"
+            for name, (_, experiments) in self._experiments.items()
+            if experiments and not is_present(name, self.settings)
+        ]
 
-def _in_cache(paths: list[str]) -> list[str]:
-    return [f"{CACHE}/{path}" for path in paths]
-
-
-def _grown(need: float, attempt: int) -> int:
-    return math.ceil(need * 2 ** (attempt - 1))
+    def _save(self, dataset: str | None, content: dict[str, Any]) -> None:
+        path = self._cache / plan_path(self.settings.name, dataset)
+        # A dry run must not change the plan under a real one.
+        if not (self._workflow.output_settings.dryrun and path.exists()):
+            write_json(path, content)

@@ -3,6 +3,7 @@
 import io
 import math
 import warnings
+from collections.abc import Iterable
 
 import matplotlib
 import numpy as np
@@ -14,8 +15,10 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from cuefuse.classifiers.lrff import Logistic
 from cuefuse.datasets.published import PUBLISHED
-from cuefuse.reporting.run import Dataset, Run
-from cuefuse.reporting.scores import METRIC_NAMES, mean_frame
+from cuefuse.reporting.contents import plotted, size_figure
+from cuefuse.reporting.scores import METRIC_NAMES, mean_frame, score_frame
+from cuefuse.runs.outcomes import Dataset, Result
+from cuefuse.runs.run import Run
 from cuefuse.settings import schema
 
 # Users' dollar signs are not mathematics.
@@ -34,7 +37,11 @@ def as_png(figure: Figure) -> bytes:
     return buffer.getvalue()
 
 
-def draw(run: Run, scores: pd.DataFrame, spec: schema.Figure) -> Figure:
+def draw(run: Run, figure_name: str) -> Figure:
+    for dataset in run.datasets.values():
+        if figure_name == size_figure(dataset.name):
+            return score_against_size(dataset)
+    spec = run.settings.figures[figure_name]
     names = spec.datasets or list(run.datasets)
     if spec.kind == "weights":
         figure = _weights([run.datasets[name] for name in names if name in run.datasets], spec)
@@ -42,7 +49,7 @@ def draw(run: Run, scores: pd.DataFrame, spec: schema.Figure) -> Figure:
         figure, panels = _panels(len(names), 3, (4.6, 3.6))
         for name, axes in zip(names, panels, strict=True):
             axes.set_title(_title(name, run.datasets.get(name)))
-            (_size_curves if spec.kind == "size" else _costs)(axes, run, scores, name, spec)
+            (_size_curves if spec.kind == "size" else _costs)(axes, run, name, spec)
     figure.suptitle(spec.title)
     return figure
 
@@ -55,16 +62,19 @@ def _panels(count: int, most_columns: int, size: tuple[float, float]) -> tuple[F
 
 
 def _title(name: str, dataset: Dataset | None) -> str:
-    remark = " (not run)" if not dataset else " (sample)" * (dataset.record["status"] == "sample")
+    remark = " (not run)" if not dataset else " (sample)" * (dataset.description.status == "sample")
     return (PUBLISHED[name].title if name in PUBLISHED else name) + remark
 
 
-def leading_scores(scores: pd.DataFrame, dataset: str) -> pd.DataFrame:
+def primary_scores(results: Iterable[Result]) -> pd.DataFrame:
     """Return each experiment's size, and the mean and deviation of its percentages."""
-    means = mean_frame(scores)
-    return means[(means["dataset"] == dataset) & (means["metric"] != "accuracy")].set_index(
-        "experiment"
-    )
+    means = mean_frame(score_frame(results))
+    return means[means["metric"] != "accuracy"].set_index("experiment")
+
+
+def _plotted_scores(run: Run, dataset: str, spec: schema.Figure) -> pd.DataFrame:
+    results = run.datasets[dataset].results if dataset in run.datasets else {}
+    return primary_scores(results[name] for name in plotted(spec, results))
 
 
 def _published(run: Run, dataset: str) -> dict[str, float]:
@@ -82,20 +92,20 @@ def _label_axes(axes: Axes, x_label: str, dataset: Dataset | None) -> None:
     axes.grid(alpha=0.25)
 
 
-def _size_curves(
-    axes: Axes, run: Run, scores: pd.DataFrame, name: str, spec: schema.Figure
-) -> None:
-    ours, paper, handles = leading_scores(scores, name), _published(run, name), []
+def _size_curves(axes: Axes, run: Run, name: str, spec: schema.Figure) -> None:
+    ours, paper, handles = _plotted_scores(run, name, spec), _published(run, name), []
     sizes = run.sizes[name] | ours["size"].to_dict() if name in run.sizes else {}
     for index, (label, family) in enumerate(spec.experiments.items()):
         members = [e for e in sizes if family in (e, e.rpartition("@")[0])]
-        own = ours[ours.index.isin(members)].sort_values("size")
+        curve = ours[ours.index.isin(members)].sort_values("size")
         style = {"color": f"C{index}", "marker": _MARKERS[index % len(_MARKERS)], "markersize": 4}
-        if len(members) == 1 and len(own):
-            handles.append(axes.axhline(own["mean"].iloc[0], color=f"C{index}", label=label))
-        elif len(own):
+        if len(members) == 1 and len(curve):
+            handles.append(axes.axhline(curve["mean"].iloc[0], color=f"C{index}", label=label))
+        elif len(curve):
             handles.append(
-                axes.errorbar(own["size"], own["mean"], own["sd"].fillna(0), label=label, **style)
+                axes.errorbar(
+                    curve["size"], curve["mean"], curve["sd"].fillna(0), label=label, **style
+                )
             )
         elif paper.keys() & members:
             handles.append(Line2D([], [], color=f"C{index}", label=label))
@@ -116,15 +126,16 @@ def _size_curves(
         axes.legend(handles=handles, frameon=False, fontsize=8)
 
 
-def _costs(axes: Axes, run: Run, scores: pd.DataFrame, name: str, spec: schema.Figure) -> None:
-    ours, dataset, times = leading_scores(scores, name), run.datasets.get(name), []
+def _costs(axes: Axes, run: Run, name: str, spec: schema.Figure) -> None:
+    ours, dataset, times = _plotted_scores(run, name, spec), run.datasets.get(name), []
     for index, (label, experiment) in enumerate(spec.experiments.items()):
-        if dataset and experiment in dataset.results and dataset.results[experiment].costs:
-            costs, own = dataset.results[experiment].costs, ours.loc[experiment]
+        result = dataset.results.get(experiment) if dataset else None
+        if result and (costs := result.costs):
+            score = ours.loc[experiment]
             style = {"color": f"C{index}", "marker": _MARKERS[index % len(_MARKERS)]}
-            label = f"{label}, {costs['model_mb']:.1f} MB"
-            axes.errorbar(costs["ms"], own["mean"], np.nan_to_num(own["sd"]), label=label, **style)
-            times.append(costs["ms"])
+            label = f"{label}, {costs.model_mb:.1f} MB"
+            axes.errorbar(costs.ms, score["mean"], np.nan_to_num(score["sd"]), label=label, **style)
+            times.append(costs.ms)
     if paper := _published(run, name):
         axes.axhline(max(paper.values()), color="grey", linestyle=":", label="best in the papers")
     axes.set_xlim(min(times, default=10) / 1.5, max(times, default=100) * 1.5)
@@ -145,23 +156,25 @@ def _weights(datasets: list[Dataset], spec: schema.Figure) -> Figure:
         figure = Figure((6, 1.2))
         figure.text(0.5, 0.4, "not run", ha="center")
         return figure
-    n_rows = min(6, _MOST_PANELS // len(shown), *(d.trained_classes(0).sum() for _, d, _ in shown))
+    n_rows = min(6, _MOST_PANELS // len(shown), *(len(d.first_classes) for _, d, _ in shown))
     figure, panels = _panels(n_rows * len(shown), len(shown), (5.5, 1.3))
     for column, (label, dataset, result) in enumerate(shown):
-        weights = result.outcomes[0].state(result.outcomes[0].classifier, "coef")["coef"]
+        weights = result.first_state()["coef"]
         classes, channels = (
-            np.array(dataset.classes)[dataset.trained_classes(0)],
+            np.array(dataset.classes)[dataset.first_classes],
             result.classifier.inputs,
         )
         ends = np.cumsum([channel.length_for(len(classes)) for channel in channels])  # type: ignore[attr-defined]
         for row, index in enumerate(np.linspace(0, len(classes) - 1, n_rows).round().astype(int)):
             axes, used = panels[row * len(shown) + column], np.flatnonzero(weights[index])
             for part, channel in enumerate(channels):
-                own, name = (
+                words, name = (
                     used[np.searchsorted(ends, used, "right") == part],
                     result.step_names.get(channel.key),
                 )
-                axes.vlines(own + 1, 0, weights[index, own], f"C{part}", linewidth=0.8, label=name)
+                axes.vlines(
+                    words + 1, 0, weights[index, words], f"C{part}", linewidth=0.8, label=name
+                )
             axes.axhline(0, color="grey", linewidth=0.5)
             axes.set_title(
                 f"{label}, {classes[index]}: {len(used)} of {ends[-1]} words", fontsize=9
@@ -171,20 +184,22 @@ def _weights(datasets: list[Dataset], spec: schema.Figure) -> Figure:
     return figure
 
 
-def score_against_size(scores: pd.DataFrame, dataset: Dataset) -> Figure:
+def score_against_size(dataset: Dataset) -> Figure:
     """Plot every experiment; the members of a sweep form a line."""
-    ours = leading_scores(scores, dataset.name)
+    ours = primary_scores(dataset.results.values())
     families = ours.groupby(ours.index.str.partition("@").get_level_values(0), sort=False)
     figure = Figure((8, max(3.2, 0.2 * min(len(families), 30))), layout="constrained")
     axes = figure.add_subplot()
-    for index, (family, own) in enumerate(families):
+    for index, (family, curve) in enumerate(families):
         style = {
             "color": f"C{index % 10}",
             "marker": _MARKERS[(index + index // 10) % 10],
             "capsize": 2,
         }
-        own = own.sort_values("size")
-        axes.errorbar(own["size"], own["mean"], own["sd"].fillna(0), label=f" {family}", **style)
+        curve = curve.sort_values("size")
+        axes.errorbar(
+            curve["size"], curve["mean"], curve["sd"].fillna(0), label=f" {family}", **style
+        )
     axes.set_xlim(ours["size"].min() / 1.6, ours["size"].max() * 1.6)
     _label_axes(axes, "vector size", dataset)
     figure.legend(

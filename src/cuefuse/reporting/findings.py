@@ -10,7 +10,7 @@ from PIL import Image
 
 from cuefuse.classifiers.metrics import class_scores
 from cuefuse.datasets.images import UnreadableImageError, WorkingSize, load_image
-from cuefuse.reporting.run import Dataset
+from cuefuse.runs.outcomes import Dataset
 
 _N_MISTAKES, _N_CONFUSIONS = 18, 10
 _MOST_CLASSES_TO_DRAW = 150
@@ -57,15 +57,17 @@ def classes(dataset: Dataset) -> dict[str, Any]:
             dataset.classes, counts, values.mean(axis=0).tolist(), strict=True
         )
     ]
-    trained = np.flatnonzero(dataset.trained_classes(0))
+    trained = dataset.first_classes
     channels, contributions = _contributions(dataset, trained)
     patches = main.insights("patches")
     for position, index in enumerate(trained):
         rows[index]["parts"] = contributions[:, position].tolist()
-        for own in patches.values():
+        for of_dictionary in patches.values():
             # A row of patches for each word.
             framed = np.pad(
-                own[position], [(0, 0), (0, 0), (1, 1), (1, 1), (0, 0)], constant_values=255
+                of_dictionary[position],
+                [(0, 0), (0, 0), (1, 1), (1, 1), (0, 0)],
+                constant_values=255,
             )
             rows[index]["patches"].append(_jpeg(np.vstack([np.hstack(word) for word in framed])))
     return {
@@ -82,10 +84,10 @@ def _contributions(dataset: Dataset, trained: np.ndarray) -> tuple[list[str], np
     if not found:
         return [], np.zeros((0, len(trained)))
     labels = dataset.main.outcomes[0].labels.matrix[found["rows"]][:, trained]
-    own, others = (
+    members, others = (
         (labels == sign) / np.maximum((labels == sign).sum(axis=0), 1) for sign in (1, -1)
     )
-    leads = (found["scores"] * (own - others)).sum(axis=1) * own.any(axis=0)
+    leads = (found["scores"] * (members - others)).sum(axis=1) * members.any(axis=0)
     return [dataset.main.step_names.get(key, "channel") for key in found["steps"]], leads
 
 
@@ -102,9 +104,9 @@ def worst_mistakes(dataset: Dataset) -> list[dict[str, Any]]:
                 worst[row] = (lead, guess)
     mistakes = []
     for row in sorted(worst, key=lambda row: -worst[row][0])[:_N_MISTAKES]:
-        path = dataset.record["paths"][row]
+        path = dataset.images.paths[row]
         try:
-            picture = _jpeg(load_image(Path(dataset.record["root"], path), WorkingSize(160)))
+            picture = _jpeg(load_image(Path(dataset.description.root, path), WorkingSize(160)))
         except UnreadableImageError:
             continue
         truth = [dataset.classes[index] for index in np.flatnonzero(dataset.labels.positive[row])]

@@ -1,33 +1,41 @@
 """`report.html`: one file, without scripts, that opens offline."""
 
 import platform
-from collections import defaultdict
+from collections.abc import Mapping
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import jinja2
 import pandas as pd
 import yaml
 
-from cuefuse.pipeline.cache import Job
 from cuefuse.reporting import findings, tables
-from cuefuse.reporting.run import Dataset, Run
-from cuefuse.reporting.scores import describe, score_rows
-from cuefuse.reporting.uncertainty import interval, replicates
+from cuefuse.reporting.contents import size_figure
+from cuefuse.reporting.scores import describe, every_result, score_frame, score_rows
+from cuefuse.reporting.uncertainty import difference_frame, interval, replicates
+from cuefuse.runs.outcomes import Dataset
+from cuefuse.runs.run import Run
 
 _PACKAGES = ("cuefuse", "snakemake", "numpy", "numba", "opencv-python-headless", "pillow")
 _STAGES = {
+    "keypoints": "detecting keypoints",
+    "descriptors": "extracting descriptors",
     "samples": "sampling descriptors",
     "dictionaries": "learning dictionaries",
     "encodings": "describing and encoding",
-    "scores": "compressing, fitting and scoring",
+    "pyramids": "building pyramids",
+    "compressed": "compressing",
+    "scores": "fitting and scoring",
     "models": "saving and examining models",
 }
 
 
 def render_report(
-    run: Run, scores: pd.DataFrame, differences: pd.DataFrame, pictures: dict[str, bytes]
+    run: Run, pictures: Mapping[str, bytes], benchmarks: Mapping[str, list[Path]]
 ) -> str:
+    """`pictures` holds each figure's PNG, and `benchmarks` Snakemake's files of each stage."""
+    scores, differences = score_frame(every_result(run)), difference_frame(run)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("cuefuse.reporting", "."),
         autoescape=True,
@@ -39,11 +47,11 @@ def render_report(
     settings = run.settings.model_dump(mode="json", exclude={"tables", "figures"})
     return environment.get_template("report.html.jinja").render(
         name=run.settings.name,
-        datasets=[_dataset(own, run, scores, differences) for own in run.datasets.values()],
+        datasets=[_dataset(dataset, run, scores, differences) for dataset in run.datasets.values()],
         tables=[(t.title, tables.cells(frame), tables.footnote(frame, t)) for t, frame in frames],
         figures=run.settings.figures,
         pictures={name: findings.data_url(png, "png") for name, png in pictures.items()},
-        stages=stage_costs(run),
+        stages=stage_costs(benchmarks),
         versions={"Python": platform.python_version()}
         | {name: version(name) for name in _PACKAGES},
         settings=yaml.safe_dump(
@@ -72,34 +80,18 @@ def _dataset(
         "confusion": findings.confusion(dataset),
         "classes": findings.classes(dataset),
         "mistakes": findings.worst_mistakes(dataset),
-        **{key: dataset.record[key] for key in ("notes", "skipped", "duplicates")},
+        "files": dataset.description,
+        "size_figure": size_figure(dataset.name),
     }
 
 
-def stage_costs(run: Run) -> list[list[str]]:
-    """Add up Snakemake's benchmark files of every job that the results rest on."""
-    files = next(iter(run.datasets.values())).files.values()
-    waiting, seen = {(file.parent.name, file.stem) for file in files}, set()
-    measured = defaultdict(list)
-    while waiting:
-        stage, name = waiting.pop()
-        seen.add((stage, name))
-        inputs = Job.read(run.cache / "jobs" / stage / f"{name}.json").inputs
-        waiting |= {
-            (file.partition("/")[0], file.partition("/")[2].removesuffix(".npz")) for file in inputs
-        } - seen
-        benchmark = run.cache.parent / "_logs" / stage / f"{name}.tsv"
-        if benchmark.exists() and benchmark.stat().st_size:
-            measured[stage].append(pd.read_csv(benchmark, sep="\t", na_values="-"))
+def stage_costs(benchmarks: Mapping[str, list[Path]]) -> list[list[str]]:
     rows = [["stage", "jobs", "seconds", "most memory, MB"]]
-    for stage in filter(measured.__contains__, _STAGES):
-        jobs = pd.concat(measured[stage])
-        rows.append(
-            [
-                _STAGES[stage],
-                str(len(jobs)),
-                f"{jobs['s'].sum():.0f}",
-                f"{jobs['max_rss'].max():.0f}",
-            ]
-        )
+    for stage, title in _STAGES.items():
+        # Logs can be deleted at any time.
+        if files := [f for f in benchmarks.get(stage, ()) if f.exists() and f.stat().st_size]:
+            jobs = pd.concat(pd.read_csv(file, sep="\t", na_values="-") for file in files)
+            rows.append(
+                [title, str(len(jobs)), f"{jobs['s'].sum():.0f}", f"{jobs['max_rss'].max():.0f}"]
+            )
     return rows

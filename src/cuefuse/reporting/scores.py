@@ -1,7 +1,7 @@
 """A run's scores and predictions as data frames."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,10 @@ import pandas as pd
 
 from cuefuse.classifiers.metrics import class_scores, metrics
 from cuefuse.core.storage import FORMAT_VERSION, replacing
-from cuefuse.reporting.run import Dataset, Outcome, Run
-from cuefuse.reporting.text import aligned, for_spreadsheet, for_terminal, percent
+from cuefuse.core.text import aligned, for_spreadsheet, for_terminal, percent
+from cuefuse.runs.lists import as_unicode
+from cuefuse.runs.outcomes import Dataset, Outcome, Result
+from cuefuse.runs.run import Run
 
 METRIC_NAMES = {"mean_class_accuracy": "mean class accuracy", "accuracy": "accuracy", "map": "mAP"}
 
@@ -27,20 +29,25 @@ def write_parquet(path: Path, frame: pd.DataFrame) -> None:
         frame.to_parquet(partial, index=False)
 
 
-def outcomes(run: Run) -> Iterator[tuple[dict[str, Any], Dataset, Outcome]]:
-    for dataset in run.datasets.values():
-        for result in dataset.results.values():
-            for outcome in result.outcomes:
-                names = {"dataset": dataset.name, "experiment": result.name, "split": outcome.split}
-                yield names, dataset, outcome
+def every_result(run: Run) -> list[Result]:
+    return [result for dataset in run.datasets.values() for result in dataset.results.values()]
 
 
-def score_frame(run: Run) -> pd.DataFrame:
-    return pd.DataFrame(
-        names | {"size": outcome.size, "metric": metric, "value": value}
-        for names, _, outcome in outcomes(run)
+def outcomes(results: Iterable[Result]) -> Iterator[tuple[dict[str, Any], Dataset, Outcome]]:
+    for result in results:
+        for outcome in result.outcomes:
+            names = {"dataset": result.dataset.name, "experiment": result.name}
+            yield names | {"split": outcome.split}, result.dataset, outcome
+
+
+def score_frame(results: Iterable[Result]) -> pd.DataFrame:
+    rows = [
+        names | {"size": outcome.fit.size, "metric": metric, "value": value}
+        for names, _, outcome in outcomes(results)
         for metric, value in metrics(outcome.labels, outcome.scores).items()
-    )
+    ]
+    columns = ["dataset", "experiment", "split", "size", "metric", "value"]
+    return pd.DataFrame(rows, columns=columns).astype({"size": int, "value": float})
 
 
 def mean_frame(scores: pd.DataFrame) -> pd.DataFrame:
@@ -54,7 +61,7 @@ def mean_frame(scores: pd.DataFrame) -> pd.DataFrame:
 
 def class_score_frame(run: Run) -> pd.DataFrame:
     rows = []
-    for names, dataset, outcome in outcomes(run):
+    for names, dataset, outcome in outcomes(every_result(run)):
         metric = "ap" if dataset.labels.multilabel else "accuracy"
         values = class_scores(outcome.labels, outcome.scores)
         counts = outcome.labels.positive.sum(axis=0)
@@ -69,14 +76,17 @@ def choice_frame(run: Run) -> pd.DataFrame:
     rows = [
         names
         | {"setting": setting, "value": value if isinstance(value, str) else json.dumps(value)}
-        for names, _, outcome in outcomes(run)
-        for setting, value in outcome.choices.items()
+        for names, _, outcome in outcomes(every_result(run))
+        for setting, value in outcome.fit.choices.items()
     ]
     return pd.DataFrame(rows, columns=["dataset", "experiment", "split", "setting", "value"])
 
 
 def prediction_frame(run: Run) -> pd.DataFrame:
-    paths = {name: np.array(_paths(dataset), object) for name, dataset in run.datasets.items()}
+    paths = {
+        name: np.array(as_unicode(dataset.images.paths), object)
+        for name, dataset in run.datasets.items()
+    }
     return pd.concat(
         pd.DataFrame(
             names
@@ -86,30 +96,25 @@ def prediction_frame(run: Run) -> pd.DataFrame:
                 "scores": list(outcome.scores.astype(np.float32)),
             }
         )
-        for names, dataset, outcome in outcomes(run)
+        for names, dataset, outcome in outcomes(every_result(run))
     )
 
 
 def manifest_frame(run: Run) -> pd.DataFrame:
     def frame(dataset: Dataset) -> pd.DataFrame:
-        record, roles = dataset.record, np.array(["unused", "train", "test"])
-        content, width, height = zip(*record["facts"], strict=True)
-        labels = [[dataset.classes[c] for c in own] for own in record["labels"]["positive"]]
-        columns = {"dataset": dataset.name, "path": _paths(dataset), "labels": labels}
-        columns |= {"group": record["groups"], "width": width, "height": height, "hash": content}
-        return pd.DataFrame(columns | {"splits": roles[np.array(record["roles"]).T].tolist()})
+        columns = dataset.images.columns()
+        columns["labels"] = [[dataset.classes[index] for index in row] for row in columns["labels"]]
+        del columns["neutral"]
+        return pd.DataFrame(
+            {"dataset": dataset.name, "path": as_unicode(dataset.images.paths)} | columns
+        )
 
     return pd.concat(map(frame, run.datasets.values()))
 
 
-def _paths(dataset: Dataset) -> list[str]:
-    # Parquet holds only valid Unicode, and a file's name may be any bytes.
-    return [path.encode(errors="backslashreplace").decode() for path in dataset.record["paths"]]
-
-
 def describe(dataset: Dataset, run: Run) -> str:
     """Say in one line what a data set's scores were measured on."""
-    n_splits, status = len(dataset.record["roles"]), dataset.record["status"]
+    n_splits, status = len(dataset.plan.splits), dataset.description.status
     remark = {"synthetic": " (drawn, synthetic images)", "sample": " (a sample)"}.get(status, "")
     return (
         f"{dataset.name}{remark}: {len(dataset.labels)} images, {len(dataset.classes)} classes, "
@@ -119,10 +124,10 @@ def describe(dataset: Dataset, run: Run) -> str:
 
 def score_rows(scores: pd.DataFrame, dataset: Dataset) -> list[list[str]]:
     """Return a heading, then each experiment's size, and its metrics' means and deviations."""
-    own = scores[scores["dataset"] == dataset.name]
-    shown = [metric for metric in METRIC_NAMES if metric in set(own["metric"])]
+    of_dataset = scores[scores["dataset"] == dataset.name]
+    shown = [metric for metric in METRIC_NAMES if metric in set(of_dataset["metric"])]
     rows = [["experiment", "size", *(f"{METRIC_NAMES[metric]}, %" for metric in shown)]]
-    for name, group in own.groupby("experiment", sort=False):
+    for name, group in of_dataset.groupby("experiment", sort=False):
         values = [100 * group.loc[group["metric"] == metric, "value"] for metric in shown]
         rows.append(
             [name, f"{group['size'].mean():.0f}", *(percent(v.mean(), v.std()) for v in values)]
@@ -141,13 +146,13 @@ def summary(run: Run, scores: pd.DataFrame, differences: pd.DataFrame) -> str:
     for dataset in run.datasets.values():
         table = aligned(score_rows(scores, dataset), n_left=1)
         lines += ["", describe(dataset, run), *("  " + "   ".join(row) for row in table)]
-        own = differences[
+        against_baseline = differences[
             (differences["dataset"] == dataset.name)
             & (differences["baseline"] == run.settings.baseline)
         ]
         lines += [
             f"  {row.experiment} less {row.baseline}: {row.difference:+.1f} points "
             f"(95% interval {row.low:+.1f} to {row.high:+.1f})"
-            for row in own.itertuples()
+            for row in against_baseline.itertuples()
         ]
     return "\n".join(map(for_terminal, lines)) + "\n"

@@ -2,19 +2,18 @@
 
 import math
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cuefuse.classifiers.metrics import class_scores, metrics
-from cuefuse.core.storage import write_text
+from cuefuse.core.text import aligned, for_latex, for_markdown, percent
 from cuefuse.cues.colour_names import ColourNames
 from cuefuse.datasets.published import PUBLISHED
-from cuefuse.reporting.run import Dataset, Result, Run
-from cuefuse.reporting.scores import METRIC_NAMES, write_csv
-from cuefuse.reporting.text import aligned, for_latex, for_markdown, percent
+from cuefuse.reporting.scores import METRIC_NAMES
+from cuefuse.runs.outcomes import Dataset, Result
+from cuefuse.runs.run import Run
 from cuefuse.settings.schema import Row, Table
 
 _COLUMNS = "dataset experiment label class size splits ours sd paper difference status settings"
@@ -28,7 +27,7 @@ _N_TEXT_COLUMNS = 2
 
 
 def table_frame(run: Run, table: Table) -> pd.DataFrame:
-    rows = [own for row in table.rows for own in _rows(run, table, row)]
+    rows = [line for row in table.rows for line in _rows(run, table, row)]
     frame = pd.DataFrame(rows, columns=_COLUMNS.split() + ["model_mb", "ms"] * table.contest)
     frame = frame.astype(
         {"size": "Int64", "splits": "Int64"} | dict.fromkeys(("ours", "sd", "paper"), float)
@@ -47,23 +46,24 @@ def _rows(run: Run, table: Table, row: Row) -> Iterator[dict[str, Any]]:
         dataset = run.datasets.get(name)
         result = dataset.results.get(row.experiment) if dataset else None
         for label, published in [*row.classes.items(), ("", paper)]:
-            own = {
+            line = {
                 "dataset": name,
                 "experiment": row.experiment,
                 "class": label,
                 "paper": published,
             }
-            own |= {
+            line |= {
                 "label": row.label or row.experiment,
                 "settings": "ours" if row.ours else "paper",
             }
             if not (dataset and result and label in ("", *dataset.classes)):
-                yield own | {"status": "not run"}
+                yield line | {"status": "not run"}
                 continue
             values = pd.Series(100 * np.array(_values(dataset, result, table.metric, label)))
-            own |= {"ours": values.mean(), "sd": values.std(), "splits": len(values)}
-            own |= {"size": round(np.mean([outcome.size for outcome in result.outcomes]))}
-            yield own | {"status": _status(run, dataset, result, row)} | result.costs
+            line |= {"ours": values.mean(), "sd": values.std(), "splits": len(values)}
+            line |= {"size": round(np.mean([outcome.fit.size for outcome in result.outcomes]))}
+            line |= vars(result.costs) if table.contest and result.costs else {}
+            yield line | {"status": _status(run, dataset, result, row)}
 
 
 def _values(dataset: Dataset, result: Result, metric: str, label: str) -> list[float]:
@@ -75,9 +75,9 @@ def _values(dataset: Dataset, result: Result, metric: str, label: str) -> list[f
 
 
 def _status(run: Run, dataset: Dataset, result: Result, row: Row) -> str:
-    if dataset.record["status"] == "sample":
+    if dataset.description.status == "sample":
         return "sample"
-    if dataset.record["status"] != "comparable" or not dataset.record["standard_protocol"]:
+    if dataset.description.status != "comparable" or not dataset.description.standard_protocol:
         return "other protocol"
     parametric = any(isinstance(s, ColourNames) and not s.table for s in result.classifier.walk())
     return "substitute cue" if parametric and (run.settings.w2c or not row.ours) else "comparable"
@@ -154,9 +154,3 @@ def as_latex(frame: pd.DataFrame, table: Table) -> str:
         r"\end{document}",
     ]
     return "\n".join(lines) + "\n"
-
-
-def write_table(folder: Path, name: str, frame: pd.DataFrame, table: Table) -> None:
-    write_csv(folder / f"{name}.csv", frame)
-    write_text(folder / f"{name}.md", as_markdown(frame, table))
-    write_text(folder / f"{name}.tex", as_latex(frame, table))

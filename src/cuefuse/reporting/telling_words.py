@@ -36,8 +36,8 @@ def telling_patches(
         best = np.argsort(-merit, axis=1, kind="stable")[:, :N_WORDS]
         patches[key] = np.array(
             [
-                [_patches(own, word) for word in words]
-                for own, words in zip(by_class, best, strict=True)
+                [_patches(images, word) for word in words]
+                for images, words in zip(by_class, best, strict=True)
             ]
         )
     return patches

@@ -2,17 +2,20 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from cuefuse.classifiers.choice import Choice
 from cuefuse.core.errors import InputError, unknown
-from cuefuse.core.roles import Classifier
+from cuefuse.core.roles import Classifier, Cue
+from cuefuse.core.step import Step
 from cuefuse.datasets.images import WorkingSize
-from cuefuse.settings.files import amend
+from cuefuse.settings.files import amend, for_dataset
 from cuefuse.settings.registry import StepBuilder
 from cuefuse.settings.schema import ExperimentSettings, Settings
+from cuefuse.settings.sources import dataset_names
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,21 @@ class Experiment:
     size: WorkingSize
     #: The config's name for each step that has one, by key.
     step_names: dict[str, str]
+
+
+def experiments_by_dataset(settings: Settings) -> dict[str, tuple[Settings, list[Experiment]]]:
+    """Return each of a run's data sets' own settings and experiments, all checked."""
+    names = dataset_names(settings)
+    published = [] if settings.images else [*settings.datasets, *settings.per_dataset]
+    amended = {name: for_dataset(settings, name) for name in published}
+    check_names(settings, [settings, *amended.values()])
+    used = {name: amended.get(name, settings) for name in names}
+    built = {name: (each, build_experiments(each, name)) for name, each in used.items()}
+    if not any(experiments for _, experiments in built.values()):
+        raise InputError(f"No experiment is set to run on {', '.join(names)}.")
+    if settings.save_model and len(names) > 1:
+        raise InputError(f"save_model needs one data set, and datasets names {len(names)}.")
+    return built
 
 
 def build_experiments(settings: Settings, dataset: str) -> list[Experiment]:
@@ -34,7 +52,31 @@ def build_experiments(settings: Settings, dataset: str) -> list[Experiment]:
         and (spec.datasets is None or dataset in spec.datasets)
     ]
     builder.check_unused_steps()
+    if isinstance(settings.keep_descriptors, list):
+        cues = [name for name, step in named_steps(settings).items() if isinstance(step, Cue)]
+        for name in set(settings.keep_descriptors) - set(cues):
+            raise InputError(f"keep_descriptors: {unknown('cue', name, cues)}")
     return built
+
+
+def every_experiment(settings: Settings, dataset: str) -> list[Experiment]:
+    """Also build what `only` leaves out, so that files' names and sweeps do not depend on it."""
+    builder, built = _Builder(settings), []
+    for _, full_name, spec, changes in _variants(settings):
+        if spec.datasets is None or dataset in spec.datasets:
+            with suppress(InputError):
+                built.append(builder.experiment(full_name, spec, changes))
+    return built
+
+
+def named_steps(settings: Settings) -> dict[str, Step]:
+    """Build the config's steps as they are written, before any experiment amends them."""
+    builder, steps = StepBuilder(settings.steps, _Builder(settings).defaults), {}
+    for name in settings.steps:
+        # One may be complete only with an experiment's `set`.
+        with suppress(InputError):
+            steps[name] = builder.build(name)
+    return steps
 
 
 def check_names(settings: Settings, everywhere: list[Settings]) -> None:

@@ -164,4 +164,18 @@ class Settings(Section):
     compare: list[tuple[str, str]] = Field([], description="Further pairs to compare.")
     tables: dict[FileName, Table] = Field({}, description="See below.")
     figures: dict[FileName, Figure] = Field({}, description="See below.")
-    shard_size: PositiveInt = Field(400, description="Most images a job describes, roughly.")
+    shard_size: PositiveInt | None = Field(
+        None, description="Most images a job describes, roughly; else jobs are sized by their work."
+    )
+    keep_descriptors: Literal["auto"] | bool | Names = Field(
+        "auto",
+        description="The cues whose descriptors are stored: their steps' names, `true` for all, "
+        "`false` for none, or those that take at most 500 MB each. Results are the same.",
+    )
+
+    def timed_experiments(self) -> set[str]:
+        """Return the experiments whose cost a table or a figure shows."""
+        contests = (table for table in self.tables.values() if table.contest)
+        costs = (figure for figure in self.figures.values() if figure.kind == "cost")
+        names = {row.experiment for table in contests for row in table.rows}
+        return names.union(*(figure.experiments.values() for figure in costs))

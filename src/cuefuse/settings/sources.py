@@ -24,19 +24,25 @@ def dataset_names(settings: Settings) -> list[str]:
     return list(dict.fromkeys(settings.datasets)) or [DEMO]
 
 
-def find_dataset(name: str, settings: Settings, cache: Path) -> Listing | None:
-    """Return a data set's listing, or None for a published one that is absent."""
+def is_present(name: str, settings: Settings) -> bool:
+    if settings.images or name == DEMO:
+        return True
+    if not settings.data or not Path(settings.data).is_dir():
+        raise InputError(
+            f"data must name the folder that holds {name}/, as in `--config data=DIR`; "
+            + (f"{settings.data} is no folder." if settings.data else "it is not set.")
+        )
+    folder = Path(settings.data, name)
+    return folder.is_dir() and any(folder.iterdir())
+
+
+def list_dataset(name: str, settings: Settings, cache: Path) -> Listing:
     try:
         if settings.images:
             return _own_images(Path(settings.images), settings)
         if name == DEMO:
             return replace(read_folders(_demo_folder(cache)), status="synthetic")
-        if not settings.data or not Path(settings.data).is_dir():
-            raise InputError(
-                f"data must name the folder that holds {name}/, as in `--config data=DIR`; "
-                + (f"{settings.data} is no folder." if settings.data else "it is not set.")
-            )
-        return read_published(name, Path(settings.data))
+        return read_published(name, Path(settings.data or ""))
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
 

@@ -28,6 +28,11 @@ def for_spreadsheet(value: object) -> object:
     return value
 
 
+def from_spreadsheet(cell: str) -> str:
+    """Undo `for_spreadsheet`."""
+    return cell[1:] if cell[:1] == "'" and for_spreadsheet(cell[1:]) == cell else cell
+
+
 def for_terminal(text: str) -> str:
     return "".join(char if char.isprintable() else " " for char in text)
 

@@ -1,0 +1,72 @@
+"""What every job's script does around its work."""
+
+import logging
+import os
+import re
+import sys
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cuefuse.core.errors import InputError
+from cuefuse.core.memory import tune_memory
+from cuefuse.core.storage import DamagedFileError, file_digest, read_json, write_json
+
+
+@contextmanager
+def job(log: str) -> Iterator[None]:
+    """Keep a log, and turn a failure into one message. Lines for the user start `cuefuse: `."""
+    tune_memory()
+    # Users' steps may lie in the working folder.
+    sys.path.append(str(Path.cwd()))
+    logger, shown = logging.getLogger("cuefuse"), logging.StreamHandler()
+    try:
+        logging.basicConfig(filename=log, filemode="w", format="%(message)s", encoding="utf-8")
+        shown.setLevel(logging.WARNING)
+        logger.addHandler(shown)
+        logger.setLevel(logging.INFO)
+        logger.info("Started")
+        with warnings.catch_warnings(record=True) as caught:
+            yield
+        for kind, text in dict.fromkeys((w.category.__name__, str(w.message)) for w in caught):
+            if kind == "ConvergenceWarning":
+                logger.warning("cuefuse: %s", text)
+            else:
+                logger.info("%s: %s", kind, text)
+        logger.info("Finished")
+    except Exception as error:
+        cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        logger.info("Failed", exc_info=True)
+        logger.error("cuefuse: error: %s", cause)
+        sys.exit(1)
+
+
+def logged_messages(log: Path) -> list[str]:
+    """Return what a job had to tell the user. A message's further lines are indented."""
+    text = log.read_text("utf-8", "replace") if log.is_file() else ""
+    return re.findall(r"^cuefuse: .*(?:\n  .*)*", text, re.MULTILINE)
+
+
+def paths(files: Iterable[str]) -> list[Path]:
+    return list(map(Path, files))
+
+
+def record_key(outputs: Iterable[str], record: str, key: str) -> None:
+    """Note for which settings and data the results at fixed paths were written."""
+    folder, files = Path(record).parent, (Path(file) for file in outputs if file != record)
+    hashes = {os.path.relpath(file, folder): file_digest(file) for file in files}
+    write_json(Path(record), {"key": key, "files": hashes})
+
+
+def is_current(record: Path, key: str) -> bool:
+    """Tell by content, since dates survive neither copying nor a skewed clock."""
+    try:
+        noted = read_json(record)
+        hashes = {
+            name: file_digest(Path(os.path.normpath(record.parent / name)))
+            for name in noted["files"]
+        }
+    except (OSError, DamagedFileError):
+        return False
+    return noted == {"key": key, "files": hashes}

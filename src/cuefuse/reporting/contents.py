@@ -1,0 +1,127 @@
+"""Which results a run writes, and which experiments each shows. Light enough for planning."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from cuefuse.core.errors import unknown
+from cuefuse.runs.files import Compressor, Models, Scores, model_files, score_files
+from cuefuse.runs.plan import DatasetPlan
+from cuefuse.settings.schema import Figure, Settings
+
+ANALYSES = ("differences", "compression")
+
+
+def size_figure(dataset: str) -> str:
+    # Snakemake would take braces for a wildcard.
+    return dataset.translate(dict.fromkeys(map(ord, "{}\\\n"), "_")) + "-size"
+
+
+def plotted(figure: Figure, experiments: Iterable[str]) -> list[str]:
+    """Return the experiments that a figure names, by themselves or by their sweep."""
+    named = set(figure.experiments.values())
+    return [name for name in experiments if named & {name, name.rpartition("@")[0]}]
+
+
+def compared(settings: Settings, experiments: Collection[str]) -> list[tuple[str, str]]:
+    baseline = settings.baseline
+    pairs = [(name, baseline) for name in experiments if baseline and name != baseline]
+    return [pair for pair in dict.fromkeys(pairs + settings.compare) if set(pair) <= {*experiments}]
+
+
+def compressing(plan: DatasetPlan) -> list[str]:
+    return [
+        name
+        for name, experiment in plan.experiments.items()
+        if any(isinstance(step, Compressor) for step in experiment.classifier.walk())
+    ]
+
+
+@dataclass(frozen=True)
+class Shown:
+    """The experiments in one result, and the stored files that it is made from."""
+
+    plans: Mapping[str, DatasetPlan]
+    #: By data set: those whose scores it shows, and those whose first model it examines.
+    scored: Mapping[str, Collection[str]]
+    examined: Mapping[str, Collection[str]]
+
+    def manifests(self) -> list[str]:
+        return [plan.manifest_path for plan in self.plans.values()]
+
+    def scores(self) -> list[Scores]:
+        return [file for plan, name in self._each(self.scored) for file in score_files(plan, name)]
+
+    def fitted(self) -> list[str]:
+        return [file.fitted_path for file in self.scores()]
+
+    def models(self) -> list[Models]:
+        return [model_files(plan, name)["split1"] for plan, name in self._each(self.examined)]
+
+    def insights(self) -> list[str]:
+        return [file.insights_path for file in self.models()]
+
+    def identity(self) -> list[Any]:
+        about = [(asdict(p.description), p.manifest_key, p.main) for p in self.plans.values()]
+        names = [(name, p.experiments[name].step_names) for p, name in self._each(self.scored)]
+        return [about, names, [file.path for file in (*self.scores(), *self.models())]]
+
+    def _each(self, chosen: Mapping[str, Collection[str]]) -> list[tuple[DatasetPlan, str]]:
+        return [
+            (plan, name)
+            for dataset, plan in self.plans.items()
+            for name in plan.experiments
+            if name in chosen.get(dataset, ())
+        ]
+
+
+@dataclass(frozen=True)
+class Contents:
+    settings: Settings
+    #: The data sets that are present; and for all, each experiment's vector length.
+    datasets: list[str]
+    sizes: dict[str, dict[str, int]]
+    plans: Callable[[Iterable[str]], dict[str, DatasetPlan]]
+
+    def table(self, name: str) -> Shown:
+        table, scored = self.settings.tables[name], {}
+        for dataset in self.datasets:
+            rows = (row for row in table.rows if not row.paper or dataset in row.paper)
+            if names := [row.experiment for row in rows]:
+                scored[dataset] = names
+        return Shown(self.plans(scored), scored, scored if table.contest else {})
+
+    def figure(self, name: str) -> Shown:
+        if dataset := next((d for d in self.datasets if name == size_figure(d)), None):
+            return Shown(self.plans([dataset]), {dataset: self.sizes[dataset]}, {})
+        if name not in self.settings.figures:
+            raise unknown("figure", name, self.figures())
+        figure = self.settings.figures[name]
+        datasets = (d for d in self.datasets if d in (figure.datasets or self.datasets))
+        scored = {dataset: plotted(figure, self.sizes[dataset]) for dataset in datasets}
+        return Shown(self.plans(scored), scored, scored if figure.kind == "cost" else {})
+
+    def analysis(self, name: str) -> Shown:
+        plans = self.plans(self.datasets)
+        if name == "compression":
+            return Shown(plans, {d: compressing(plan) for d, plan in plans.items()}, {})
+        pairs = {dataset: compared(self.settings, self.sizes[dataset]) for dataset in plans}
+        return Shown(plans, {d: set().union(*some) for d, some in pairs.items()}, {})
+
+    def everything(self) -> Shown:
+        plans = self.plans(self.datasets)
+        scored = {dataset: plan.experiments for dataset, plan in plans.items()}
+        return Shown(plans, scored, {dataset: plan.examined for dataset, plan in plans.items()})
+
+    def saved_model(self) -> list[Models]:
+        split, plans = self.settings.save_model, self.plans(self.datasets).values()
+        return [model_files(plan, plan.main)[split] for plan in plans if split]
+
+    def tables(self) -> list[str]:
+        """Return the files of the config's tables, and of the analyses that apply."""
+        analyses = (name for name in ANALYSES if self.analysis(name).scores())
+        files = [f"{name}.{kind}" for name in self.settings.tables for kind in ("csv", "md", "tex")]
+        return sorted({*files, *(f"{name}.csv" for name in analyses)})
+
+    def figures(self) -> list[str]:
+        return list(dict.fromkeys([*self.settings.figures, *map(size_figure, self.datasets)]))

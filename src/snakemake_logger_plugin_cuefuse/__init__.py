@@ -1,0 +1,46 @@
+"""The Snakemake logger through which `cuefuse train` follows a run: a line of JSON an event."""
+
+import json
+import logging
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from snakemake_interface_logger_plugins.base import LogHandlerBase
+from snakemake_interface_logger_plugins.common import LogEvent
+from snakemake_interface_logger_plugins.settings import LogHandlerSettingsBase
+
+
+@dataclass
+class LogHandlerSettings(LogHandlerSettingsBase):
+    descriptor: int = field(default=2, metadata={"help": "The file descriptor to write events to."})
+
+
+class LogHandler(LogHandlerBase):
+    writes_to_stream = writes_to_file = needs_rulegraph = False
+    has_filter = has_formatter = True
+
+    def __post_init__(self) -> None:
+        self._events = os.fdopen(os.dup(self.settings.descriptor), "w", buffering=1)  # type: ignore[union-attr]
+        self._logs: dict[int, list[str]] = {}
+        logging.getLogger("cuefuse.workflow").addHandler(self)
+
+    def emit(self, record: Any) -> None:
+        event = getattr(record, "event", None)
+        if record.name == "cuefuse.workflow":
+            self._send(message=record.getMessage())
+        elif event == LogEvent.RUN_INFO and hasattr(record, "stats"):
+            self._send(done=0, total=record.stats["total"])
+        elif event == LogEvent.PROGRESS:
+            self._send(done=record.done, total=record.total)
+        elif event == LogEvent.JOB_INFO:
+            self._logs[record.jobid] = list(record.log)
+        elif event == LogEvent.JOB_FINISHED:
+            self._send(logs=self._logs.pop(record.job_id, []))
+        elif event == LogEvent.JOB_ERROR:
+            self._send(logs=list(record.log))
+        elif event == LogEvent.GROUP_ERROR:
+            self._send(logs=[log for job in record.job_error_info for log in job["log"]])
+
+    def _send(self, **event: Any) -> None:
+        print(json.dumps(event), file=self._events)

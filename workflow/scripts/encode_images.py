@@ -1,0 +1,24 @@
+from pathlib import Path
+
+from cuefuse.core.roles import ImageContext, loaded_states, stored_form
+from cuefuse.datasets.images import WorkingSize
+from cuefuse.pipeline.job import job, paths
+from cuefuse.runs.dictionaries import read_dictionaries
+from cuefuse.runs.features import write_encodings
+from cuefuse.runs.images import open_pictures
+from cuefuse.runs.lists import read_shard_lists
+from cuefuse.settings.registry import from_settings
+
+with job(snakemake.log[0]):
+    inputs, outputs, params = snakemake.input, snakemake.output, snakemake.params
+    step, images = from_settings(params.step), read_shard_lists(paths(inputs.images))
+    loaded, dictionaries = loaded_states([step]), paths(inputs.dictionaries)
+    states = [loaded | read_dictionaries(dictionaries, split) for split in params.splits] or [
+        loaded
+    ]
+    kept = paths(inputs.keypoints), paths(inputs.descriptors)
+    encoded = (
+        (image, [stored_form(ImageContext(picture, each).output(step)) for each in states])
+        for image, picture in open_pictures(step, images, WorkingSize(*params.image_size), *kept)
+    )
+    write_encodings(Path(outputs.encodings), step, params.splits, encoded)

@@ -1,0 +1,16 @@
+from pathlib import Path
+
+from cuefuse.core.storage import read_arrays
+from cuefuse.dictionary.sampling import learn_from
+from cuefuse.pipeline.job import job, paths
+from cuefuse.runs.dictionaries import read_samples, write_dictionaries
+from cuefuse.settings.registry import from_settings
+
+with job(snakemake.log[0]):
+    inputs, outputs, params = snakemake.input, snakemake.output, snakemake.params
+    step, samples = from_settings(params.step), read_samples(paths(inputs.samples))
+    by_split = {split: learn_from(step, samples, pool) for split, pool in params.pools.items()}
+    for split, frozen in params.frozen.items():
+        (file,) = (file for file in paths(inputs.frozen) if file.match(frozen))
+        by_split[split] = read_arrays(file, "")
+    write_dictionaries(Path(outputs.dictionaries), step, by_split)

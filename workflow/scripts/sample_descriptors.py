@@ -1,0 +1,21 @@
+from pathlib import Path
+
+from cuefuse.core.roles import ImageContext, loaded_states
+from cuefuse.datasets.images import WorkingSize
+from cuefuse.dictionary.sampling import draw_descriptors
+from cuefuse.pipeline.job import job, paths
+from cuefuse.runs.dictionaries import write_samples
+from cuefuse.runs.images import open_pictures
+from cuefuse.runs.lists import read_shard_lists
+from cuefuse.settings.registry import from_settings
+
+with job(snakemake.log[0]):
+    inputs, outputs, params = snakemake.input, snakemake.output, snakemake.params
+    cue, listed = from_settings(params.step), read_shard_lists(paths(inputs.images))
+    images, states = {image: listed[image] for image in params.images}, loaded_states([cue])
+    kept = paths(inputs.keypoints), paths(inputs.descriptors)
+    samples = {
+        image: draw_descriptors(ImageContext(picture, states), cue, params.each, int(image, 16))
+        for image, picture in open_pictures(cue, images, WorkingSize(*params.image_size), *kept)
+    }
+    write_samples(Path(outputs.samples), cue, samples)

@@ -1,0 +1,14 @@
+from pathlib import Path
+
+from cuefuse.pipeline.job import job, record_key
+from cuefuse.reporting.compression import compression_frame
+from cuefuse.reporting.scores import write_csv
+from cuefuse.reporting.uncertainty import difference_frame
+from cuefuse.runs.run import load_run
+
+with job(snakemake.log[0]):
+    inputs, outputs, params = snakemake.input, snakemake.output, snakemake.params
+    analyses = {"differences": difference_frame, "compression": compression_frame}
+    frame = analyses[snakemake.wildcards.analysis](load_run(inputs.plans[0]))
+    write_csv(Path(outputs.csv), frame)
+    record_key(outputs, outputs.key, params.key)

@@ -1,0 +1,17 @@
+from pathlib import Path
+
+from cuefuse.core.storage import write_text
+from cuefuse.pipeline.job import job, record_key
+from cuefuse.reporting.scores import write_csv
+from cuefuse.reporting.tables import as_latex, as_markdown, table_frame
+from cuefuse.runs.run import load_run
+
+with job(snakemake.log[0]):
+    inputs, outputs, params = snakemake.input, snakemake.output, snakemake.params
+    run = load_run(inputs.plans[0])
+    table = run.settings.tables[snakemake.wildcards.table]
+    frame = table_frame(run, table)
+    write_csv(Path(outputs.csv), frame)
+    write_text(Path(outputs.markdown), as_markdown(frame, table))
+    write_text(Path(outputs.latex), as_latex(frame, table))
+    record_key(outputs, outputs.key, params.key)
