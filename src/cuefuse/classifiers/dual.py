@@ -13,6 +13,7 @@ from cuefuse.core.simd import compiled
 
 _TOLERANCE = 1e-3
 _MAX_STEPS_AN_IMAGE = 500
+_INT64_MIN = np.iinfo(np.int64).min
 
 
 def fit_svms(gram: np.ndarray, labels: Labels, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -71,7 +72,7 @@ def _solve(gram: np.ndarray, bounds: np.ndarray, max_steps: int) -> tuple[np.nda
 @compiled
 def _argmax(values: np.ndarray) -> int:
     """Find the first largest float32 as an integer maximum, which the compiler can vectorise."""
-    bits, best = values.view(np.int32), np.iinfo(np.int64).min
+    bits, best = values.view(np.int32), _INT64_MIN
     for index in range(len(bits)):
         ordered = np.int64(bits[index] ^ ((bits[index] >> 31) & 0x7FFFFFFF))
         best = max(best, int((ordered << 32) - index))

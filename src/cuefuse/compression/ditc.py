@@ -101,6 +101,15 @@ def _best_clusters(given: np.ndarray, tiles: np.ndarray) -> np.ndarray:
                 total += load(tiles, offset, _LANES) * given[word, label]
             store(fits, tile * _LANES, total)
             store(tops, 0, maximum(load(tops, 0, _LANES), total))
-        lane = tops.argmax()
-        best[word] = fits[:, lane].argmax() * _LANES + lane
+        lane = _first_largest(tops)
+        best[word] = _first_largest(fits[:, lane]) * _LANES + lane
+    return best
+
+
+@compiled
+def _first_largest(values: np.ndarray) -> int:
+    best, largest = 0, values[0]
+    for index in range(1, len(values)):
+        if values[index] > largest:
+            best, largest = index, values[index]
     return best

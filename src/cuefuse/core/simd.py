@@ -5,7 +5,9 @@ Numba vectorises simple loops by itself, but cannot keep a tile of sums in regis
 splits them to whatever width the processor has. Offsets count elements of a C-contiguous array
 and are not checked.
 
-Numba's disk cache does not notice edits to this file: delete `__pycache__` after one.
+A loop that calls NumPy's reductions, `iinfo` or `roll` makes each job that loads it import SciPy,
+which is a fifth of a short job's time. Numba's disk cache does not notice edits to this file:
+delete `__pycache__` after one.
 """
 
 import operator

@@ -88,14 +88,16 @@ def _filter_at(
     line = np.empty(8 * (width + 2 * reach), np.float32)
     recent = np.empty((n_taps, 8 * n_columns), np.float32)
     filtered = np.empty((len(rows), 8 * n_columns), np.float32)
-    done = -reach
+    weights, done = np.empty(n_taps, np.float32), -reach
     for index, centre in enumerate(rows):
         for y in range(max(done, centre - reach), centre + reach + 1):
             source = min(max(y, 0), height - 1)
             _vote_line(polar[0, source], polar[1, source], reach, line)
             _filter_line(line, triangle, starts, recent[(y + reach) % n_taps])
         done = centre + reach + 1
-        weights, out = np.roll(triangle, centre % n_taps), filtered[index]
+        for tap in range(n_taps):
+            weights[(tap + centre) % n_taps] = triangle[tap]
+        out = filtered[index]
         for offset in range(0, 8 * n_columns, 32):
             total = splat(_ZERO, 32)
             for tap in range(n_taps):

@@ -26,6 +26,7 @@ _LANES, _WORDS, _BLOCK = BYTE_LANES, 2 * BYTE_LANES, 48
 # A key holds a distance in its upper bits and the number of a vector of words in its lower 12.
 _VECTOR_BITS = 12
 _FLOAT_ROWS = 512
+_INT32_MAX, _INT64_MAX = np.iinfo(np.int32).max, np.iinfo(np.int64).max
 
 
 def nearest_centroid(descriptors: np.ndarray, centroids: np.ndarray) -> np.ndarray:
@@ -75,7 +76,7 @@ def _pack(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     quads = words.view(np.int32)
     n_tiles = -(-len(words) // _WORDS)
     tiles = np.zeros((n_tiles, quads.shape[1], _WORDS), np.int32)
-    keys = np.full(n_tiles * _WORDS, np.iinfo(np.int32).max, np.int32)
+    keys = np.full(n_tiles * _WORDS, _INT32_MAX, np.int32)
     for word in range(len(words)):
         for quad in range(quads.shape[1]):
             tiles[word // _WORDS, quad, word % _WORDS] = quads[word, quad]
@@ -95,11 +96,11 @@ def _search(rows: np.ndarray, tiles: np.ndarray, keys: np.ndarray) -> np.ndarray
         for row in range(count):
             for quad in range(rows.shape[1]):
                 block[row, quad] = rows[first + row, quad]
-        best[:] = np.iinfo(np.int32).max
+        best[:] = _INT32_MAX
         for tile in range(len(tiles)):
             _meet(block, tiles, keys, tile, best)
         for row in range(count):
-            winner = np.iinfo(np.int64).max
+            winner = _INT64_MAX
             for lane in range(best.shape[1]):
                 winner = min(winner, int(np.int64(best[row, lane])) * _LANES + lane)
             nearest[first + row] = winner & ((_LANES << _VECTOR_BITS) - 1)
