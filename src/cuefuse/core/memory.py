@@ -10,6 +10,7 @@ _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 def tune_memory() -> None:
     # Numba's many lasting objects would be searched again and again while loading, and at exit.
+    gc.freeze()
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     # glibc would give each image's arrays back, only to fault them in again for the next.

@@ -111,6 +111,21 @@ def write_parquet(path: Path, columns: Mapping[str, Any], attrs: Mapping[str, An
         parquet.write_table(pa.table(columns, metadata=metadata), file, write_page_checksum=True)
 
 
+def arrow_column(values: Sequence[str] | np.ndarray) -> Any:
+    """Wrap ASCII texts, or a matrix's rows of floats. pyarrow's own conversion imports pandas."""
+    import pyarrow as pa
+
+    if isinstance(values, np.ndarray):
+        kind, lengths = pa.list_(pa.float64()), np.full(len(values), values.shape[1])
+        flat = pa.py_buffer(np.ascontiguousarray(values, float))
+        data, children = [], [pa.Array.from_buffers(pa.float64(), values.size, [None, flat])]
+    else:
+        kind, lengths = pa.string(), np.array(list(map(len, values)))
+        data, children = [pa.py_buffer("".join(values).encode("ascii"))], []
+    offsets = pa.py_buffer(np.append(0, lengths.cumsum()).astype(np.int32))
+    return pa.Array.from_buffers(kind, len(values), [None, offsets, *data], children=children)
+
+
 def read_parquet(
     path: Path, names: Sequence[str] | None = None
 ) -> tuple[dict[str, list[Any]], dict[str, Any]]:
@@ -130,11 +145,12 @@ class DamagedFileError(InputError):
 
 @contextmanager
 def _reading(path: Path, *faults: type[Exception]) -> Iterator[None]:
+    damage = (zipfile.BadZipFile, zlib.error, ValueError, EOFError, KeyError, *faults)
     try:
         yield
     except InputError:
         raise
-    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, KeyError, *faults) as error:
+    except damage as error:
         raise DamagedFileError(f"{path} is damaged. Remove it and run again.") from error
 
 

@@ -142,7 +142,7 @@ class DatasetPlan:
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "DatasetPlan":
-        records = {
+        records: dict[str, Any] = {
             "description": Description(**content["description"]),
             "splits": [SplitPlan(**split) for split in content["splits"]],
             "final": content["final"] and SplitPlan(**content["final"]),

@@ -238,7 +238,7 @@ def _vectors(step: Step, found: _Found) -> tuple[np.ndarray, np.ndarray]:
     features = Features(*(found.paths(f for f in stage if f.step.key in below) for stage in stages))
     split = Split.read(found.dataset.cache / plan.split_path(found.split))
     used = np.isin(images.roles, [TRAIN, TEST] if split.test else [TRAIN]).any(axis=0)
-    described = used | bool(plan.final)
+    described = np.logical_or(used, bool(plan.final))
     ids = np.array(images.hashes)[described].tolist()
     return features.batch(split.name, ids, features.training(split)).output(step), described
 

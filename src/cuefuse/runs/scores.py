@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pyarrow import chunked_array
 
 from cuefuse.classifiers.choice import Choice
 from cuefuse.core.roles import Classifier, learned_states
 from cuefuse.core.step import State, Step, distinct
-from cuefuse.core.storage import read_parquet, write_arrays, write_parquet
+from cuefuse.core.storage import arrow_column, read_parquet, write_arrays, write_parquet
 from cuefuse.core.training import Training
 from cuefuse.runs.features import Features
 from cuefuse.runs.files import Compressor
@@ -104,9 +105,9 @@ def write_scores(file: Path, fitted: Path, classifier: Classifier, splits: list[
     states = ((f"{s.split}/{name}", state) for s in splits for name, state in s.states.items())
     write_arrays(fitted, [header(classifier), *states])
     columns = {
-        "split": [scored.split for scored in splits for _ in scored.images],
-        "image": [image for scored in splits for image in scored.images],
-        "scores": [row for scored in splits for row in scored.scores.astype(float)],
+        "split": arrow_column([scored.split for scored in splits for _ in scored.images]),
+        "image": arrow_column([image for scored in splits for image in scored.images]),
+        "scores": chunked_array([arrow_column(scored.scores) for scored in splits]),
     }
     write_parquet(file, columns, {scored.split: asdict(scored.fit) for scored in splits})
 
