@@ -1,6 +1,7 @@
 """Generous guesses at what steps cost. They size the jobs, and what each asks a cluster for."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from cuefuse.core.roles import Cue, ImageStep, Vectors, Words, dictionaries, stored_steps
@@ -18,6 +19,10 @@ _PRODUCTS_A_SECOND, _PIXELS_A_SECOND, _BINS_A_SECOND = 1e10, 2e6, 1e5
 _NETWORK_SECONDS = 1.0
 # A shard's results are held until it is written. From the shortest, two jobs beat one.
 _SHARD_MB, _SHARD_SECONDS, _SHORTEST_SECONDS, _SPLITS_SECONDS = 160, 200, 20, 600
+
+
+#: Tells whether a cue's descriptors are read from files.
+Kept = Callable[[Step], bool]
 
 
 class Cost(NamedTuple):
@@ -41,8 +46,10 @@ def image_bytes(step: Step, pixels: float, n_splits: int = 1) -> float:
     return _keypoints(step, pixels) * (2 * copies + 6 if isinstance(step, Words) else each)
 
 
-def _image_seconds(step: Step, pixels: float, n_splits: int) -> float:
-    n_passes = sum(isinstance(source, Cue | Detector) for source in distinct(step.walk()))
+def _image_seconds(step: Step, pixels: float, n_splits: int, kept: Kept = lambda _: False) -> float:
+    cues = distinct(s for s in step.walk(kept) if isinstance(s, Cue) and not kept(s))
+    detectors = [s for s in distinct(step.walk()) if isinstance(s, Detector)]
+    n_passes = len(cues) if isinstance(step, Cue | Words | Vectors) else 2 * len(detectors)
     products = sum(_keypoints(d, pixels) * d.size * d.cue.dimension for d in dictionaries(step))
     seconds = n_passes * pixels / _PIXELS_A_SECOND + n_splits * products / _PRODUCTS_A_SECOND
     return seconds or _NETWORK_SECONDS * isinstance(step, Vectors)
@@ -59,11 +66,10 @@ def _fit_seconds(step: Step, splits: list[SplitPlan]) -> float:
     return pairs * (sum(_lengths(step)) + 1e5) / _PRODUCTS_A_SECOND
 
 
-def shard_count(
-    step: ImageStep, pixels: float, n_images: int, n_splits: int, is_stored: bool
-) -> int:
+def shard_count(step: ImageStep, pixels: float, n_images: int, n_splits: int, kept: Kept) -> int:
     """Return a power of two, so that any two steps' shards nest."""
-    seconds = n_images * _image_seconds(step, pixels, n_splits)
+    seconds = n_images * _image_seconds(step, pixels, n_splits, lambda s: s != step and kept(s))
+    is_stored = kept(step) or not isinstance(step, Cue)
     megabytes = is_stored * n_images * image_bytes(step, pixels, n_splits) / MB
     need = max(1, min(2, seconds / _SHORTEST_SECONDS), seconds / _SHARD_SECONDS)
     return 2 ** math.ceil(math.log2(max(need, megabytes / _SHARD_MB)))

@@ -35,16 +35,19 @@ class Division:
     def add(self, experiment: Experiment, pixels: float, step_keys: dict[str, str]) -> None:
         classifier, size = experiment.classifier, experiment.size
         compressors = (smallest(s) for s in classifier.walk() if isinstance(s, Compressor))
-        for step in (classifier, *compressors):
-            self.divisions[task_key(step, size)] = costs.split_jobs(step, self.splits)
+        for fitted in (classifier, *compressors):
+            self.divisions[task_key(fitted, size)] = costs.split_jobs(fitted, self.splits)
+
+        def kept(step: Step) -> bool:
+            return task_key(step, size) in self.kept
+
         stored = {step.key for step in stored_steps(classifier)}
         for step in (step for step in distinct(classifier.walk()) if isinstance(step, ImageStep)):
             names = {name for name, key in step_keys.items() if key == step.key}
-            if is_kept := self._keeps(step, {*names, experiment.step_names.get(step.key)}, pixels):
+            if self._keeps(step, {*names, experiment.step_names.get(step.key)}, pixels):
                 self.kept.add(task_key(step, size))
-            if is_kept or step.key in stored or isinstance(step, Cue | Detector):
-                is_stored = is_kept or not isinstance(step, Cue)
-                count = costs.shard_count(step, pixels, self.n_images, self.n_splits, is_stored)
+            if kept(step) or step.key in stored or isinstance(step, Cue | Detector):
+                count = costs.shard_count(step, pixels, self.n_images, self.n_splits, kept)
                 if most := self.settings.shard_size:
                     count = 2 ** max(1, math.ceil(math.log2(self.n_images / most)))
                 self.divisions[task_key(step, size)] = count
