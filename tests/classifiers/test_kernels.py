@@ -8,8 +8,8 @@ from sklearn.svm import SVC
 
 from cuefuse import intersection_kernel
 from cuefuse.classifiers import additive
+from cuefuse.classifiers.kernel_map import KernelMap
 from cuefuse.classifiers.kernels import ChiSquared, Hellinger, Intersection
-from cuefuse.classifiers.streaming import KernelMap
 from tests.steps import GivenVectors, histograms
 
 GIVEN = GivenVectors(name="x")

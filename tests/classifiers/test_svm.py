@@ -10,8 +10,7 @@ from cuefuse.classifiers.choice import Choice
 from cuefuse.classifiers.dual import fit_svms
 from cuefuse.classifiers.kernels import Hellinger
 from cuefuse.classifiers.metrics import primary_metric
-from cuefuse.classifiers.streaming import StreamingSvm
-from cuefuse.classifiers.svm import Svm
+from cuefuse.classifiers.svm import StreamingSvm, Svm
 from cuefuse.compression.steps import AibBins, DitcBins, Pls
 from cuefuse.core.labels import Labels
 from tests.steps import GivenVectors, batch, histograms, training
@@ -143,7 +142,7 @@ def test_large_sets_stream_and_score_like_the_exact_kernel(random):
     large = Svm(channels=exact.channels, C=exact.C, max_exact=500).best_estimator(fitted)
     assert exact.best_estimator(fitted) is exact and isinstance(large, StreamingSvm)
     scores = [batch(fitted, a=new_a, b=new_b).output(svm) for svm in (exact, large)]
-    assert np.corrcoef(*(own.ravel() for own in scores))[0, 1] > 0.95
+    assert np.corrcoef(*(each.ravel() for each in scores))[0, 1] > 0.95
     assert (
         primary_metric(fitted.labels, scores[1]) > primary_metric(fitted.labels, scores[0]) - 0.02
     )

@@ -15,7 +15,9 @@ from pydantic import (
 )
 
 from cuefuse.classifiers.dual import fit_svms
+from cuefuse.classifiers.kernel_map import as_linear
 from cuefuse.classifiers.kernels import Kernel, Linear, as_kernel
+from cuefuse.classifiers.linear import fit_linear_svms
 from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.core.roles import Channel, Classifier
 from cuefuse.core.step import State, Step
@@ -24,6 +26,7 @@ from cuefuse.core.training import Batch, Fold, Training
 #: A Gram matrix of this many images takes 144 MB, and cross-validation holds several.
 MAX_EXACT = 6000
 
+_IMAGES_TO_CHOOSE_ON = 2500
 _SHARES = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.9)
 _FACTORS = (2.0, 0.5, 4.0, 0.25)
 
@@ -137,8 +140,6 @@ class Svm(Classifier):
         return self._held_out_scores(training, self._search(training))
 
     def best_estimator(self, training: Training) -> Classifier:
-        from cuefuse.classifiers.streaming import StreamingSvm
-
         if len(training.labels) <= (self.max_exact or np.inf) or self.combine == "product":
             return self
         return StreamingSvm(**{name: getattr(self, name) for name in Svm.model_fields})
@@ -201,3 +202,50 @@ class Svm(Classifier):
             changed = [scaled(np.where(ties == tie, f, 1) * current) for f in _FACTORS]
             chosen = best([chosen, *changed])
         return chosen
+
+
+class StreamingSvm(Svm):
+    """What `svm` becomes above `max_exact` images. Memory and time grow linearly with them."""
+
+    @cached_property
+    def kernels(self) -> tuple[Linear, ...]:
+        return tuple(as_linear(as_kernel(channel)) for channel in self.channels)
+
+    def best_estimator(self, training: Training) -> Classifier:
+        return self
+
+    def fit(self, training: Training) -> State:
+        return self._fit(training, self._search(training))
+
+    def _search(self, training: Training) -> Setting:
+        """Choose with exact kernels on a sample, since each trial on all would be a whole fit."""
+        exact = Svm(**{name: getattr(self, name) for name in Svm.model_fields})
+        return training.remember(
+            self, "setting", lambda: exact._search(training.sample(_IMAGES_TO_CHOOSE_ON))
+        )
+
+    def _fit(self, training: Training, setting: Setting) -> State:
+        state = {"C": np.array(setting.cost), "weights": np.array(setting.weights)}
+        scales = np.sqrt(self._gains(state)).tolist()
+        vectors = [training.output(kernel.input) for kernel in self.kernels]
+
+        def embedded(rows: np.ndarray) -> list[np.ndarray]:
+            channels = zip(scales, self.kernels, vectors, strict=True)
+            return [scale * kernel.embed(values[rows]) for scale, kernel, values in channels]
+
+        costs = setting.cost * self._importance(training)
+        weights, bias = fit_linear_svms(
+            lambda rows: np.hstack(embedded(rows)), training.labels, costs
+        )
+        ends = np.cumsum([part.shape[1] for part in embedded(np.arange(1))])
+        for index, (part, scale) in enumerate(
+            zip(np.split(weights, ends[:-1]), scales, strict=True)
+        ):
+            state[f"planes{index}"] = part / (scale or 1)
+        return state | {"bias": bias}
+
+    def _held_out_scores(self, training: Training, setting: Setting) -> np.ndarray:
+        def scores(fold: Fold) -> np.ndarray:
+            return self.transform(self._fit(fold.training, setting), fold.batch)
+
+        return training.remember(self, repr(setting), lambda: training.out_of_fold(scores))
