@@ -16,6 +16,7 @@ lint: install
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/snakefmt --check Snakefile workflow
+	.venv/bin/lint-imports --no-cache
 	.venv/bin/mypy
 
 benchmark: SYNC += --group peers
