@@ -42,7 +42,7 @@ def _solve(gram: np.ndarray, bounds: np.ndarray, max_steps: int) -> tuple[np.nda
     low, high, diagonal = np.minimum(bounds, 0), np.maximum(bounds, 0), np.diag(gram).copy()
     a, gradient = np.zeros(n), np.sign(bounds)
     merit = np.empty(n, np.float32)
-    top = bottom = 0.0
+    top, bottom = 1.0, -1.0
     for _ in range(max_steps):
         for t in range(n):
             merit[t] = gradient[t] if a[t] < high[t] else -np.inf
