@@ -5,3 +5,9 @@ jobs: 100
 retries: 2
 latency-wait: 60
 show-failed-logs: true
+# A pyramid takes less time than starting a job does, so several are built in turn on one core.
+groups:
+  - build_pyramids=pyramids
+group-components:
+  - pyramids=6
+cores: 1
