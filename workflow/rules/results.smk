@@ -29,12 +29,22 @@ def plans(record):
     return find
 
 
+def after(record, results):
+    """Take other results as an input: ancient, as in `cached`, unless this one is due anyway."""
+
+    def find(wildcards):
+        is_due = RUN.force_if_stale(RUN.shown(), record) or RUN.is_forcing
+        return [path if is_due else ancient(path) for path in results(wildcards)]
+
+    return find
+
+
 def figure_files(_):
-    return [ancient(f"{RESULTS}/figures/{name}.png") for name in RUN.contents.figures()]
+    return [f"{RESULTS}/figures/{name}.png" for name in RUN.contents.figures()]
 
 
 def table_files(_):
-    return [ancient(f"{RESULTS}/tables/{name}") for name in RUN.contents.tables()]
+    return [f"{RESULTS}/tables/{name}" for name in RUN.contents.tables()]
 
 
 rule write_table:
@@ -108,7 +118,7 @@ rule write_report:
         scores=read(Shown.scores),
         models=read(Shown.models),
         insights=read(Shown.insights),
-        figures=figure_files,
+        figures=after(KEYS + "/report.json", figure_files),
     output:
         report=report(
             update(RESULTS + "/report.html"),
@@ -133,9 +143,9 @@ rule write_results:
         manifests=read(Shown.manifests),
         scores=read(Shown.scores),
         model=lambda _: cached(RUN.contents.saved_model()),
-        tables=table_files,
-        figures=figure_files,
-        report=ancient(RESULTS + "/report.html"),
+        tables=after(KEYS + "/results.json", table_files),
+        figures=after(KEYS + "/results.json", figure_files),
+        report=after(KEYS + "/results.json", lambda _: [RESULTS + "/report.html"]),
     output:
         scores=report(
             update(RESULTS + "/scores.csv"),

@@ -4,7 +4,6 @@ from cuefuse.pipeline.job import job, paths
 from cuefuse.runs.features import write_pyramids
 from cuefuse.settings.registry import from_settings
 
-with job(snakemake.log[0]):
-    inputs, outputs, params = snakemake.input, snakemake.output, snakemake.params
+with job(snakemake) as (inputs, outputs, params):
     pyramid = from_settings(params.step)
     write_pyramids(Path(outputs.pyramids), pyramid, params.splits, paths(inputs.encodings))

@@ -5,8 +5,7 @@ from cuefuse.runs.features import Features, write_compressed
 from cuefuse.runs.lists import read_splits
 from cuefuse.settings.registry import from_settings
 
-with job(snakemake.log[0]):
-    inputs, outputs, params = snakemake.input, snakemake.output, snakemake.params
+with job(snakemake) as (inputs, outputs, params):
     features = Features(paths(inputs.encodings), paths(inputs.pyramids), paths(inputs.compressed))
     trainings = (
         (split.name, features.training(split)) for split in read_splits(paths(inputs.splits))

@@ -9,8 +9,7 @@ from cuefuse.runs.images import open_pictures
 from cuefuse.runs.lists import read_shard_lists
 from cuefuse.settings.registry import from_settings
 
-with job(snakemake.log[0]):
-    inputs, outputs, params = snakemake.input, snakemake.output, snakemake.params
+with job(snakemake) as (inputs, outputs, params):
     step, images = from_settings(params.step), read_shard_lists(paths(inputs.images))
     loaded, dictionaries = loaded_states([step]), paths(inputs.dictionaries)
     states = [loaded | read_dictionaries(dictionaries, split) for split in params.splits] or [

@@ -11,8 +11,7 @@ from cuefuse.runs.features import Features
 from cuefuse.runs.lists import Split, read_shard_lists
 from cuefuse.settings.registry import from_settings
 
-with job(snakemake.log[0]):
-    inputs, outputs, params = snakemake.input, snakemake.output, snakemake.params
+with job(snakemake) as (inputs, outputs, params):
     split = Split.read(Path(inputs.splits[0]))
     features = Features(paths(inputs.encodings), paths(inputs.pyramids), paths(inputs.compressed))
     predictor = Predictor.fit(

@@ -6,8 +6,7 @@ from cuefuse.runs.images import open_pictures, write_descriptors
 from cuefuse.runs.lists import read_shard_lists
 from cuefuse.settings.registry import from_settings
 
-with job(snakemake.log[0]):
-    inputs, outputs, params = snakemake.input, snakemake.output, snakemake.params
+with job(snakemake) as (inputs, outputs, params):
     cue, images = from_settings(params.step), read_shard_lists(paths(inputs.images))
     kept = paths(inputs.keypoints), paths(inputs.descriptors)
     pictures = open_pictures(cue, images, WorkingSize(*params.image_size), *kept)

@@ -6,8 +6,7 @@ from cuefuse.runs.lists import read_splits
 from cuefuse.runs.scores import score_split, write_scores
 from cuefuse.settings.registry import from_settings
 
-with job(snakemake.log[0]):
-    inputs, outputs, params = snakemake.input, snakemake.output, snakemake.params
+with job(snakemake) as (inputs, outputs, params):
     classifier = from_settings(params.step)
     features = Features(paths(inputs.encodings), paths(inputs.pyramids), paths(inputs.compressed))
     scored = [

@@ -6,8 +6,7 @@ from cuefuse.pipeline.job import job, paths
 from cuefuse.runs.dictionaries import read_samples, write_dictionaries
 from cuefuse.settings.registry import from_settings
 
-with job(snakemake.log[0]):
-    inputs, outputs, params = snakemake.input, snakemake.output, snakemake.params
+with job(snakemake) as (inputs, outputs, params):
     step, samples = from_settings(params.step), read_samples(paths(inputs.samples))
     by_split = {split: learn_from(step, samples, pool) for split, pool in params.pools.items()}
     for split, frozen in params.frozen.items():

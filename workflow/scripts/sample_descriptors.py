@@ -9,8 +9,7 @@ from cuefuse.runs.images import open_pictures
 from cuefuse.runs.lists import read_shard_lists
 from cuefuse.settings.registry import from_settings
 
-with job(snakemake.log[0]):
-    inputs, outputs, params = snakemake.input, snakemake.output, snakemake.params
+with job(snakemake) as (inputs, outputs, params):
     cue, listed = from_settings(params.step), read_shard_lists(paths(inputs.images))
     images, states = {image: listed[image] for image in params.images}, loaded_states([cue])
     kept = paths(inputs.keypoints), paths(inputs.descriptors)

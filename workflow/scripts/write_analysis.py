@@ -6,8 +6,7 @@ from cuefuse.reporting.scores import write_csv
 from cuefuse.reporting.uncertainty import difference_frame
 from cuefuse.runs.run import load_run
 
-with job(snakemake.log[0]):
-    inputs, outputs, params = snakemake.input, snakemake.output, snakemake.params
+with job(snakemake) as (inputs, outputs, params):
     analyses = {"differences": difference_frame, "compression": compression_frame}
     frame = analyses[snakemake.wildcards.analysis](load_run(inputs.plans[0]))
     write_csv(Path(outputs.csv), frame)

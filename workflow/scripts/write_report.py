@@ -5,8 +5,7 @@ from cuefuse.pipeline.job import job, paths, record_key
 from cuefuse.reporting.page import render_report
 from cuefuse.runs.run import load_run
 
-with job(snakemake.log[0]):
-    inputs, outputs, params = snakemake.input, snakemake.output, snakemake.params
+with job(snakemake) as (inputs, outputs, params):
     pictures = {file.stem: file.read_bytes() for file in paths(inputs.figures)}
     benchmarks = {stage: paths(files) for stage, files in params.benchmarks.items()}
     page = render_report(load_run(inputs.plans[0]), pictures, benchmarks)

@@ -6,8 +6,7 @@ from cuefuse.reporting.scores import write_csv
 from cuefuse.reporting.tables import as_latex, as_markdown, table_frame
 from cuefuse.runs.run import load_run
 
-with job(snakemake.log[0]):
-    inputs, outputs, params = snakemake.input, snakemake.output, snakemake.params
+with job(snakemake) as (inputs, outputs, params):
     run = load_run(inputs.plans[0])
     table = run.settings.tables[snakemake.wildcards.table]
     frame = table_frame(run, table)

@@ -4,10 +4,12 @@ import logging
 import os
 import re
 import sys
+import time
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from cuefuse.core.errors import InputError
 from cuefuse.core.memory import tune_memory
@@ -15,20 +17,28 @@ from cuefuse.core.storage import DamagedFileError, file_digest, read_json, write
 
 
 @contextmanager
-def job(log: str) -> Iterator[None]:
-    """Keep a log, and turn a failure into one message. Lines for the user start `cuefuse: `."""
+def job(snakemake: Any) -> Iterator[tuple[Any, Any, Any]]:
+    """Yield the inputs, outputs and params. Keep a log, and turn a failure into one message.
+
+    Lines for the user start `cuefuse: `.
+    """
     tune_memory()
     # Users' steps may lie in the working folder.
     sys.path.append(str(Path.cwd()))
     logger, shown = logging.getLogger("cuefuse"), logging.StreamHandler()
     try:
+        log = snakemake.log[0]
         logging.basicConfig(filename=log, filemode="w", format="%(message)s", encoding="utf-8")
         shown.setLevel(logging.WARNING)
         logger.addHandler(shown)
         logger.setLevel(logging.INFO)
         logger.info("Started")
+        # Snakemake fails a job whose output is older than an input, even an ancient one.
+        for file in paths(snakemake.input):
+            if file.stat().st_mtime > time.time():
+                file.touch()
         with warnings.catch_warnings(record=True) as caught:
-            yield
+            yield snakemake.input, snakemake.output, snakemake.params
         for kind, text in dict.fromkeys((w.category.__name__, str(w.message)) for w in caught):
             if kind == "ConvergenceWarning":
                 logger.warning("cuefuse: %s", text)

@@ -95,10 +95,18 @@ class Planner:
         settings = self.settings.model_dump(mode="json")
         return digest(_RESULTS_VERSION, settings, self.contents.datasets, shown.identity())
 
-    def force_if_stale(self, shown: Shown, record: str) -> None:
+    def force_if_stale(self, shown: Shown, record: str) -> bool:
         path = self._results.parent / record
-        if not is_current(path, self.key(shown)):
+        if is_stale := not is_current(path, self.key(shown)):
             self._workflow.dag.forcefiles.add(str(path))
+        return is_stale
+
+    @property
+    def is_forcing(self) -> bool:
+        """Whether the command line makes jobs run although their outputs exist."""
+        asked, execution = self._workflow.dag_settings, self._workflow.execution_settings
+        is_redoing = asked.force_incomplete and execution and not execution.ignore_incomplete
+        return bool(asked.forcerun or asked.forcetargets or is_redoing)
 
     def plans(self, names: Iterable[str]) -> dict[str, DatasetPlan]:
         names = list(names)

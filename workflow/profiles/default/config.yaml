@@ -1,6 +1,8 @@
 # Snakemake applies this profile to every run.
 # Files are written whole or not at all, and named by their content's identity,
 # so a killed run needs no unlocking and can simply be started again.
+ignore-incomplete: true
+# For --report and the like, which do not heed the line above.
 rerun-incomplete: true
 nolock: true
 scheduler: greedy
