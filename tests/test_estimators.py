@@ -15,12 +15,12 @@ def test_follows_scikit_learns_conventions(estimator, check):
 
 def test_public_names():
     names = {"AIB", "DITC", "LRFFClassifier", "Model", "dense_sift", "intersection_kernel"}
-    assert {getattr(cuefuse, name).__name__ for name in cuefuse.__all__} == names
+    assert {getattr(cuefuse, name).__name__ for name in cuefuse.__all__} == {*names, "load_run"}
 
 
 def test_prediction_and_jobs_import_no_heavy_library():
     code = (
-        "import sys, cuefuse.cli.predict, cuefuse.pipeline.describing, cuefuse.pipeline.fitting\n"
+        "import sys, cuefuse.cli.predict, cuefuse.pipeline.job, cuefuse.runs.scores\n"
         "from cuefuse.settings.registry import STEP_TYPES, step_class\n"
         "list(map(step_class, STEP_TYPES))\n"
         "print(*{'sklearn', 'torch', 'pandas', 'snakemake', 'matplotlib'} & set(sys.modules))"

@@ -5,17 +5,15 @@ import itertools
 
 import numpy as np
 import pytest
-from cuefuse.pipeline.describing import sample
-from cuefuse.pipeline.fitting import learned_states
 from numpy.testing import assert_allclose
 
 from cuefuse import Model
-from cuefuse.classifiers.calibration import calibrate
 from cuefuse.core.labels import Labels
 from cuefuse.core.roles import dictionaries, loaded_states
 from cuefuse.core.training import Training
 from cuefuse.datasets.demo import COLOURS, SHAPES, SIDE, draw_image
 from cuefuse.datasets.images import WorkingSize
+from cuefuse.dictionary.sampling import draw_descriptors
 from cuefuse.model.predictor import Predictor
 from cuefuse.settings.registry import StepBuilder
 
@@ -70,25 +68,13 @@ def fit(settings, each=4):
     images = [blank.open(draw_image(*kind, seed)[0]) for kind in KINDS for seed in range(each)]
     for step in dictionaries(classifier):
         states[step.key] = step.learn(
-            np.concatenate([sample(i, step.cue, 100, "0") for i in images])
+            np.concatenate([draw_descriptors(i, step.cue, 100, 0) for i in images])
         )
     labels = Labels.of_classes(np.arange(len(images)) // each, len(KINDS))
     training = Training(
         blank.batch(list(map(blank.encode, images)))._source, labels, np.arange(len(images))
     )
-    classifier = classifier.best_estimator(training)
-    states |= learned_states(classifier, training)
-    return Model(
-        Predictor(
-            classifier,
-            states,
-            calibrate(classifier.cross_validate(training), labels),
-            names,
-            False,
-            WorkingSize(SIDE),
-            {},
-        )
-    )
+    return Model(Predictor.fit(classifier, training, states, names, WorkingSize(SIDE), {}))
 
 
 def reloaded(model, folder):

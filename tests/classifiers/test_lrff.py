@@ -76,7 +76,7 @@ def test_kernels_share_their_regressions(random, monkeypatch):
     fitted.state(Logistic(channels=(A,)))
     monkeypatch.delattr(lrff, "logistic_path")
     for kernel in ("lrmk", "cpk", "icsk"):
-        fitted.keep_only([step := Lrff(channels=(A,), kernel=kernel, C=(1, 10))])
+        step = Lrff(channels=(A,), kernel=kernel, C=(1, 10))
         assert (fitted.output(step).argmax(axis=1) == Y).all()
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+from cuefuse import load_run
 from tests.workflow.running import cuefuse
 
 RESULTS = "work/results/photos"
@@ -55,3 +56,10 @@ def test_frozen_dictionaries_outlive_the_images_that_they_learned_from(release):
         shutil.copy(release / f"new/{name}/50.png", release / "photos" / name)
     train(release, "only=svm", "baseline=null", "splits=1", "freeze_dictionaries=true")
     assert centroids(release / "model") == centroids(release / "models/svm.cuefuse")
+
+
+def test_load_run_gives_the_frames_and_says_what_it_lacks(release):
+    run = load_run(release / RESULTS)
+    assert len(run.scores) and set(run.predictions["path"]) <= set(run.manifest["path"])
+    with pytest.raises(ValueError, match="Run the workflow again"):
+        run.features("shape")

@@ -12,6 +12,9 @@ from cuefuse.core.labels import Labels
 from cuefuse.core.text import for_markdown, for_spreadsheet
 from cuefuse.reporting import tables
 from cuefuse.reporting.uncertainty import interval, replicates
+from cuefuse.runs.outcomes import Costs, Outcome
+from cuefuse.runs.plan import Description
+from cuefuse.runs.scores import Fit
 from cuefuse.settings.experiments import build_experiments
 from cuefuse.settings.files import load_settings
 from cuefuse.settings.schema import Table
@@ -23,20 +26,18 @@ LABELS = Labels.of_classes([0, 0, 1, 1], 2)
 def dataset(
     labels, scores_by_split, groups=None, status="comparable", standard=True, classifier=None
 ):
+    fit, rows = Fit(["a", "b"], 10, {}, []), np.arange(len(labels))
     outcomes = [
-        SimpleNamespace(rows=np.arange(len(labels)), labels=labels, scores=s, size=10)
-        for s in scores_by_split
+        Outcome(n, rows, labels, scores, fit) for n, scores in enumerate(scores_by_split, 1)
     ]
-    record = {
-        "status": status,
-        "standard_protocol": standard,
-        "groups": range(len(labels)) if groups is None else groups,
-    }
-    result = SimpleNamespace(
-        outcomes=outcomes, classifier=classifier, costs={"model_mb": 1.0, "ms": 9.0}
-    )
     return SimpleNamespace(
-        record=record, labels=labels, classes=["a", "b"], results={"mine": result}
+        description=Description("", status, standard, [], [], []),
+        images=SimpleNamespace(groups=rows if groups is None else groups),
+        labels=labels,
+        classes=fit.classes,
+        results={
+            "mine": SimpleNamespace(outcomes=outcomes, classifier=classifier, costs=Costs(1, 9))
+        },
     )
 
 

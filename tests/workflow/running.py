@@ -12,7 +12,7 @@ from cuefuse.settings.files import amend
 
 CHECKOUT = Path(__file__).parents[2]
 
-#: The default config at a size that takes seconds.
+#: Two of the default config's cues through every stage, at a size that takes seconds.
 SMALL = {
     "name": "small",
     "image_size": 96,
@@ -20,13 +20,22 @@ SMALL = {
     "classifier": {"C": 10},
     "steps": {
         "grid": {"bin_sizes": [3, 5]},
-        **{
-            name: {"size": 40, "samples": 3000}
-            for name in ("shape_words", "hue_words", "name_words")
-        },
-        **{f"compact_{name}": {"size": 30} for name in ("shape", "hues", "names")},
+        **{name: {"size": 40, "samples": 3000} for name in ("shape_words", "hue_words")},
+        "compact_shape": {"size": 30},
     },
+    "experiments": {
+        "compact": {"channels": ["compact_shape"]},
+        "late_fusion": {"channels": ["shape", "hues"]},
+    },
+    "tables": {"shape": {"title": "Shape alone", "rows": [{"experiment": "compact"}]}},
 }
+
+
+#: The cache's folders that jobs write, in the pipeline's order.
+STAGES = (
+    *("keypoints", "descriptors", "samples", "dictionaries", "encodings"),
+    *("pyramids", "compressed", "scores", "models"),
+)
 
 
 def call(command, fails=False, **options):
@@ -76,3 +85,10 @@ def mean_scores(folder, metric="accuracy"):
 def predictions(directory, name="small"):
     frame = pd.read_parquet(directory / "results" / name / "predictions.parquet")
     return frame.assign(scores=frame["scores"].map(list))
+
+
+def stored_files(directory, stage="*"):
+    """Return the paths of a stage's files, relative to the cache."""
+    cache = directory / "results/_cache"
+    files = (path for path in cache.glob(f"[!_]*/{stage}/**/*") if path.is_file())
+    return sorted(str(path.relative_to(cache)) for path in files)

@@ -11,19 +11,22 @@ import pytest
 
 from tests.workflow.running import (
     SMALL,
+    STAGES,
     predictions,
     small_run,
     snakemake,
     snakemake_command,
+    stored_files,
     write_config,
 )
 
 pytestmark = pytest.mark.slow
 
 
-def test_cores_and_shard_size_change_nothing(finished, drawn, tmp_path):
-    small_run(tmp_path, drawn, cores=1, shard_size=20)
-    assert len(list(tmp_path.glob("results/_cache/encodings/*"))) == 4
+def test_cores_shards_and_kept_descriptors_change_nothing(finished, drawn, tmp_path):
+    small_run(tmp_path, drawn, cores=1, shard_size=40, keep_descriptors=False)
+    assert len(stored_files(tmp_path, "encodings")) == 2 * len(stored_files(finished, "encodings"))
+    assert stored_files(finished, "descriptors") and not stored_files(tmp_path, "descriptors")
     assert predictions(tmp_path).equals(predictions(finished))
 
 
@@ -37,12 +40,13 @@ def test_removing_and_relabelling_give_a_fresh_runs_results(again, images, tmp_p
 
 def test_killed_in_every_stage_it_still_ends_with_the_same_results(finished, drawn, tmp_path):
     arguments = ["--configfile", write_config(tmp_path, SMALL | {"images": str(drawn)})]
-    for stage in ("samples", "dictionaries", "encodings", "scores", "results"):
+    logs = [f"*/{stage}/**/*.log" for stage in STAGES]
+    for log in (*logs, "_runs/*/figures/*.log", "_runs/*/report.log", "_runs/*/results.log"):
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         with subprocess.Popen(
             snakemake_command(tmp_path, *arguments), start_new_session=True, **quiet
         ) as run:
-            while not list(tmp_path.glob(f"results/_logs/{stage}/*.log")):
+            while not list(tmp_path.glob(f"results/_logs/{log}")):
                 assert run.poll() is None
                 time.sleep(0.02)
             os.killpg(run.pid, signal.SIGKILL)
@@ -63,7 +67,7 @@ def test_a_disk_that_fills_up_is_named_and_spoils_nothing(finished, drawn, tmp_p
 
 
 def test_removing_a_damaged_file_mends_the_run(again, finished, drawn):
-    damaged = next(again.glob("results/_cache/scores/*.npz"))
+    damaged = next(again.glob("results/_cache/*/scores/*/*.parquet"))
     damaged.write_bytes(damaged.read_bytes()[:-9])
     assert f"{damaged.name} is damaged" in small_run(again, drawn, fails=True)
     damaged.unlink()

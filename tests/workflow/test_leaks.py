@@ -1,22 +1,32 @@
-"""Nothing fitted may depend on a test image or label. test_svm.py shuffles the labels."""
+"""Nothing fitted may depend on a test image or label."""
 
 import shutil
 
+import numpy as np
+import pytest
 from PIL import Image
 
-from tests.workflow.running import predictions, small_run
+from cuefuse.datasets.demo import draw_demo
+from tests.workflow.running import mean_scores, predictions, small_run, stored_files
+
+pytestmark = pytest.mark.slow
 
 SUPERVISED = {
-    "attention": {
-        "channels": [{"type": "attention", "words": "shape_words", "attend": ["hue_words"]}]
-    },
-    "lrff": {"channels": ["shape", "hues"], "classifier": {"type": "lrff"}},
-    "pls": {"channels": [{"type": "pls", "input": "shape_pyramid", "size": 10}]},
-    "ditc": {
-        "channels": ["compact_shape", "names"],
+    "compact": {
+        "channels": [
+            "compact_shape",
+            {"type": "pls", "input": "shape_pyramid", "size": 10},
+            {"type": "attention", "words": "shape_words", "attend": ["hue_words"]},
+        ],
         "classifier": {"C": [1, 10], "weights": "tuned"},
     },
+    "late_fusion": {"channels": ["hues"], "classifier": {"type": "lrff"}},
 }
+
+
+def learned(file):
+    with np.load(file) as arrays:
+        return {name: arrays[name].tobytes() for name in arrays if not name.endswith("/seconds")}
 
 
 def test_other_test_images_and_labels_change_no_fitted_file(drawn, tmp_path):
@@ -33,12 +43,22 @@ def test_other_test_images_and_labels_change_no_fitted_file(drawn, tmp_path):
             (variant / "images" / part / label).mkdir(parents=True, exist_ok=True)
             image.save(variant / "images" / part / label / f"{path.parent.name}{path.name}")
         small_run(variant, variant / "images", experiments=SUPERVISED)
-        files = [
-            p
-            for stage in ("dictionaries", "fitted", "models")
-            for p in variant.glob(f"results/_cache/{stage}/*")
-        ]
-        fitted.append(sorted(path.read_bytes() for path in files))
+        stages = ("dictionaries", "compressed", "fitted", "models")
+        files = [path for stage in stages for path in stored_files(variant, stage)]
+        fitted.append([learned(variant / "results/_cache" / file) for file in files])
         shutil.rmtree(variant / "images")
-    assert len(fitted[0]) == 5 and fitted[0] == fitted[1]
+    assert len(fitted[0]) == 7 and fitted[0] == fitted[1]
     assert not predictions(tmp_path / "first").equals(predictions(tmp_path / "second"))
+
+
+def test_shuffled_labels_score_at_chance_through_stored_compressors(tmp_path, random):
+    draw_demo(tmp_path / "drawn", images_a_class=20)
+    paths = sorted(tmp_path.glob("drawn/*/*.png"))
+    rows = zip(paths, random.permutation(np.arange(len(paths)) % 3), strict=True)
+    table = tmp_path / "shuffled.csv"
+    table.write_text("path,label\n" + "".join(f"{path},{label}\n" for path, label in rows))
+    # Many bins for few images: a compressor that saw the held-out labels would score nearly 1.
+    steps = {"shape_words": {"size": 300}}
+    for part in ("validation", "test"):
+        small_run(tmp_path, table, only=["compact"], main="compact", steps=steps, score_on=part)
+        assert abs(mean_scores(tmp_path / "results/small")["compact"] - 1 / 3) < 0.15

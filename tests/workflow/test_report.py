@@ -53,9 +53,9 @@ def trained(drawn, tmp_path_factory):
     (folder / "photos/red_star/00.png").write_text("broken")
     shutil.copy(folder / "photos/red_disc/00.png", folder / "photos/red_disc/01.png")
     rows = [
-        [path.relative_to(folder), name, f"{own.name}{int(path.stem) // 2}"]
-        for name, own in zip(NAMES, sorted((folder / "photos").iterdir()), strict=True)
-        for path in own.iterdir()
+        [path.relative_to(folder), name, f"{members.name}{int(path.stem) // 2}"]
+        for name, members in zip(NAMES, sorted((folder / "photos").iterdir()), strict=True)
+        for path in members.iterdir()
     ]
     config = SMALL | {
         "extends": "default",

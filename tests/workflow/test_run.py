@@ -1,8 +1,7 @@
-"""One small run: what it writes, what it reruns, and the model that it saves."""
+"""One small run: what it writes and refuses, and the model that it saves."""
 
 import csv
 import io
-import json
 import os
 import shutil
 
@@ -15,92 +14,26 @@ from PIL import Image
 from cuefuse import Model
 from cuefuse.core.errors import InputError
 from cuefuse.core.storage import write_arrays
-from cuefuse.cues.hue import Hue
-from cuefuse.datasets.demo import draw_image
-from cuefuse.pipeline.plan import plan_run
-from cuefuse.settings.files import load_settings
-from tests.workflow.running import SMALL, cuefuse, jobs, predictions, small_run
+from tests.workflow.running import STAGES, cuefuse, predictions, small_run, stored_files
 
 RESULTS = "results/small"
-CLASSIFY_ONLY = {"fit_classifiers": 1, "export_model": 1, "write_results": 1}
-
-
-def planned(directory, images, **config):
-    return jobs(small_run(directory, images, "--dry-run", **{"save_model": "split1"} | config))
 
 
 def test_scores_have_the_fixed_columns_and_follow_from_the_predictions(finished):
     scores = pd.read_csv(finished / RESULTS / "scores.csv")
     assert list(scores) == ["dataset", "experiment", "split", "size", "metric", "value"]
     accuracy = scores.query("metric == 'accuracy'").set_index("experiment")
-    assert accuracy["size"].tolist() == [40, 40, 40, 120, 2520, 90]
-    for name, own in predictions(finished).groupby("experiment"):
-        right = own["path"].str.split("/").str[0] == own["predicted"]
+    assert accuracy["size"].tolist() == [30, 80]
+    for name, rows in predictions(finished).groupby("experiment"):
+        right = rows["path"].str.split("/").str[0] == rows["predicted"]
         assert accuracy.loc[name, "value"] == pytest.approx(right.mean())
 
 
 def test_every_job_leaves_a_log_and_a_benchmark(finished):
-    for order in (finished / "results/_cache/jobs").glob("*/*.json"):
-        log = finished / "results/_logs" / order.parent.name / f"{order.stem}.log"
-        assert "Finished" in log.read_text() and log.with_suffix(".tsv").exists()
-
-
-def test_second_run_does_nothing_even_without_snakemakes_records(again, drawn):
-    assert planned(again, drawn) == {}
-    shutil.rmtree(again / ".snakemake")
-    assert planned(again, drawn) == {}
-
-
-def test_changing_c_reruns_no_descriptor_and_going_back_restores_the_scores(again, drawn):
-    before = predictions(again)
-    assert jobs(small_run(again, drawn, classifier={"C": 0.01})) == CLASSIFY_ONLY
-    assert not predictions(again).equals(before)
-    shutil.rmtree(again / ".snakemake")
-    assert jobs(small_run(again, drawn, save_model="split1")) == {"write_results": 1}
-    assert predictions(again).equals(before)
-
-
-def test_changing_one_dictionary_redoes_only_its_words(again, drawn):
-    earlier = set(again.glob("results/_cache/jobs/*/*.json"))
-    expected = CLASSIFY_ONLY | {"learn_dictionaries": 1, "encode_images": 2}
-    assert planned(again, drawn, steps={"hue_words": {"size": 41}}) == expected
-    orders = [
-        json.loads(p.read_text()) for p in set(again.glob("results/_cache/jobs/*/*.json")) - earlier
-    ]
-    tasks = {order["stage"]: len(order["tasks"]) for order in orders}
-    # Of the six experiments, two do not use hue.
-    assert tasks == {"dictionaries": 1, "encodings": 1, "scores": 4, "models": 1}
-
-
-def test_a_changed_algorithm_redoes_only_what_depends_on_it(again, drawn, monkeypatch):
-    earlier = set(again.glob("results/_cache/jobs/*/*"))
-    monkeypatch.setattr(Hue, "version", Hue.version + 1)
-    plan_run(load_settings(SMALL | {"images": str(drawn)}), again / "results")
-    new = [
-        path.name
-        for path in set(again.glob("results/_cache/jobs/*/*")) - earlier
-        if "split" not in path.name
-    ]
-    assert len(new) == 5 and all("hue" in name and "shape" not in name for name in new)
-
-
-def test_moved_images_are_not_described_again(again, images):
-    assert planned(again, images) == {"write_results": 1}
-
-
-def test_replaced_image_with_an_older_date_is_noticed(again, images):
-    planned(again, images)
-    path = images / predictions(again)["path"][0]
-    Image.fromarray(draw_image("red", "star", 99)[0]).save(path)
-    os.utime(path, (0, 0))
-    found = planned(again, images)
-    assert found.pop("encode_images") <= 2 and found == CLASSIFY_ONLY
-
-
-def test_with_frozen_dictionaries_a_new_image_reruns_only_its_shard(again, images):
-    Image.fromarray(draw_image("red", "star", 99)[0]).save(images / "red_star/added.png")
-    assert planned(again, images)["learn_dictionaries"] == 3
-    assert planned(again, images, freeze_dictionaries=True) == CLASSIFY_ONLY | {"encode_images": 1}
+    for stage in STAGES:
+        logs = [finished / "results/_logs" / file for file in stored_files(finished, stage)]
+        assert logs and all("Finished" in log.with_suffix(".log").read_text() for log in logs)
+        assert all(log.with_suffix(".tsv").exists() for log in logs)
 
 
 @pytest.mark.parametrize(
@@ -131,7 +64,7 @@ def test_a_mistake_gives_one_message_and_no_output(tmp_path, images, damage, con
 def test_truncated_intermediate_is_named_and_the_old_results_stay(again, drawn):
     before, shard = (
         (again / RESULTS / "scores.csv").read_bytes(),
-        next(again.glob("results/_cache/encodings/*.npz")),
+        next(again.glob("results/_cache/*/pyramids/hues-*.npz")),
     )
     os.truncate(shard, shard.stat().st_size // 2)
     output = small_run(again, drawn, fails=True, classifier={"C": 2})
