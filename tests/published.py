@@ -30,7 +30,7 @@ def flowers(folder, each=4):
     for split in (1, 2, 3):
         turned = np.roll(numbers, split, axis=1)
         parts = {"tst": turned[:, 0], "val": turned[:, 1], "trn": turned[:, 2:].ravel()}
-        lists |= {f"{part}{split}": own[None] for part, own in parts.items()}
+        lists |= {f"{part}{split}": numbers[None] for part, numbers in parts.items()}
     savemat(folder / "datasplits.mat", lists)
 
 

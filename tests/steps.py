@@ -48,11 +48,11 @@ def apply(step, rgb, states=None):
 def word_lists(*images):
     """Each image is a list of words, or of (word, x cell, y cell)."""
     rows = [
-        np.array([p if np.ndim(p) else (p, 0, 0) for p in own]).reshape(-1, 3) for own in images
+        np.array([p if np.ndim(p) else (p, 0, 0) for p in image]).reshape(-1, 3) for image in images
     ]
     points = np.concatenate(rows)
-    weights = np.concatenate([np.ones(len(own), np.float32) / len(own) for own in rows])
-    counts = np.array([len(own) for own in rows])
+    weights = np.concatenate([np.ones(len(image), np.float32) / len(image) for image in rows])
+    counts = np.array([len(image) for image in rows])
     return WordLists(
         points[:, 0].astype(np.uint16), points[:, 1:].astype(np.uint8), weights, counts
     )

@@ -20,11 +20,11 @@ def test_matches_its_definition(rgb, channels, radius):
 
     def literal(x, y):
         def difference(dx, dy):
-            own, other = (
+            patch, other = (
                 padded[:, y + radius + j :, x + radius + i :][:, :5, :5]
                 for i, j in ((0, 0), (dx, dy))
             )
-            return np.square(own - other).sum()
+            return np.square(patch - other).sum()
 
         variance = max(
             900 * channels, *(difference(*d) for d in ((1, 0), (-1, 0), (0, 1), (0, -1)))

@@ -32,8 +32,8 @@ def read(tmp_path):
 
 def rows(found):
     labels = (
-        [name for name, has in zip(found.classes, own, strict=True) if has]
-        for own in found.labels.positive
+        [name for name, has in zip(found.classes, row, strict=True) if has]
+        for row in found.labels.positive
     )
     roles = [None] * len(found.paths) if found.given is None else found.given[0]
     return dict(zip(found.paths, zip(labels, roles, found.groups, strict=True), strict=True))
@@ -133,4 +133,4 @@ def test_multilabel_by_rows_or_in_one_cell(read):
     found = read(
         "path,label\nimg/a.jpg,x\nimg/a.jpg,y\nimg/b.jpg,y; z\nimg/é.jpg,\n", multilabel=True
     )
-    assert [own[0] for own in rows(found).values()] == [["x", "y"], ["y", "z"], []]
+    assert [row[0] for row in rows(found).values()] == [["x", "y"], ["y", "z"], []]

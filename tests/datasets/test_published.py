@@ -47,9 +47,9 @@ def test_real_sets_follow_their_protocols(data, name, expected):
 )
 def test_layouts_of_the_other_sets(tmp_path, name, folder, counts, expected):
     for index, count in enumerate(counts):
-        (own := tmp_path / name / folder / f"class{index}").mkdir(parents=True)
+        (members := tmp_path / name / folder / f"class{index}").mkdir(parents=True)
         for number in range(count):
-            (own / f"{number}.jpg").touch()
+            (members / f"{number}.jpg").touch()
     assert protocol(read_published(name, tmp_path)) == expected
 
 

@@ -37,9 +37,9 @@ CLASSES = np.repeat([0, 1], [40, 20])
 def test_five_different_stratified_splits(rule, train, test):
     roles = splits(CLASSES, split=rule)
     assert len(np.unique(roles, axis=0)) == 5
-    for own in roles:
-        assert np.bincount(CLASSES[own == TRAIN]).tolist() == train
-        assert np.bincount(CLASSES[own == TEST]).tolist() == test
+    for split in roles:
+        assert np.bincount(CLASSES[split == TRAIN]).tolist() == train
+        assert np.bincount(CLASSES[split == TEST]).tolist() == test
 
 
 def test_folds_test_every_image_once():

@@ -10,8 +10,8 @@ from cuefuse.keypoints.samplers import Grid
 
 def test_mixture_is_as_likely_as_scikit_learns(random):
     centres, spreads = random.normal(size=(5, 6)), random.uniform(0.3, 0.8, (5, 6))
-    own = random.integers(5, size=4000)
-    points = random.normal(centres[own], spreads[own]).astype(np.float32)
+    components = random.integers(5, size=4000)
+    points = random.normal(centres[components], spreads[components]).astype(np.float32)
     fitted = fit_mixture(points, 10, 40, seed=0)
     densities = norm.pdf(points[:, None], fitted["means"], fitted["variances"] ** 0.5).prod(axis=2)
     theirs = GaussianMixture(10, covariance_type="diag", random_state=0).fit(points)

@@ -41,7 +41,7 @@ def test_fisher_pyramid_matches_its_definition(rgb, states):
     )
     upper = apply(SIFT.keypoints, rgb).frames[:, 1] < 40
     literal = np.concatenate(
-        [normalised(own.sum(axis=0)) for own in (each, each[upper], each[~upper])]
+        [normalised(region.sum(axis=0)) for region in (each, each[upper], each[~upper])]
     )
     ours = apply(Fisher(mixture=GMM, layout=("1x1", "2x1")), rgb, states)
     assert_allclose(ours, literal / 3**0.5, atol=2e-3)

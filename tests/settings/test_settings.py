@@ -87,12 +87,12 @@ def test_a_setting_changes_only_the_keys_that_depend_on_it():
 
 
 def test_sweeps_multiply_and_choices_nest():
-    own = {
+    experiment = {
         "channels": ["shape"],
         "sweep": {"shape.levels": [0, 1]},
         "choose": {"shape_words.size": [5, 7]},
     }
-    built = experiments({"experiments": {"mine": own}})
+    built = experiments({"experiments": {"mine": experiment}})
     assert list(built) == ["mine@0", "mine@1"]
     assert [option.length_for(2) for option in built["mine@1"].classifier.options] == [25, 35]
 
