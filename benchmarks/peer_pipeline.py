@@ -32,9 +32,9 @@ def describe(path: Path) -> tuple[np.ndarray, np.ndarray]:
     for size in BIN_SIZES:
         offset = int(1.5 * (max(BIN_SIZES) - size))
         smoothed = cv2.GaussianBlur(grey, (0, 0), size / 6)[offset:, offset:]
-        centres, own = vlfeat.dense_sift(smoothed, STEP, size, min_contrast=MIN_CONTRAST)
+        centres, described = vlfeat.dense_sift(smoothed, STEP, size, min_contrast=MIN_CONTRAST)
         positions.append((centres + offset) / grey.shape[::-1])
-        descriptors.append(own)
+        descriptors.append(described)
     return np.concatenate(positions), np.concatenate(descriptors)
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -52,9 +53,12 @@ def scale(data: Path, work: Path) -> Figures:
     alone, large = run(table, 1), run(table, 2)
     yield "`fast` on 45,000 images", f"{large}; {large.seconds / small.seconds:.1f} times as long"
     yield "The same on one core", f"{alone.seconds / large.seconds:.2f} times as long"
-    for stage in sorted((work / "large/results/_logs").iterdir()):
-        seconds = [pd.read_table(file)["s"].sum() for file in stage.glob("*.tsv")]
-        yield f"Of that, {stage.name}", f"{sum(seconds):.0f} s in {len(seconds)} jobs"
+    stages = defaultdict(list)
+    for file in sorted(work.glob("large/results/_logs/*/**/*.tsv")):
+        stage = file.relative_to(work / "large/results/_logs").parts[1]
+        stages[stage].append(pd.read_table(file)["s"].sum())
+    for stage, seconds in stages.items():
+        yield f"Of that, {stage}", f"{sum(seconds):.0f} s in {len(seconds)} jobs"
 
 
 def planning(data: Path, work: Path) -> Figures:

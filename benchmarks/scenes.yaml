@@ -5,8 +5,6 @@ datasets: [scene15]
 splits: 1
 image_size: 640
 enlarge: false
-# Four shards suit two cores; the default of 16 spends a fifth of the run starting jobs.
-shard_size: 1200
 
 steps:
   sift: {type: sift, keypoints: {type: grid, step: 6, bin_sizes: [4, 6, 8, 10]}}

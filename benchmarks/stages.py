@@ -90,7 +90,9 @@ class Inputs:
     def pyramids(self, n_words: int) -> tuple[np.ndarray, np.ndarray]:
         """Level-2 pyramids of 40 images from each of the 15 Scenes, and their joint table."""
         folders = sorted((self.data / "scene15").iterdir())
-        images = [_as_stored(path) for own in folders for path in sorted(own.glob("*.jpg"))[:40]]
+        images = [
+            _as_stored(path) for folder in folders for path in sorted(folder.glob("*.jpg"))[:40]
+        ]
         words = KMeans(cue=SIFT, size=n_words)
         sample = np.concatenate([output(SIFT, rgb)[::6] for rgb in images[::10]])
         states = {words.key: {"centroids": kmeans(sample, n_words, 10, seed=0)}}

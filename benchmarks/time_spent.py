@@ -10,7 +10,7 @@ from pathlib import Path
 STAGES = {
     "Start-up": r"_find_and_load|_compile_for_args",
     "Snakemake and planning": r"snakemake/",
-    "Tables and report": r"write_results",
+    "Tables and report": r"write_(results|report|table|analysis)|plot_figure",
     "Disk": r"storage\.py(?!.*cuefuse/)",
     "Decoding": r"datasets/images",
     "Interest points": r"keypoints/detectors",
@@ -45,6 +45,6 @@ def shares(samples: Path) -> dict[str, float]:
     counts: Counter[str] = Counter()
     for line in samples.read_text().splitlines():
         stack, count = line.rsplit(" ", 1)
-        own = re.split(r'process \d+:"[^"]*"', stack)[-1]
-        counts[next(name for name, mark in STAGES.items() if re.search(mark, own))] += int(count)
+        frames = re.split(r'process \d+:"[^"]*"', stack)[-1]
+        counts[next(name for name, mark in STAGES.items() if re.search(mark, frames))] += int(count)
     return {name: count / counts.total() for name, count in counts.most_common()}
