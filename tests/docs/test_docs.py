@@ -25,12 +25,12 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_architecture_names_every_rule():
-    rules = [
-        re.findall(r"^rule (\w+)", f.read_text(), re.M) for f in CHECKOUT.glob("workflow/rules/*")
-    ]
-    graph = (CHECKOUT / "docs/architecture.md").read_text().split("graph LR")[1].split("```")[0]
-    assert set(re.findall(r"\w+", graph)) == {name for own in rules for name in own}
+def test_architecture_shows_the_real_rule_graph_and_every_rule_and_folder():
+    page = (CHECKOUT / "docs/architecture.md").read_text()
+    assert runpy.run_path(CHECKOUT / "docs/rule_graph.py")["rule_graph"]() in page
+    rules = "".join(file.read_text() for file in CHECKOUT.glob("workflow/rules/*"))
+    assert all(f"| `{rule}` |" in page for rule in re.findall(r"^rule (\w+)", rules, re.M))
+    assert all(f"| `{folder}/" in page for folder in re.findall(r"{dataset}/(\w+)/", rules))
 
 
 @pytest.mark.slow
