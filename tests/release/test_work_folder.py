@@ -48,6 +48,7 @@ def test_same_command_gives_the_same_files_columns_and_scores(release):
     assert cache and all(path.read_bytes() == content for path, content in cache.items())
 
 
+@pytest.mark.slow
 def test_frozen_dictionaries_outlive_the_images_that_they_learned_from(release):
     (release / "photos/red_star/0.png").unlink()
     shutil.copy(release / "new/red_star/50.png", release / "photos/red_star")

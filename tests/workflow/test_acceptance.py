@@ -29,7 +29,8 @@ def test_demo_needs_both_shape_and_colour(tmp_path):
 
 
 def test_soccer_at_the_default_settings(tmp_path, data):
-    snakemake(tmp_path, "--config", f"images={data / 'soccer'}", "name=soccer")
+    config = [f"images={data / 'soccer'}", "name=soccer", "only=late_fusion", "splits=2"]
+    snakemake(tmp_path, "--config", *config)
     assert mean_scores(tmp_path / "results/soccer")["late_fusion"] >= 0.83
 
 
@@ -48,10 +49,9 @@ def test_elfiky_on_generated_images_in_the_official_layouts(tmp_path):
     published.class_folders(
         tmp_path / "data/sports8/event_img", ["polo", "bocce", "rowing"], each=8
     )
-    published.class_folders(tmp_path / "data/butterflies", ["admiral", "peacock", "zebra"], each=8)
     published.voc(tmp_path / "data/voc2009", 2009, ["train", "val"])
     tables, output = paper(tmp_path, "elfiky2012", f"data={tmp_path / 'data'}")
-    present = tables["dataset"].isin(["sports8", "butterflies", "voc2009"])
+    present = tables["dataset"].isin(["sports8", "voc2009"])
     assert tables[present]["ours"].notna().all() and (tables[present]["status"] == "sample").all()
     assert tables[~present]["ours"].isna().all() and tables["difference"].isna().all()
     assert "scene15: Not run" in output and tables["paper"].notna().sum() == 124

@@ -10,7 +10,15 @@ import pandas as pd
 import pytest
 
 from cuefuse import Model
-from tests.workflow.running import CHECKOUT, SMALL, call, predictions, write_config
+from tests.workflow.running import (
+    CHECKOUT,
+    SMALL,
+    STAGES,
+    call,
+    predictions,
+    stored_files,
+    write_config,
+)
 
 pytestmark = pytest.mark.slow
 UV = shutil.which(
@@ -112,7 +120,9 @@ def test_generic_submit_command_gives_the_local_results(installed, finished, dra
         cwd=tmp_path,
     )
     assert predictions(tmp_path).equals(predictions(finished))
-    assert len((tmp_path / "submitted").read_text().splitlines()) == 9
+    # The three pyramids share a job.
+    n_jobs = sum(len(stored_files(tmp_path, stage)) for stage in STAGES) - 2
+    assert len((tmp_path / "submitted").read_text().splitlines()) == n_jobs
 
 
 @pytest.mark.skipif(
