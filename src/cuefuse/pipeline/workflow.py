@@ -166,6 +166,12 @@ class Planner:
         if self._is_whole_run and disk > least:
             logger.warning(f"cuefuse: The run's intermediates take about {disk:,.0f} MB in all.")
 
+    def lift_default_rate_limit(self) -> None:
+        """Under a limit, each finished job leaves a timer that wakes the scheduler every second."""
+        scheduler = self._workflow.scheduler
+        if (limit := scheduler.job_rate_limiter) and (limit.max_jobs, limit.timespan) == (100, 1):
+            scheduler.job_rate_limiter = None
+
     def print_summary(self) -> None:
         folder = self._results / self.settings.name
         if self._is_whole_run and (folder / "summary.txt").exists():
