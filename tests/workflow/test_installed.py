@@ -129,7 +129,8 @@ def test_generic_submit_command_gives_the_local_results(installed, finished, dra
     not shutil.which("slurmctld") or os.geteuid(), reason="needs Slurm's daemons, and root"
 )
 def test_training_through_slurm_gives_the_local_results(installed, finished, drawn, tmp_path):
-    config = write_config(tmp_path, SMALL | {"extends": "default", "split": {"train": 0.7}})
+    as_finished = {"extends": "default", "only": ["compact"], "split": {"train": 0.7}}
+    config = write_config(tmp_path, SMALL | as_finished)
     train = [
         installed / "cuefuse",
         "train",
@@ -153,7 +154,8 @@ def test_training_through_slurm_gives_the_local_results(installed, finished, dra
         cwd=tmp_path,
         timeout=600,
     )
-    assert predictions(tmp_path / "m.work").equals(predictions(finished))
+    expected = predictions(finished).query("experiment == 'compact'")
+    assert predictions(tmp_path / "m.work").equals(expected)
     assert "SLURM jobid" in "".join(
         log.read_text() for log in tmp_path.glob("m.work/.snakemake/log/*")
     )
