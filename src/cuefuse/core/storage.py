@@ -144,13 +144,12 @@ class DamagedFileError(InputError):
 
 
 @contextmanager
-def _reading(path: Path, *faults: type[Exception]) -> Iterator[None]:
-    damage = (zipfile.BadZipFile, zlib.error, ValueError, EOFError, KeyError, *faults)
+def _reading(path: Path, fault: type[Exception] = zipfile.BadZipFile) -> Iterator[None]:
     try:
         yield
     except InputError:
         raise
-    except damage as error:
+    except (fault, zlib.error, ValueError, EOFError, KeyError) as error:
         raise DamagedFileError(f"{path} is damaged. Remove it and run again.") from error
 
 
