@@ -35,7 +35,11 @@ def test_soccer_at_the_default_settings(tmp_path, data):
 
 
 def test_fernando_on_one_split_of_soccer(tmp_path, data):
-    tables, _ = paper(tmp_path, "fernando2012", f"data={data}", "datasets=soccer")
+    # On the config's grid, colour SIFT would be half of the time.
+    steps = "coarse: {type: grid, step: 24}"
+    steps += ", pixel_sift: {keypoints: coarse}, hsv_sift: {keypoints: coarse}"
+    config = f"data={data}", "datasets=soccer", f"steps={{{steps}}}"
+    tables, _ = paper(tmp_path, "fernando2012", *config)
     soccer = tables[tables["dataset"] == "soccer"]
     assert soccer["ours"].notna().all() and (soccer["status"] == "comparable").all()
     assert (tables.drop(soccer.index)["status"] == "not run").all()
