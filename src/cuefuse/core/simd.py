@@ -26,11 +26,12 @@ _TARGET = numba.config.CPU_FEATURES
 _FEATURES = (codegen.get_host_cpu_features() if _TARGET is None else _TARGET).split(",")
 HAS_AVX2, HAS_VNNI = "+avx2" in _FEATURES, "+avx512vnni" in _FEATURES
 #: The int32 lanes that `add_byte_products` takes.
-BYTE_LANES = 16 if HAS_VNNI else 8
+BYTE_LANES = 16 if "+avx512bw" in _FEATURES and HAS_AVX2 else 8
 
 # Leaves out "nnan" and "ninf", so that infinities keep their meaning.
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 _INT32 = ir.IntType(32)
+_PAIRED_PRODUCTS = {8: "llvm.x86.avx2.pmadd.ub.sw", 16: "llvm.x86.avx512.pmaddubs.w.512"}
 
 
 class _DiskCache(caching.FunctionCache):
@@ -169,16 +170,17 @@ for _names in (("add", "add"), ("sub", "sub"), ("mul", "mul"), ("truediv", "div"
 def add_byte_products(_: Any, sums: Any, left: Any, right: Any) -> Any:
     """Multiply `BYTE_LANES` int32 lanes as four bytes each, and add the products to `sums`.
 
-    Bytes must be below 128. VNNI adds all four products to the lane. AVX2 adds each pair to a
+    Bytes must be below 128. VNNI adds all four products to the lane. Others add each pair to a
     16-bit half of it, and `whole_sums` adds the halves at the end.
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         if HAS_VNNI:
             return _call(builder, "llvm.x86.avx512.vpdpbusd.512", args[0].type, args)
-        octets, halves = ir.VectorType(ir.IntType(8), 32), ir.VectorType(ir.IntType(16), 16)
+        octets = ir.VectorType(ir.IntType(8), 4 * BYTE_LANES)
+        halves = ir.VectorType(ir.IntType(16), 2 * BYTE_LANES)
         factors = [builder.bitcast(part, octets) for part in args[1:]]
-        products = _call(builder, "llvm.x86.avx2.pmadd.ub.sw", halves, factors)
+        products = _call(builder, _PAIRED_PRODUCTS[BYTE_LANES], halves, factors)
         return builder.bitcast(
             builder.add(builder.bitcast(args[0], halves), products), args[0].type
         )

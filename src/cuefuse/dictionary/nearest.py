@@ -1,10 +1,10 @@
 """The nearest centroid of each byte descriptor, exactly; of equally near ones, the first.
 
 Distances are |c|^2 - 2 x.c in integers, since VNNI and AVX2 multiply bytes at four times the rate
-of floats. AVX2 keeps a dot product as two 16-bit sums, each over half of the dimensions. They
-cannot overflow if bytes are below 128 and the halves' lengths multiply to less than 65536, which
-the cues' scales see to. Anything else, and any other processor, goes through floats that are wide
-enough to hold the integers.
+of floats. Without VNNI a dot product is kept as two 16-bit sums, each over half of the dimensions.
+They cannot overflow if bytes are below 128 and the halves' lengths multiply to less than 65536,
+which the cues' scales see to. Anything else, and any other processor, goes through floats that are
+wide enough to hold the integers.
 """
 
 import numpy as np
