@@ -11,8 +11,12 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 from cuefuse.core.errors import InputError
+from cuefuse.cues.sift import Sift
 from cuefuse.dictionary import nearest
+from cuefuse.dictionary.kmeans import KMeans as Words
 from cuefuse.dictionary.kmeans import kmeans
+from cuefuse.keypoints.samplers import Grid
+from tests.steps import apply
 
 
 def literal(descriptors, centroids):
@@ -42,10 +46,6 @@ def test_sums_at_the_edge_of_sixteen_bits_are_exact(random, value):
 
 @pytest.mark.skipif(not nearest.HAS_AVX2, reason="the integer path needs AVX2")
 def test_sift_takes_the_integer_path(rgb, monkeypatch):
-    from cuefuse.cues.sift import Sift
-    from cuefuse.keypoints.samplers import Grid
-    from tests.steps import apply
-
     monkeypatch.delattr(nearest, "_search_in_floats")
     descriptors = apply(Sift(keypoints=Grid(step=3)), rgb)
     centroids = kmeans(descriptors, 50, 5, seed=0)
@@ -77,3 +77,25 @@ def test_identical_descriptors_are_no_fault():
 def test_too_few_descriptors_name_both_counts():
     with pytest.raises(InputError, match=r"50 words.* gave 20"):
         kmeans(np.zeros((20, 4), np.uint8), 50, 5, seed=0)
+
+
+@given(st.integers(0, 110), st.sampled_from([3, 36, 139]), st.sampled_from([20, 256]))
+def test_nearest_candidate_is_exact_among_its_list(n_rows, dimension, top):
+    random = np.random.default_rng(n_rows)
+    rows, words = (random.integers(0, top, (n, dimension), np.uint8) for n in (n_rows, 70))
+    candidates = np.sort([random.choice(70, 35, replace=False) for _ in range(4)])
+    lists = random.integers(0, 4, n_rows)
+    expected = [
+        c[literal([row], words[c])[0]] for row, c in zip(rows, candidates[lists], strict=True)
+    ]
+    assert_array_equal(nearest.nearest_candidate(rows, words, lists, candidates), expected)
+
+
+def test_a_few_candidates_mostly_hold_the_nearest_word(rgb):
+    cue = Sift(keypoints=Grid(step=2, bin_sizes=(3, 4, 6)))
+    exact, quick = Words(cue=cue, size=400), Words(cue=cue, size=400, candidates=40)
+    sample = np.pad(apply(cue, rgb), ((0, 0), (0, 2)))
+    other = np.roll(rgb, 1, axis=1)
+    first, second = (apply(s, other, {s.key: s.learn(sample)}).words for s in (exact, quick))
+    assert 0.85 < np.mean(first == second) < 1
+    assert "candidates" not in exact.identity() and quick.key != exact.key

@@ -29,6 +29,9 @@ class Step(BaseModel):
     version: ClassVar[int] = 1
     #: What the step gives, in the words of an error message.
     gives: ClassVar[str] = "anything"
+    #: Settings newer than a release. At their defaults they leave the key as released, by which
+    #: frozen dictionaries are found.
+    added_settings: ClassVar[tuple[str, ...]] = ()
 
     @cached_property
     def inputs(self) -> tuple[Step, ...]:
@@ -54,7 +57,11 @@ class Step(BaseModel):
                 return [plain(item) for item in value]
             return value.key if isinstance(value, Step) else value
 
-        return {name: plain(getattr(self, name)) for name in type(self).model_fields}
+        return {
+            name: plain(getattr(self, name))
+            for name, field in type(self).model_fields.items()
+            if name not in self.added_settings or getattr(self, name) != field.default
+        }
 
     def walk(self, stop: Callable[[Step], bool] | None = None) -> Iterator[Step]:
         """Yield every step that this one reads, directly or not, and then itself.

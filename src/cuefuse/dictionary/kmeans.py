@@ -8,15 +8,21 @@ from cuefuse.core.roles import Dictionary, ImageContext, Sampler, Words
 from cuefuse.core.simd import compiled
 from cuefuse.core.step import State
 from cuefuse.core.words import WordLists
-from cuefuse.dictionary.nearest import nearest_centroid
+from cuefuse.dictionary.nearest import nearest_candidate, nearest_centroid
+
+_COARSE_CENTROIDS, _COARSE_ITERATIONS = 64, 10
 
 
 class KMeans(Dictionary, Words):
     """A k-means dictionary, and the nearest word of each keypoint."""
 
     gives = "words"
+    added_settings = ("candidates",)
 
     iterations: PositiveInt = Field(20, description="Most passes of Lloyd's algorithm.")
+    candidates: PositiveInt | None = Field(
+        None, description="Search only this many likely words for a descriptor: fast, but inexact."
+    )
 
     @property
     def n_words(self) -> int:
@@ -28,10 +34,20 @@ class KMeans(Dictionary, Words):
 
     def learn(self, sample: np.ndarray) -> State:
         descriptors = np.ascontiguousarray(sample[:, :-2])
-        return {"centroids": kmeans(descriptors, self.size, self.iterations, self.seed)}
+        centroids = kmeans(descriptors, self.size, self.iterations, self.seed)
+        if not self.candidates or self.candidates >= self.size:
+            return {"centroids": centroids}
+        n_coarse = min(_COARSE_CENTROIDS, self.size)
+        coarse = kmeans(descriptors, n_coarse, _COARSE_ITERATIONS, self.seed)
+        listed = candidate_words(descriptors, centroids, coarse, self.candidates)
+        return {"centroids": centroids, "coarse": coarse, "candidates": listed}
 
     def likeliest_words(self, image: ImageContext) -> np.ndarray:
-        return nearest_centroid(image.output(self.cue), image.state(self)["centroids"])
+        descriptors, state = image.output(self.cue), image.state(self)
+        if "candidates" not in state:
+            return nearest_centroid(descriptors, state["centroids"])
+        lists = nearest_centroid(descriptors, state["coarse"])
+        return nearest_candidate(descriptors, state["centroids"], lists, state["candidates"])
 
     def apply(self, image: ImageContext) -> WordLists:
         return WordLists.of_image(self.likeliest_words(image), image.output(self.sampler))
@@ -58,6 +74,17 @@ def kmeans(descriptors: np.ndarray, size: int, iterations: int, seed: int) -> np
             break
         centroids = means
     return centroids
+
+
+def candidate_words(
+    descriptors: np.ndarray, centroids: np.ndarray, coarse: np.ndarray, count: int
+) -> np.ndarray:
+    """List words for each coarse centroid: those that its descriptors took, then the nearest."""
+    taken = np.zeros((len(coarse), len(centroids)))
+    np.add.at(taken, tuple(nearest_centroid(descriptors, c) for c in (coarse, centroids)), 1)
+    words = centroids.astype(float)
+    distances = np.square(words).sum(axis=1) - 2 * coarse.astype(float) @ words.T
+    return np.sort(np.lexsort((distances, -taken))[:, :count]).astype(np.uint16)
 
 
 @compiled

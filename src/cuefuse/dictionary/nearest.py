@@ -36,11 +36,31 @@ def nearest_centroid(descriptors: np.ndarray, centroids: np.ndarray) -> np.ndarr
             f"Descriptors have {descriptors.shape[1]} values and centroids {centroids.shape[1]}."
         )
     rows, words = _in_fours(descriptors), _in_fours(centroids)
-    if HAS_AVX2 and len(centroids) <= _LANES << _VECTOR_BITS:
-        row_bound, word_bound = _largest_half(rows), _largest_half(words)
-        if max(row_bound, word_bound) < 1 << 17 and row_bound * word_bound < 1 << 32:
-            return _search(rows.view(np.int32), *_pack(words))
+    if _suits_bytes(rows, words):
+        return _search(rows.view(np.int32), *_pack(words))
     return _search_in_floats(descriptors, centroids)
+
+
+def nearest_candidate(
+    descriptors: np.ndarray, centroids: np.ndarray, lists: np.ndarray, candidates: np.ndarray
+) -> np.ndarray:
+    """Return each descriptor's nearest centroid among `candidates[lists[descriptor]]`."""
+    rows, words = _in_fours(descriptors), _in_fours(centroids)
+    in_bytes, nearest = _suits_bytes(rows, words), np.empty(len(rows), np.int64)
+    for number in np.unique(lists):
+        members, listed = np.flatnonzero(lists == number), candidates[number]
+        if in_bytes:
+            nearest[members] = listed[_search(rows[members].view(np.int32), *_pack(words[listed]))]
+        else:
+            nearest[members] = listed[_search_in_floats(rows[members], words[listed])]
+    return nearest
+
+
+def _suits_bytes(rows: np.ndarray, words: np.ndarray) -> bool:
+    if not HAS_AVX2 or len(words) > _LANES << _VECTOR_BITS:
+        return False
+    row_bound, word_bound = _largest_half(rows), _largest_half(words)
+    return max(row_bound, word_bound) < 1 << 17 and row_bound * word_bound < 1 << 32
 
 
 def _in_fours(array: np.ndarray) -> np.ndarray:

@@ -50,7 +50,10 @@ def _image_seconds(step: Step, pixels: float, n_splits: int, kept: Kept = lambda
     cues = distinct(s for s in step.walk(kept) if isinstance(s, Cue) and not kept(s))
     detectors = [s for s in distinct(step.walk()) if isinstance(s, Detector)]
     n_passes = len(cues) if isinstance(step, Cue | Words | Vectors) else 2 * len(detectors)
-    products = sum(_keypoints(d, pixels) * d.size * d.cue.dimension for d in dictionaries(step))
+    products = sum(
+        _keypoints(d, pixels) * d.cue.dimension * (getattr(d, "candidates", None) or d.size)
+        for d in dictionaries(step)
+    )
     seconds = n_passes * pixels / _PIXELS_A_SECOND + n_splits * products / _PRODUCTS_A_SECOND
     return seconds or _NETWORK_SECONDS * isinstance(step, Vectors)
 
