@@ -42,10 +42,10 @@ class ColourSift(Sift):
         gain = 1.0 if self.space == "hsv" else 3**0.5
         if image.picture.is_grey:
             # The same result for a third of the work.
-            (plain,), area = pool(image.picture.grey, part, grey_gradient)
+            (plain,), area = pool(image.picture.grey, part, grey_gradient, self.upright)
             blocks = [np.zeros_like(plain), np.zeros_like(plain), gain * plain]
         else:
-            blocks, area = pool(image.picture.colour, part, self._gradients)
+            blocks, area = pool(image.picture.colour, part, self._gradients, self.upright)
         visible = blocks[2] @ np.ones(128, np.float32) >= gain * self.min_contrast * area
         floor = np.where(visible, _NOISE * area, np.float32(np.inf))
         if self.normalise == "whole":

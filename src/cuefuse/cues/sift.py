@@ -1,4 +1,4 @@
-"""Upright SIFT (Lowe 2004) on grids and at interest points, with VLFeat's conventions."""
+"""SIFT (Lowe 2004) on grids and at interest points, with VLFeat's conventions."""
 
 from collections.abc import Callable, Sequence
 
@@ -12,6 +12,7 @@ from cuefuse.core.roles import ImageContext
 from cuefuse.core.simd import compiled
 from cuefuse.cues.gradients import polar_gradient, pool_lattice, pool_points
 from cuefuse.cues.local import LocalCue
+from cuefuse.cues.orientation import dominant_angles, pool_turned
 from cuefuse.keypoints.frames import lattices
 
 WINDOW = 1.5
@@ -79,9 +80,14 @@ def dense_sift(
 class Sift(LocalCue):
     """Shape: gradient orientations in 4 x 4 bins over a square of 12 sigma."""
 
+    added_settings = ("upright",)
+
     root: bool = Field(False, description="Take square roots (RootSIFT).")
     min_contrast: float = Field(
         MIN_CONTRAST, ge=0, description="Regions with a lower mean gradient become zeros."
+    )
+    upright: bool = Field(
+        True, description="If not, interest points turn to their main gradient. Grids never do."
     )
 
     @property
@@ -89,7 +95,7 @@ class Sift(LocalCue):
         return 128
 
     def describe(self, image: ImageContext, part: Lattice | Points) -> np.ndarray:
-        (pooled,), area = pool(image.picture.grey, part, grey_gradient)
+        (pooled,), area = pool(image.picture.grey, part, grey_gradient, self.upright)
         return normalise(pooled, self.min_contrast * area, self.root, LENGTH, 127.0)
 
 
@@ -98,7 +104,7 @@ def grey_gradient(grey: np.ndarray) -> list[np.ndarray]:
 
 
 def pool(
-    space: ScaleSpace, part: Lattice | Points, gradients: Gradients
+    space: ScaleSpace, part: Lattice | Points, gradients: Gradients, upright: bool = True
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """Return each channel's raw histograms, and each region's area, by which contrast divides."""
     if isinstance(part, Lattice):
@@ -111,15 +117,24 @@ def pool(
     levels = np.clip(levels, 0, LEVELS_PER_OCTAVE * space.n_octaves - 1).astype(int)
     frames = part.frames / np.exp2(levels // LEVELS_PER_OCTAVE, dtype=np.float32)[:, None]
     by_level = [
-        [
-            pool_points(polar, frames[levels == level])
-            for polar in gradients(space.level(*divmod(level, LEVELS_PER_OCTAVE)))
-        ]
+        _pool_level(
+            gradients(space.level(*divmod(level, LEVELS_PER_OCTAVE))),
+            frames[levels == level],
+            upright,
+        )
         for level in np.unique(levels)
     ]
     order = np.argsort(np.argsort(levels, kind="stable"))
     pooled = [np.concatenate(channel)[order] for channel in zip(*by_level, strict=True)]
     return pooled, (9 * frames[:, 2] + 1) ** 2
+
+
+def _pool_level(channels: list[np.ndarray], frames: np.ndarray, upright: bool) -> list[np.ndarray]:
+    if upright:
+        return [pool_points(polar, frames) for polar in channels]
+    # The last channel is the intensity.
+    angles = dominant_angles(channels[-1], frames)
+    return [pool_turned(polar, frames, angles) for polar in channels]
 
 
 @compiled
