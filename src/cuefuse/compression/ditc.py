@@ -27,7 +27,7 @@ def ditc(
     given = joint / prior[:, None]
     negentropy = (given * np.log(np.where(given > 0, given, 1))).sum(axis=1)
 
-    clusters = _start(given, n_clusters, np.random.default_rng(seed))
+    clusters = _start(joint, n_clusters, np.random.default_rng(seed))
     logs = _log_means(joint, clusters, n_clusters)
     fits = _fits(given, logs, clusters)
     objective: list[float] = []
@@ -48,14 +48,15 @@ def ditc(
         fits = np.maximum(fits, new_fits)
 
 
-def _start(given: np.ndarray, n_clusters: int, random: np.random.Generator) -> np.ndarray:
-    """Group words by their likeliest class, then split the groups at random or merge them."""
-    likeliest = np.unique(given.argmax(axis=1), return_inverse=True)[1]
-    parts = n_clusters // (likeliest.max() + 1)
-    if not parts:
-        return likeliest % n_clusters
-    order = np.lexsort((random.random(len(given)), likeliest))
-    return likeliest * parts + np.argsort(order) % parts
+def _start(joint: np.ndarray, n_clusters: int, random: np.random.Generator) -> np.ndarray:
+    """Group words by the class that uses them most for its size, and cut the groups evenly.
+
+    The paper takes each word's likeliest class, and gives every class equally many clusters. With
+    unequal classes, nearly all words then start in the largest one's few clusters, and stay there.
+    """
+    favourite = (joint / np.maximum(joint.sum(axis=0), 1e-300)).argmax(axis=1)
+    order = np.lexsort((random.random(len(joint)), favourite))
+    return np.argsort(order) * n_clusters // len(joint)
 
 
 def _log_means(joint: np.ndarray, clusters: np.ndarray, n_clusters: int) -> np.ndarray:
