@@ -12,7 +12,9 @@ from cuefuse import AIB, DITC
 from cuefuse.compression.aib import cut_tree, merge_tree
 from cuefuse.compression.ditc import ditc
 from cuefuse.compression.information import joint_table, merge_rows, mutual_information
+from cuefuse.compression.steps import AibBins
 from cuefuse.compression.words import MergedWords, smoothed
+from cuefuse.encoding.pyramid import Pyramid
 from tests.steps import GivenWords, training, word_lists
 
 WORKED = np.array([[4.0, 0], [3, 1], [1, 3], [0, 4]])
@@ -124,3 +126,30 @@ def test_compound_words_find_what_neither_cue_shows(method):
 
 def test_smoothing_blends_in_the_product_of_the_marginals():
     assert smoothed(np.array([[2.0, 0], [0, 2]]), 0.5).tolist() == [1.5, 0.5, 0.5, 1.5]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ditc_keeps_as_much_information_as_aib_when_one_class_dominates(seed):
+    random = np.random.default_rng(seed)
+    table = random.gamma(12, size=(3000, 20)) * random.gamma(2, size=(3000, 1))
+    table[:, 0] *= 10
+    assert np.mean(table.argmax(axis=1) == 0) > 0.99
+    kept_by_aib = information(table, cut_tree(table, merge_tree(table)[0], 100))
+    assert information(table, ditc(table, 100)[0]) >= kept_by_aib
+
+
+def test_aib_within_cells_is_aib_on_each_cell(random):
+    # Nothing lies in the lower cells.
+    images = [
+        [(w, *random.integers(0, (240, 120))) for w in random.integers(0, 9, 60)] for _ in "abcdef"
+    ]
+    fitted = training([0, 1, 2] * 2, words=word_lists(*images))
+    pyramid = Pyramid(words=GivenWords(name="words", size=9), levels=1)
+    clusters = fitted.state(AibBins(input=pyramid, size=16, within_cells=True))["clusters"]
+    cells = np.split(joint_table(fitted.output(pyramid), fitted.labels.positive), 5)
+    found = np.split(clusters, 5)
+    for cell, own, first, size in zip(cells, found, (0, 4, 7), (4, 3, 3), strict=False):
+        assert_array_equal(own - first, cut_tree(cell, merge_tree(cell)[0], size))
+    assert set(found[3]) == {10} and set(found[4]) == {13}
+    with pytest.raises(ValueError, match="less than the 5 cells"):
+        AibBins(input=pyramid, size=4, within_cells=True)

@@ -23,7 +23,7 @@ def merge_tree(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     Returns (n - 1, 2) pairs of nodes, where merge i makes node n + i, and the nats that each loses.
     """
-    joint = table[table.sum(axis=1) > 0] / table.sum()
+    joint = table[table.sum(axis=1) > 0] / (table.sum() or 1)
     n_words, n_classes = joint.shape
     # Live nodes fill the first slots of these arrays, in tiles that are read as vectors.
     roots = np.zeros((-(-n_words // _LANES), n_classes + 1, _LANES), np.float32)
@@ -67,6 +67,15 @@ def cut_tree(table: np.ndarray, pairs: np.ndarray, n_clusters: int) -> np.ndarra
     for merge in reversed(range(n_words - n_clusters)):
         top[pairs[merge]] = top[n_words + merge]
     return with_unseen_words(table, seen, np.unique(top[:n_words], return_inverse=True)[1])
+
+
+def cut_trees(tables: list[np.ndarray], trees: list[np.ndarray], n_clusters: int) -> np.ndarray:
+    """Cut each table's tree at an equal share of the clusters, which are numbered through."""
+    shares, clusters = np.array_split(np.arange(n_clusters), len(tables)), []
+    for table, pairs, share in zip(tables, trees, shares, strict=True):
+        size = min(len(share), int(table.any(axis=1).sum()))
+        clusters.append(share[cut_tree(table, pairs, size) if size else np.zeros(len(table), int)])
+    return np.concatenate(clusters)
 
 
 @compiled

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, PositiveInt, model_validator
 
-from cuefuse.compression.aib import cut_tree, merge_tree
+from cuefuse.compression.aib import cut_tree, cut_trees, merge_tree
 from cuefuse.compression.ditc import ditc
 from cuefuse.compression.information import (
     joint_table,
@@ -19,6 +19,7 @@ from cuefuse.core.errors import InputError
 from cuefuse.core.roles import SetStep, Vectors
 from cuefuse.core.step import State, Step
 from cuefuse.core.training import Batch, Training
+from cuefuse.encoding.pyramid import Pyramid
 
 _MOST_IMAGES_TO_PROJECT = 12_000
 
@@ -40,6 +41,10 @@ class Compression(SetStep, Vectors):
     @property
     def length(self) -> int:
         return self.size
+
+    @property
+    def least_size(self) -> int:
+        return 1
 
 
 class MergedBins(Compression):
@@ -81,6 +86,8 @@ def clustering_state(table: np.ndarray, clusters: np.ndarray, size: int) -> Stat
 class DitcBins(MergedBins):
     """Merges histogram bins by divisive information-theoretic clustering."""
 
+    version = 2
+
     seed: int = Field(0, ge=0, description="Seeds the first split of each class's bins.")
 
     def cluster(self, table: np.ndarray, size: int, training: Training) -> np.ndarray:
@@ -90,7 +97,31 @@ class DitcBins(MergedBins):
 class AibBins(MergedBins):
     """Merges histogram bins by the agglomerative information bottleneck."""
 
+    added_settings = ("within_cells",)
+
+    within_cells: bool = Field(
+        False, description="Merge only bins of one pyramid cell, leaving each cell equally many."
+    )
+
+    @model_validator(mode="after")
+    def _has_cells(self) -> Self:
+        if self.within_cells and not isinstance(self.input, Pyramid):
+            raise ValueError("within_cells needs a pyramid as the input.")
+        if self.size < self.least_size:
+            raise ValueError(f"size {self.size} is less than the {self.least_size} cells.")
+        return self
+
+    @property
+    def least_size(self) -> int:
+        return self.input.n_cells if self.within_cells and isinstance(self.input, Pyramid) else 1
+
     def cluster(self, table: np.ndarray, size: int, training: Training) -> np.ndarray:
+        if self.within_cells:
+            cells = np.split(table, self.least_size)
+            trees = training.remember(
+                self.input, "cells' trees", lambda: list(map(merge_tree, cells))
+            )
+            return cut_trees(cells, [pairs for pairs, _ in trees], self.size)
         pairs, _ = training.remember(self.input, "merge tree", lambda: merge_tree(table))
         return cut_tree(table, pairs, size)
 

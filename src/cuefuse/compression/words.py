@@ -21,6 +21,7 @@ _MOST_COMBINATIONS = 1_000_000
 class MergedWords(SetStep, Words):
     """Merges one dictionary's words (CompPyr), or the combinations of several (compound words)."""
 
+    version = 2
     learns = True
 
     words: tuple[Words, ...] = Field(min_length=1, description="Words of the same keypoints.")
@@ -40,6 +41,10 @@ class MergedWords(SetStep, Words):
                 f"({self.size}) to {_MOST_COMBINATIONS}."
             )
         return self
+
+    @property
+    def least_size(self) -> int:
+        return 1
 
     @property
     def n_words(self) -> int:

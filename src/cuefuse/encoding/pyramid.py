@@ -67,8 +67,12 @@ class Pyramid(SetStep, Vectors):
         return (weights / weights.sum()).astype(np.float32)
 
     @property
+    def n_cells(self) -> int:
+        return int(self.regions.max()) + 1
+
+    @property
     def length(self) -> int:
-        return (int(self.regions.max()) + 1) * self.words.n_words
+        return self.n_cells * self.words.n_words
 
     def transform(self, state: State, batch: Batch) -> np.ndarray:
         return self.count(batch.output(self.words))

@@ -322,7 +322,7 @@ def resized(step: Compressor, size: int) -> Compressor:
 
 def smallest(step: Compressor) -> Compressor:
     """Return the step that stands for all those that differ from this one only in size."""
-    return resized(step, 1)
+    return resized(step, step.least_size)
 
 
 class Compressed(OfSplits[Compressor]):
