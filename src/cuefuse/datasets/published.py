@@ -144,3 +144,7 @@ PUBLISHED = {
         "VOC 2009", 7054, _voc(2009, "train", "val", "other protocol"), "VOCdevkit/"
     ),
 }
+
+
+def title_of(dataset: str) -> str:
+    return PUBLISHED[dataset].title if dataset in PUBLISHED else dataset

@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from cuefuse.classifiers.lrff import Logistic
-from cuefuse.datasets.published import PUBLISHED
+from cuefuse.datasets.published import title_of
 from cuefuse.reporting.contents import plotted, size_figure
 from cuefuse.reporting.scores import METRIC_NAMES, mean_frame, score_frame
 from cuefuse.runs.outcomes import Dataset, Result
@@ -25,15 +25,19 @@ from cuefuse.settings import schema
 matplotlib.rcParams.update(
     {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
 )
+# Publishers refuse Type 3 fonts.
+matplotlib.rcParams["pdf.fonttype"] = 42
 _MARKERS = "osD^v<>PX*"
 _MOST_PANELS = 24
 
 
-def as_png(figure: Figure) -> bytes:
+def rendered(figure: Figure, kind: str) -> bytes:
+    """Return PNG or PDF without a date or version, so that equal figures are equal files."""
     buffer = io.BytesIO()
+    unsaid = ("Software",) if kind == "png" else ("Creator", "Producer", "CreationDate")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(buffer, format="png", dpi=110, metadata={"Software": None})
+        figure.savefig(buffer, format=kind, dpi=110, metadata=dict.fromkeys(unsaid))
     return buffer.getvalue()
 
 
@@ -63,7 +67,7 @@ def _panels(count: int, most_columns: int, size: tuple[float, float]) -> tuple[F
 
 def _title(name: str, dataset: Dataset | None) -> str:
     remark = " (not run)" if not dataset else " (sample)" * (dataset.description.status == "sample")
-    return (PUBLISHED[name].title if name in PUBLISHED else name) + remark
+    return title_of(name) + remark
 
 
 def primary_scores(results: Iterable[Result]) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from cuefuse.model.explain import Explanation
-from cuefuse.reporting.figures import as_png
+from cuefuse.reporting.figures import rendered
 
 _MOST_COLUMNS = 4
 
@@ -38,4 +38,4 @@ def draw_explanation(explanation: Explanation) -> bytes:
     figure.supxlabel(
         f"Red speaks for the class, blue against. Score {explanation.score:+.2f}{bias}.", fontsize=9
     )
-    return as_png(figure)
+    return rendered(figure, "png")
