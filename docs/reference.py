@@ -18,6 +18,8 @@ SECTIONS = {
     "`experiments.NAME`": schema.ExperimentSettings,
     "`tables.NAME`": schema.Table,
     "`tables.NAME.rows`": schema.Row,
+    "`tables.NAME.cited`": schema.Citation,
+    "`claims`": schema.Claim,
     "`figures.NAME`": schema.Figure,
 }
 INTRODUCTION = """# Configuration reference

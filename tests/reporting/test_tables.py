@@ -1,6 +1,7 @@
 import re
 import shutil
 import subprocess
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -21,33 +22,34 @@ from cuefuse.settings.schema import Table
 
 HOSTILE = ["<b>x", "a_b & 5%", "a|b", "$x$", "=1+1", "[1] \\input{x} #~^", "猫 é"]
 LABELS = Labels.of_classes([0, 0, 1, 1], 2)
+FIT = Fit(["a", "b"], 10, {}, [])
 
 
 def dataset(
     labels, scores_by_split, groups=None, status="comparable", standard=True, classifier=None
 ):
-    fit, rows = Fit(["a", "b"], 10, {}, []), np.arange(len(labels))
+    fit, rows = FIT, np.arange(len(labels))
     outcomes = [
         Outcome(n, rows, labels, scores, fit) for n, scores in enumerate(scores_by_split, 1)
     ]
-    return SimpleNamespace(
+    found = SimpleNamespace(
         description=Description("", status, standard, [], [], []),
         images=SimpleNamespace(groups=rows if groups is None else groups),
         labels=labels,
         classes=fit.classes,
-        results={
-            "mine": SimpleNamespace(outcomes=outcomes, classifier=classifier, costs=Costs(1, 9))
-        },
     )
+    fields = {"outcomes": outcomes, "classifier": classifier, "costs": Costs(1, 9)}
+    found.results = {"mine": SimpleNamespace(dataset=found, **fields)}
+    return found
 
 
-def frame(rows, experiment="sift", contest=False, **options):
+def frame(rows, experiment="sift", contest=False, table=None, **options):
     settings = load_settings({})
     classifier = next(e.classifier for e in build_experiments(settings, "") if e.name == experiment)
     soccer = dataset(
         LABELS, [np.eye(2)[[0, 0, 1, 1]], np.eye(2)[[0, 0, 0, 1]]], classifier=classifier, **options
     )
-    table = Table(title=HOSTILE[1], rows=rows, contest=contest)
+    table = Table(title=HOSTILE[1], rows=rows, contest=contest, **table or {})
     return tables.table_frame(
         SimpleNamespace(settings=settings, datasets={"soccer": soccer}), table
     ), table
@@ -129,3 +131,14 @@ def test_unweighted_replicate_is_the_mean_average_precision(random):
     assert_allclose(
         replicates(dataset(labels, [scores]), "mine")[0], primary_metric(labels, scores)
     )
+
+
+def test_tuned_weights_are_set_beside_the_published_ones(monkeypatch):
+    fit = Fit(["a", "b"], 10, {"weights": [0.6, 1.2, 1.2]}, [])
+    monkeypatch.setattr(sys.modules[__name__], "FIT", fit)
+    row = {"experiment": "mine", "weights": {"soccer": {"a": 0.5, "b": 0.25, "c": 0.25}}}
+    found, table = frame([row], experiment="late_fusion")
+    note = (
+        "Weights of a : b : c are 0.20 : 0.40 : 0.40 on average; the paper's, 0.50 : 0.25 : 0.25."
+    )
+    assert found["note"].tolist() == [note] and f"(1) {note}" in tables.as_markdown(found, table)

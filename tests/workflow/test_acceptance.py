@@ -1,11 +1,13 @@
 """Whole runs at their real settings."""
 
+import re
 import subprocess
 
 import pandas as pd
 import pytest
 
 from tests import published
+from tests.reporting.test_fragments import compiled
 from tests.workflow.running import CHECKOUT, mean_scores, snakemake
 
 pytestmark = pytest.mark.slow
@@ -55,11 +57,22 @@ def test_elfiky_on_generated_images_in_the_official_layouts(tmp_path):
     )
     published.voc(tmp_path / "data/voc2009", 2009, ["train", "val"])
     tables, output = paper(tmp_path, "elfiky2012", f"data={tmp_path / 'data'}")
+    cited, tables = (
+        tables[(tables["status"] == "cited") == is_cited] for is_cited in (True, False)
+    )
     present = tables["dataset"].isin(["sports8", "voc2009"])
+    assert len(cited) == 5 and cited["ours"].isna().all()
     assert tables[present]["ours"].notna().all() and (tables[present]["status"] == "sample").all()
     assert tables[~present]["ours"].isna().all() and tables["difference"].isna().all()
     assert "scene15: Not run" in output and tables["paper"].notna().sum() == 124
-    for source in (tmp_path / "results/elfiky2012/tables").glob("*.tex"):
+    results = tmp_path / "results/elfiky2012"
+    assert "Table 9:" in compiled(tmp_path, results.glob("latex/*.tex"))
+    assert (results / "figures/figure2.pdf").read_bytes().startswith(b"%PDF")
+    verdicts = re.findall(
+        r"\| (holds|fails|unclear|sample|not run) ", (results / "claims.md").read_text()
+    )
+    assert set(verdicts) == {"sample", "not run"}
+    for source in (results / "tables").glob("*.tex"):
         subprocess.run(
             ["pdflatex", "-halt-on-error", source], cwd=tmp_path, check=True, capture_output=True
         )

@@ -9,20 +9,20 @@ def one_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
-def read(method):
+def read(method, show=RUN.shown):
     """Take an input from what the result shows: without wildcards, the whole run."""
-    return lambda wildcards: cached(method(RUN.shown(**wildcards)))
+    return lambda wildcards: cached(method(show(**wildcards)))
 
 
 def key(wildcards):
     return RUN.key(RUN.shown(**wildcards))
 
 
-def plans(record):
+def plans(record, show=RUN.shown):
     """Also compare the key, since only inputs are evaluated before Snakemake decides what to run."""
 
     def find(wildcards):
-        shown = RUN.shown(**wildcards)
+        shown = show(**wildcards)
         RUN.force_if_stale(shown, record.format(**wildcards))
         return cached(RUN.plan_files(shown))
 
@@ -40,11 +40,12 @@ def after(record, results):
 
 
 def figure_files(_):
-    return [f"{RESULTS}/figures/{name}.png" for name in RUN.contents.figures()]
+    names = RUN.contents.figures()
+    return [f"{RESULTS}/figures/{name}.{kind}" for name in names for kind in ("png", "pdf")]
 
 
 def table_files(_):
-    return [f"{RESULTS}/tables/{name}" for name in RUN.contents.tables()]
+    return [f"{RESULTS}/{name}" for name in RUN.contents.tables()]
 
 
 rule write_table:
@@ -59,6 +60,7 @@ rule write_table:
         csv=update(RESULTS + "/tables/{table}.csv"),
         markdown=update(RESULTS + "/tables/{table}.md"),
         latex=update(RESULTS + "/tables/{table}.tex"),
+        fragment=update(RESULTS + "/latex/{table}.tex"),
         key=KEYS + "/tables/{table}.json",
     log:
         RESULT_LOGS + "/tables/{table}.log",
@@ -91,6 +93,24 @@ rule write_analysis:
         "../scripts/write_analysis.py"
 
 
+rule write_claims:
+    """Judge each of a paper's claims, and count the printed scores that are reproduced."""
+    input:
+        plans=plans(KEYS + "/claims.json", RUN.claims),
+        manifests=read(Shown.manifests, RUN.claims),
+        scores=read(Shown.scores, RUN.claims),
+    output:
+        page=update(RESULTS + "/claims.md"),
+        key=KEYS + "/claims.json",
+    log:
+        RESULT_LOGS + "/claims.log",
+    localrule: True
+    params:
+        key=lambda _: RUN.key(RUN.claims()),
+    script:
+        "../scripts/write_claims.py"
+
+
 rule plot_figure:
     input:
         plans=plans(KEYS + "/figures/{figure}.json"),
@@ -101,6 +121,7 @@ rule plot_figure:
         insights=read(Shown.insights),
     output:
         png=update(RESULTS + "/figures/{figure}.png"),
+        pdf=update(RESULTS + "/figures/{figure}.pdf"),
         key=KEYS + "/figures/{figure}.json",
     log:
         RESULT_LOGS + "/figures/{figure}.log",

@@ -2,6 +2,7 @@ from pathlib import Path
 
 from cuefuse.core.storage import write_text
 from cuefuse.pipeline.job import job, record_key
+from cuefuse.reporting.fragments import as_fragment
 from cuefuse.reporting.scores import write_csv
 from cuefuse.reporting.tables import as_latex, as_markdown, table_frame
 from cuefuse.runs.run import load_run
@@ -13,4 +14,6 @@ with job(snakemake) as (inputs, outputs, params):
     write_csv(Path(outputs.csv), frame)
     write_text(Path(outputs.markdown), as_markdown(frame, table))
     write_text(Path(outputs.latex), as_latex(frame, table))
+    label = f"{run.settings.name}-{snakemake.wildcards.table}"
+    write_text(Path(outputs.fragment), as_fragment(frame, table, label))
     record_key(outputs, outputs.key, params.key)

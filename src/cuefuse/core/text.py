@@ -66,3 +66,10 @@ def aligned(rows: Sequence[Sequence[str]], n_left: int) -> list[list[str]]:
 def percent(mean: float, deviation: float) -> str:
     """Write percentages. One split has no deviation."""
     return f"{mean:.1f}" if math.isnan(deviation) else f"{mean:.1f} ± {deviation:.1f}"
+
+
+def markdown_table(rows: Sequence[Sequence[str]], n_left: int) -> list[str]:
+    """Return the lines of a table of plain text, whose first row is the heading."""
+    heading, *body = aligned([list(map(for_markdown, row)) for row in rows], n_left)
+    rule = ["-" * (len(c) - 1) + ("-" if i < n_left else ":") for i, c in enumerate(heading)]
+    return [f"| {' | '.join(row)} |" for row in (heading, rule, *body)]

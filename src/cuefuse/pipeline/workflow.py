@@ -29,7 +29,7 @@ from cuefuse.settings.schema import Settings
 from cuefuse.settings.sources import dataset_names, is_present
 
 # Raise this when the same scores would give other tables, figures or reports.
-_RESULTS_VERSION = 1
+_RESULTS_VERSION = 2
 _DISK_MB_TO_MENTION = 1000
 
 logger = logging.getLogger("cuefuse.workflow")
@@ -151,6 +151,10 @@ class Planner:
             if self._workflow.output_settings.dryrun:
                 self.mention_disk(0)
         return shown
+
+    def claims(self) -> Shown:
+        with _one_message():
+            return self.contents.claims()
 
     def benchmarks(self, _: Any) -> dict[str, list[str]]:
         """Return the benchmark files of all the jobs that the run rests on, by stage."""

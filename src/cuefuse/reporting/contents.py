@@ -26,7 +26,9 @@ def plotted(figure: Figure, experiments: Iterable[str]) -> list[str]:
 def compared(settings: Settings, experiments: Collection[str]) -> list[tuple[str, str]]:
     baseline = settings.baseline
     pairs = [(name, baseline) for name in experiments if baseline and name != baseline]
-    return [pair for pair in dict.fromkeys(pairs + settings.compare) if set(pair) <= {*experiments}]
+    pairs += settings.compare
+    pairs += [(c.experiment, c.over) for c in settings.claims if c.over and c.measure == "score"]
+    return [pair for pair in dict.fromkeys(pairs) if set(pair) <= {*experiments}]
 
 
 def compressing(plan: DatasetPlan) -> list[str]:
@@ -108,6 +110,11 @@ class Contents:
         pairs = {dataset: compared(self.settings, self.sizes[dataset]) for dataset in plans}
         return Shown(plans, {d: set().union(*some) for d, some in pairs.items()}, {})
 
+    def claims(self) -> Shown:
+        named = {name for claim in self.settings.claims for name in claim.experiments}
+        named |= {row.experiment for table in self.settings.tables.values() for row in table.rows}
+        return Shown(self.plans(self.datasets), dict.fromkeys(self.datasets, named), {})
+
     def everything(self) -> Shown:
         plans = self.plans(self.datasets)
         scored = {dataset: plan.experiments for dataset, plan in plans.items()}
@@ -118,10 +125,12 @@ class Contents:
         return [model_files(plan, plan.main)[split] for plan in plans if split]
 
     def tables(self) -> list[str]:
-        """Return the files of the config's tables, and of the analyses that apply."""
+        """Return the files of the config's tables and claims, and of the analyses that apply."""
         analyses = (name for name in ANALYSES if self.analysis(name).scores())
-        files = [f"{name}.{kind}" for name in self.settings.tables for kind in ("csv", "md", "tex")]
-        return sorted({*files, *(f"{name}.csv" for name in analyses)})
+        forms = ("tables/{}.csv", "tables/{}.md", "tables/{}.tex", "latex/{}.tex")
+        files = [form.format(name) for name in self.settings.tables for form in forms]
+        files += [f"tables/{name}.csv" for name in analyses]
+        return sorted({*files, *["claims.md"] * bool(self.settings.claims)})
 
     def figures(self) -> list[str]:
         return list(dict.fromkeys([*self.settings.figures, *map(size_figure, self.datasets)]))

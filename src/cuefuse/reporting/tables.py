@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from cuefuse.classifiers.metrics import class_scores, metrics
-from cuefuse.core.text import aligned, for_latex, for_markdown, percent
+from cuefuse.core.text import for_latex, for_markdown, markdown_table, percent
 from cuefuse.cues.colour_names import ColourNames
-from cuefuse.datasets.published import PUBLISHED
+from cuefuse.datasets.published import title_of
 from cuefuse.reporting.scores import METRIC_NAMES
 from cuefuse.runs.outcomes import Dataset, Result
 from cuefuse.runs.run import Run
-from cuefuse.settings.schema import Row, Table
+from cuefuse.settings.schema import Citation, Row, Table
 
 _COLUMNS = "dataset experiment label class size splits ours sd paper difference status settings"
 _STATUS_NOTES = {
@@ -22,13 +22,21 @@ _STATUS_NOTES = {
     "other protocol": "not the paper's training and test images, so not comparable",
     "substitute cue": "parametric colour names in place of the learned table, so not comparable",
     "not run": "the data set was absent, or the experiment was left out",
+    "cited": "the best earlier score, as the paper quotes it",
 }
 _N_TEXT_COLUMNS = 2
 
 
 def table_frame(run: Run, table: Table) -> pd.DataFrame:
-    rows = [line for row in table.rows for line in _rows(run, table, row)]
-    frame = pd.DataFrame(rows, columns=_COLUMNS.split() + ["model_mb", "ms"] * table.contest)
+    """Return a line for each row, data set and class, indexed by the row's place in the config."""
+    rows = [
+        line | {"row": number}
+        for number, row in enumerate(table.rows)
+        for line in _rows(run, table, row)
+    ]
+    rows += [_citation(name, cited) for name, cited in table.cited.items()]
+    columns = _COLUMNS.split() + ["model_mb", "ms"] * table.contest
+    frame = pd.DataFrame(rows, columns=[*columns, "note", "row"]).set_index("row")
     frame = frame.astype(
         {"size": "Int64", "splits": "Int64"} | dict.fromkeys(("ours", "sd", "paper"), float)
     )
@@ -37,8 +45,15 @@ def table_frame(run: Run, table: Table) -> pd.DataFrame:
         # To the papers' one decimal, so that a tie is no win.
         lead = frame["difference"].round(1)
         frame["verdict"] = np.select([lead > 0, lead <= 0], ["beaten", "not beaten"], "untested")
+    frame["note"] = frame.pop("note").fillna("")
     order = {name: index for index, name in enumerate(dict.fromkeys(frame["dataset"]))}
     return frame.sort_values("dataset", key=lambda names: names.map(order), kind="stable").round(2)
+
+
+def _citation(dataset: str, cited: Citation) -> dict[str, Any]:
+    names = {"dataset": dataset, "experiment": "", "class": "", "settings": "cited", "row": -1}
+    figures = {"size": cited.size, "paper": cited.score, "status": "cited"}
+    return names | figures | {"label": f"Best score: {cited.source}"}
 
 
 def _rows(run: Run, table: Table, row: Row) -> Iterator[dict[str, Any]]:
@@ -63,7 +78,20 @@ def _rows(run: Run, table: Table, row: Row) -> Iterator[dict[str, Any]]:
             line |= {"ours": values.mean(), "sd": values.std(), "splits": len(values)}
             line |= {"size": round(np.mean([outcome.fit.size for outcome in result.outcomes]))}
             line |= vars(result.costs) if table.contest and result.costs else {}
-            yield line | {"status": _status(run, dataset, result, row)}
+            notes = table.notes.get(name), _weights_note(result, row.weights.get(name))
+            line |= {"note": " ".join(filter(None, notes))}
+            yield line | {"status": status_of(run, result, row.ours)}
+
+
+def _weights_note(result: Result, published: dict[str, float] | None) -> str:
+    tuned = [o.fit.choices["weights"] for o in result.outcomes if "weights" in o.fit.choices]
+    if not (published and tuned):
+        return ""
+    weights = np.mean(tuned, axis=0)
+    ties = getattr(result.classifier, "tied", None) or range(len(weights))
+    shares = np.bincount(np.unique(ties, return_inverse=True)[1], weights) / weights.sum()
+    ours, theirs = (" : ".join(f"{v:.2f}" for v in each) for each in (shares, published.values()))
+    return f"Weights of {' : '.join(published)} are {ours} on average; the paper's, {theirs}."
 
 
 def _values(dataset: Dataset, result: Result, metric: str, label: str) -> list[float]:
@@ -74,13 +102,15 @@ def _values(dataset: Dataset, result: Result, metric: str, label: str) -> list[f
     return [metrics(o.labels, o.scores)[metric] for o in result.outcomes]
 
 
-def _status(run: Run, dataset: Dataset, result: Result, row: Row) -> str:
+def status_of(run: Run, result: Result, is_ours: bool) -> str:
+    """Say whether a score can be set against a paper's, or why not."""
+    dataset = result.dataset
     if dataset.description.status == "sample":
         return "sample"
     if dataset.description.status != "comparable" or not dataset.description.standard_protocol:
         return "other protocol"
     parametric = any(isinstance(s, ColourNames) and not s.table for s in result.classifier.walk())
-    return "substitute cue" if parametric and (run.settings.w2c or not row.ours) else "comparable"
+    return "substitute cue" if parametric and (run.settings.w2c or not is_ours) else "comparable"
 
 
 def cells(frame: pd.DataFrame) -> list[list[str]]:
@@ -89,13 +119,14 @@ def cells(frame: pd.DataFrame) -> list[list[str]]:
     def number(value: Any, form: str) -> str:
         return "" if pd.isna(value) else format(value, form)
 
-    contest = "verdict" in frame
+    contest, marks = "verdict" in frame, note_marks(frame)
     lines = [["Data set", "Method", "Size", "Ours", "Paper", "Difference"]]
     lines[0] += ["Model, MB", "ms", "Verdict"] * contest + ["Status"]
     for row in frame.to_dict("records"):
-        title = PUBLISHED[row["dataset"]].title if row["dataset"] in PUBLISHED else row["dataset"]
         mark = " (ours)" if row["settings"] == "ours" and not contest else ""
-        line = [title, ": ".join(filter(None, (row["label"], row["class"]))) + mark]
+        mark += f" {marks[row['note']]}" if row["note"] else ""
+        line = [title_of(row["dataset"]), ": ".join(filter(None, (row["label"], row["class"])))]
+        line[1] += mark
         line += [
             number(row["size"], ".0f"),
             "" if math.isnan(row["ours"]) else percent(row["ours"], row["sd"]),
@@ -106,6 +137,10 @@ def cells(frame: pd.DataFrame) -> list[list[str]]:
         has_nothing_to_say = row["status"] == "comparable" and math.isnan(row["paper"])
         lines.append([*line, "" if has_nothing_to_say else row["status"]])
     return lines
+
+
+def note_marks(frame: pd.DataFrame) -> dict[str, str]:
+    return {note: f"({n})" for n, note in enumerate(filter(None, frame["note"].unique()), 1)}
 
 
 def footnote(frame: pd.DataFrame, table: Table) -> str:
@@ -120,18 +155,12 @@ def footnote(frame: pd.DataFrame, table: Table) -> str:
         notes.append("Rows marked (ours) are not in the paper, or not in its settings.")
     used = set(frame["status"])
     notes += [f"{s.capitalize()}: {note}." for s, note in _STATUS_NOTES.items() if s in used]
-    return " ".join(notes)
+    return " ".join(notes + [f"{mark} {note}" for note, mark in note_marks(frame).items()])
 
 
 def as_markdown(frame: pd.DataFrame, table: Table) -> str:
-    heading, *rows = aligned(
-        [list(map(for_markdown, row)) for row in cells(frame)], _N_TEXT_COLUMNS
-    )
-    rule = [
-        "-" * (len(c) - 1) + ("-" if i < _N_TEXT_COLUMNS else ":") for i, c in enumerate(heading)
-    ]
-    lines = [f"| {' | '.join(row)} |" for row in (heading, rule, *rows)]
-    return "\n".join([f"# {for_markdown(table.title)}", "", *lines, "", footnote(frame, table), ""])
+    lines, notes = markdown_table(cells(frame), _N_TEXT_COLUMNS), footnote(frame, table)
+    return "\n".join([f"# {for_markdown(table.title)}", "", *lines, "", for_markdown(notes), ""])
 
 
 def as_latex(frame: pd.DataFrame, table: Table) -> str:

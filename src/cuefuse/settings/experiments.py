@@ -89,6 +89,7 @@ def check_names(settings: Settings, everywhere: list[Settings]) -> None:
         "main": (filter(None, [settings.main]), whole),
         "baseline": (filter(None, [settings.baseline]), whole),
         "compare": (itertools.chain(*settings.compare), whole),
+        "claims": ((name for claim in settings.claims for name in claim.experiments), whole),
         "tables": ((r.experiment for t in settings.tables.values() for r in t.rows), whole),
         "figures": (
             (e for f in settings.figures.values() for e in f.experiments.values()),

@@ -12,7 +12,8 @@ from cuefuse.home import HOME
 from cuefuse.settings.schema import Settings
 
 # These describe the whole run, so one data set cannot have its own.
-_RUN_KEYS = {"name", "extends", "images", "data", "datasets", "per_dataset", "tables", "figures"}
+_RUN_KEYS = {"name", "extends", "images", "data", "datasets", "per_dataset"}
+_RUN_KEYS |= {"tables", "figures", "claims"}
 
 Config = dict[str, Any]
 

@@ -86,6 +86,20 @@ class Row(Section):
         {}, description="A further row for each class here, with the published percentage."
     )
     ours: bool = Field(False, description="Set the row apart, as not in the paper's settings.")
+    cells: list[str] | None = Field(
+        None, description="What the LaTeX fragment has under `columns`; else the label."
+    )
+    weights: dict[DatasetName, dict[str, float]] = Field(
+        {}, description="Published shares of the channels, in order; a note adds the tuned ones."
+    )
+
+
+class Citation(Section):
+    """A score that a paper quotes from elsewhere."""
+
+    score: float = Field(description="The percentage.")
+    size: PositiveInt | None = Field(None, description="The length of its vectors.")
+    source: str = Field(description="Whose it is.")
 
 
 class Table(Section):
@@ -99,10 +113,53 @@ class Table(Section):
         False, description="Add each model's size and speed, and whether it beats the paper."
     )
     rows: list[Row] = Field(min_length=1, description="In order.")
+    cited: dict[DatasetName, Citation] = Field(
+        {}, description="The best earlier score on each data set, as the paper cites it."
+    )
+    notes: dict[DatasetName, str] = Field({}, description="A remark on a data set's rows.")
+    columns: list[str] = Field(
+        ["Method"], min_length=1, description="The LaTeX fragment's first headings."
+    )
+    across: Literal["datasets", "methods", "classes"] | None = Field(
+        "datasets", description="What the fragment sets side by side; `null` stacks the data sets."
+    )
+    sizes: bool = Field(True, description="Whether the fragment gives the vectors' lengths.")
+
+    @model_validator(mode="after")
+    def _one_cell_a_column(self) -> Self:
+        for row in self.rows:
+            if row.cells and len(row.cells) != len(self.columns):
+                raise ValueError(f"'{row.experiment}' needs a cell for each of {self.columns}.")
+        return self
+
+
+class Claim(Section):
+    """A statement that one experiment leads another, judged in `claims.md`."""
+
+    text: str = Field(description="The statement.")
+    experiment: str = Field(description="The experiment that should lead.")
+    over: str | None = Field(None, description="The other one; not needed for `zeros`.")
+    by: float = Field(0, description="The least lead claimed; -1 for 'loses at most a point'.")
+    measure: Literal["score", "speed", "zeros"] = Field(
+        "score",
+        description="Points; or times as fast to compress; or percent of the weights that are 0.",
+    )
+    datasets: DatasetNames | None = Field(None, description="Where it is claimed; else everywhere.")
+    ours: bool = Field(False, description="Set it apart, as not the paper's own.")
+
+    @model_validator(mode="after")
+    def _has_a_rival(self) -> Self:
+        if self.over is None and self.measure != "zeros":
+            raise ValueError("a claim needs `over`, the experiment that should trail.")
+        return self
+
+    @property
+    def experiments(self) -> list[str]:
+        return [self.experiment, *filter(None, [self.over])]
 
 
 class Figure(Section):
-    """A plot, written as PNG."""
+    """A plot, written as PNG and PDF."""
 
     title: str = Field(description="The heading.")
     kind: Literal["size", "cost", "weights"] = Field(
@@ -162,6 +219,7 @@ class Settings(Section):
     )
     baseline: str | None = Field(None, description="Compare every experiment with this one.")
     compare: list[tuple[str, str]] = Field([], description="Further pairs to compare.")
+    claims: list[Claim] = Field([], description="See below.")
     tables: dict[FileName, Table] = Field({}, description="See below.")
     figures: dict[FileName, Figure] = Field({}, description="See below.")
     shard_size: PositiveInt | None = Field(

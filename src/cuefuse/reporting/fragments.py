@@ -1,0 +1,173 @@
+"""A table in its paper's own layout, ours beside theirs, as a LaTeX fragment for `\\input`."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from cuefuse.core.text import for_latex, percent
+from cuefuse.datasets.published import title_of
+from cuefuse.reporting.tables import footnote, note_marks
+from cuefuse.runs.plan import file_name
+from cuefuse.settings.schema import Table
+
+_CLASSES_A_BLOCK = 11
+
+#: One line of `table_frame`, with its `row` and its note's `mark`.
+Line = dict[Any, Any]
+
+
+def as_fragment(frame: pd.DataFrame, table: Table, label: str) -> str:
+    if table.across == "methods" and (frame["settings"] == "paper").any():
+        # There is no room across the page for rows that the paper lacks.
+        frame = frame[frame["settings"] != "ours"]
+    marks = note_marks(frame)
+    lines = [
+        line | {"mark": marks.get(line["note"], "")}
+        for line in frame.reset_index().to_dict("records")
+        if table.across == "classes" or not line["class"]
+    ]
+    layouts = {"datasets": _datasets_across, "methods": _methods_across, "classes": _classes_across}
+    columns, body = layouts.get(table.across or "", _stacked)(lines, table)
+    # LaTeX numbers its tables itself.
+    caption = re.sub(r"^Table \w+\. ", "", table.title)
+    fragment = [
+        r"% Needs \usepackage{booktabs,graphicx}.",
+        r"\begin{table}[htbp]",
+        r"\centering\small",
+        rf"\caption{{{for_latex(caption)}}}",
+        rf"\label{{tab:{file_name(label)}}}",
+        r"\smallskip",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\toprule",
+        *body,
+        r"\bottomrule",
+        r"\end{tabular}}",
+        rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {for_latex(_notes(frame, table))}}}",
+        r"\end{table}",
+    ]
+    return "\n".join(fragment) + "\n"
+
+
+def _datasets_across(lines: list[Line], table: Table) -> tuple[str, list[str]]:
+    datasets, heading = _grouped(lines, "dataset"), [*table.columns, *["Size"] * table.sizes]
+    rows = []
+    for same in _grouped(sorted(lines, key=lambda line: line["row"]), "row").values():
+        found = {line["dataset"]: line for line in same}
+        scores = (cell for name in datasets for cell in _scores(found.get(name)))
+        rows.append([*_names(same[0], table), *[_size(same)] * table.sizes, *scores])
+    spans = _spans(len(heading), [(title_of(name), 2) for name in datasets])
+    return _tabular(len(table.columns), heading + ["Ours", "Paper"] * len(datasets), rows, spans)
+
+
+def _methods_across(lines: list[Line], table: Table) -> tuple[str, list[str]]:
+    methods = _grouped(sorted(lines, key=lambda line: line["row"]), "row")
+    heading, groups = ["Data set"], []
+    for row, (first, *_) in methods.items():
+        under = ["Size"] * table.sizes + (["Score"] if row < 0 else ["Ours", "Paper"])
+        heading += under
+        groups.append(("Best score (cited)" if row < 0 else first["label"], len(under)))
+    rows = []
+    for name, same in _grouped(lines, "dataset").items():
+        found, cells = {line["row"]: line for line in same}, [title_of(name)]
+        for row in methods:
+            cells += [_size([found[row]]) if row in found else ""] * table.sizes
+            cells += _scores(found.get(row))[row < 0 :]
+        rows.append(cells)
+    return _tabular(1, heading, rows, _spans(1, groups))
+
+
+def _classes_across(lines: list[Line], table: Table) -> tuple[str, list[str]]:
+    body: list[str] = []
+    for same in _grouped(lines, "dataset").values():
+        classes = sorted(_grouped(same, "class"), key=lambda name: not name)
+        for start in range(0, len(classes), _CLASSES_A_BLOCK):
+            block = classes[start : start + _CLASSES_A_BLOCK]
+            heading = [title_of(same[0]["dataset"]), "", *(name or "mean" for name in block)]
+            body += [r"\midrule"] * bool(body) + [_row(heading), r"\midrule"]
+            for method in _grouped(same, "row").values():
+                found = {line["class"]: line for line in method}
+                ours, paper = zip(*(_scores(found.get(name)) for name in block), strict=True)
+                body.append(_row([" ".join(_names(method[0], table)).strip(), "ours", *ours]))
+                body.append(_row(["", "paper", *paper]))
+    return "ll" + "r" * _CLASSES_A_BLOCK, body
+
+
+def _stacked(lines: list[Line], table: Table) -> tuple[str, list[str]]:
+    heading = [*table.columns, *["Size"] * table.sizes, "Ours", "Paper"]
+    columns, body = _tabular(len(table.columns), heading, [], [])
+    for number, (name, same) in enumerate(_grouped(lines, "dataset").items()):
+        title = rf"\multicolumn{{{len(heading)}}}{{c}}{{{for_latex(title_of(name))}}} \\"
+        body += [r"\midrule"] * bool(number) + [title]
+        body += [_row([*_names(n, table), *[_size([n])] * table.sizes, *_scores(n)]) for n in same]
+    return columns, body
+
+
+def _grouped(lines: list[Line], key: str) -> dict[Any, list[Line]]:
+    groups: dict[Any, list[Line]] = {}
+    for line in lines:
+        groups.setdefault(line[key], []).append(line)
+    return groups
+
+
+def _names(line: Line, table: Table) -> list[str]:
+    given = table.rows[line["row"]].cells if line["row"] >= 0 else None
+    first, *rest = given or [line["label"], *[""] * (len(table.columns) - 1)]
+    if line["row"] < 0 and table.across == "datasets":
+        first = "Best score (cited)"
+    return [first + " (ours)" * (line["settings"] == "ours" and not table.contest), *rest]
+
+
+def _size(lines: list[Line]) -> str:
+    sizes = (str(line["size"]) for line in lines if not pd.isna(line["size"]))
+    return " / ".join(dict.fromkeys(sizes))
+
+
+def _scores(line: Line | None) -> list[str]:
+    """Return our score, with anything that qualifies it, and the paper's."""
+    if line is None:
+        return ["", ""]
+    paper = "" if math.isnan(line["paper"]) else _as_printed(line["paper"])
+    if math.isnan(line["ours"]):
+        return ["not run" * (line["status"] == "not run"), paper]
+    status = "" if line["status"] == "comparable" else f"({line['status']})"
+    return [
+        " ".join(filter(None, [percent(line["ours"], line["sd"]), status, line["mark"]])),
+        paper,
+    ]
+
+
+def _as_printed(score: float) -> str:
+    return f"{score:.2f}".removesuffix("0")
+
+
+def _notes(frame: pd.DataFrame, table: Table) -> str:
+    sources = [f"{cited.source} for {title_of(name)}" for name, cited in table.cited.items()]
+    return footnote(frame, table) + f" The cited scores: {'; '.join(sources)}." * bool(sources)
+
+
+def _tabular(
+    n_text: int, heading: list[str], rows: list[list[str]], above: Sequence[str]
+) -> tuple[str, list[str]]:
+    columns = "l" * n_text + "r" * (len(heading) - n_text)
+    return columns, [*above, _row(heading), r"\midrule", *map(_row, rows)]
+
+
+def _spans(n_before: int, groups: list[tuple[str, int]]) -> list[str]:
+    """Return a row of titles over groups of columns, and the rules under them."""
+
+    def rules() -> Iterator[str]:
+        last = n_before
+        for _, width in groups:
+            yield rf"\cmidrule(lr){{{last + 1}-{last + width}}}"
+            last += width
+
+    titles = [rf"\multicolumn{{{width}}}{{c}}{{{for_latex(text)}}}" for text, width in groups]
+    return [" & ".join([""] * n_before + titles) + r" \\", "".join(rules())]
+
+
+def _row(cells: Sequence[str]) -> str:
+    return " & ".join(map(for_latex, cells)) + r" \\"

@@ -1,0 +1,65 @@
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from cuefuse.reporting.fragments import as_fragment
+from tests.reporting.test_tables import HOSTILE, frame
+from tests.workflow.running import CHECKOUT
+
+needs_latex = pytest.mark.skipif(
+    not shutil.which("pdftotext") or not shutil.which("pdflatex"), reason="needs LaTeX"
+)
+ROWS = [
+    {"experiment": "mine", "label": "A", "paper": {"soccer": 90, "sports8": 80.25}},
+    {"experiment": "mine", "label": "B", "paper": {"soccer": 70}, "classes": {"b": 60}},
+]
+CITED = {"soccer": {"score": 95.5, "size": 7, "source": "Someone 2010"}}
+
+
+def compiled(folder, files):
+    """Set fragments in one document, and return its text. None may stick out of the page."""
+    inputs = "".join(rf"\input{{{file}}}\clearpage" for file in files)
+    start = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+    (folder / "all.tex").write_text(start + inputs + r"\end{document}")
+    command = ["pdflatex", "-halt-on-error", "all.tex"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    assert not done.returncode and not re.search("Overfull|too large", done.stdout), done.stdout
+    text = subprocess.check_output(["pdftotext", "-layout", "all.pdf", "-"], cwd=folder, text=True)
+    return " ".join(text.split())
+
+
+@pytest.mark.parametrize(
+    ("across", "lines"),
+    [
+        (
+            "datasets",
+            [r"A & 10 & 87.5 $\pm$ 17.7 & 90.0 & not run & 80.25", "cited) & 7 &  & 95.5"],
+        ),
+        ("methods", [r"Soccer & 7 & 95.5 & 10 & 87.5 $\pm$ 17.7 & 90.0 & 10 & 87.5"]),
+        ("classes", ["Soccer &  & b & mean", r"B & ours & 75.0 $\pm$ 35.4", "paper & 60.0 & 70.0"]),
+        (None, ["{Sports Events} \\\\\nA &  & not run & 80.25"]),
+    ],
+)
+def test_each_layout_sets_ours_beside_the_paper_s(across, lines):
+    fragment = as_fragment(*frame(ROWS, table={"across": across, "cited": CITED}), "run-table1")
+    assert [line for line in lines if line not in fragment] == []
+    assert r"\label{tab:run-table1}" in fragment and "Someone 2010" in fragment
+    assert "documentclass" not in fragment
+
+
+@needs_latex
+@pytest.mark.parametrize("across", ["datasets", "methods", "classes", None])
+def test_users_text_stays_text(tmp_path, across):
+    rows = [{"experiment": "mine", "label": label} for label in HOSTILE]
+    found = frame(rows, table={"across": across, "notes": {"soccer": "100% #2"}})
+    (tmp_path / "t.tex").write_text(as_fragment(*found, HOSTILE[5]))
+    text = compiled(tmp_path, ["t"])
+    assert all(part in text for part in ("<b>x", "& 5%", "$x$", "\\input{x}", "(1) 100% #2"))
+
+
+@needs_latex
+def test_the_reference_fragments_compile(tmp_path):
+    files = sorted(CHECKOUT.glob("results/reference/*/latex/*.tex"))
+    assert len(files) > 10 and f"Table {len(files)}:" in compiled(tmp_path, files)

@@ -1,0 +1,10 @@
+from pathlib import Path
+
+from cuefuse.core.storage import write_text
+from cuefuse.pipeline.job import job, record_key
+from cuefuse.reporting.claims import claims_page
+from cuefuse.runs.run import load_run
+
+with job(snakemake) as (inputs, outputs, params):
+    write_text(Path(outputs.page), claims_page(load_run(inputs.plans[0])))
+    record_key(outputs, outputs.key, params.key)
