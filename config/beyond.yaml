@@ -22,6 +22,7 @@ tables:
   presets:
     title: "The presets against the papers' best"
     contest: true
+    across: null
     rows:
       - experiment: fast
         ours: true
@@ -42,4 +43,4 @@ figures:
     title: Accuracy against cost
     kind: cost
     experiments: {fast: fast, accurate: accurate, pretrained cue alone: pretrained, deep: deep}
-    datasets: [soccer, flower17, scene15]
+    datasets: [soccer, flower17, scene15, butterflies, voc2007, voc2009]

@@ -34,6 +34,7 @@ steps:
   PC_C: {type: ditc, input: PC, size: 500}
   PSS_C: {type: ditc, input: PSS, size: 500}
   aib: {type: aib, input: PS, size: 1000}
+  cell_aib: {type: aib, input: PS, size: 1000, within_cells: true}
   pca: {type: pca, input: PS, size: 500}
   pls: {type: pls, input: PS, size: 500}
   compact_words: {type: merged_words, words: [shape_words], size: 48}
@@ -48,8 +49,8 @@ steps:
   joined: {type: joined, cues: [sift, colour_names]}
   late_shape_words: {type: kmeans, cue: sift, size: 1000}
   late_colour_words: {type: kmeans, cue: colour_names, size: 300}
-  opponent_words: {type: kmeans, cue: opponent_sift, size: 1500, iterations: 10}
-  early_words: {type: kmeans, cue: joined, size: 1500, iterations: 10}
+  opponent_words: {type: kmeans, cue: opponent_sift, size: 1500, iterations: 10, candidates: 256}
+  early_words: {type: kmeans, cue: joined, size: 1500, iterations: 10, candidates: 256}
   shape: {type: pyramid, words: late_shape_words}
   colour: {type: pyramid, words: late_colour_words}
   opponent: {type: pyramid, words: opponent_words}
@@ -77,9 +78,13 @@ experiments:
   fusion: {channels: [PS, PC, PSS], classifier: *tuned, datasets: *table7}
 
   # PCA and PLS cannot give more values than there are training images.
-  pca: {channels: [pca], sweep: {pca.size: [50, 100, 200, 500]}, datasets: *scenes}
-  pls: {channels: [pls], sweep: {pls.size: [50, 100, 200, 500]}, datasets: *scenes}
+  pca: {channels: [pca], sweep: {pca.size: &few [50, 100, 200, 500]}, datasets: *scenes}
+  pls: {channels: [pls], sweep: {pls.size: *few}, datasets: *scenes}
+  # The paper takes no square roots.
+  plain_pca: {channels: [pca], set: {pca.root: false}, sweep: {pca.size: *few}, datasets: *scenes}
+  plain_pls: {channels: [pls], set: {pls.root: false}, sweep: {pls.size: *few}, datasets: *scenes}
   aib: {channels: [aib], sweep: {aib.size: *sizes}, datasets: *scenes}
+  cell_aib: {channels: [cell_aib], sweep: {cell_aib.size: *sizes}, datasets: *scenes}
   # Times 21 cells, these come nearest to the other sizes.
   comp_pyr:
     {channels: [comp_pyr], sweep: {compact_words.size: [2, 5, 10, 24, 48, 95, 238]}, datasets: *scenes}
@@ -94,7 +99,7 @@ experiments:
   early_fusion:
     channels: [early]
     sweep: {early.levels: [0, 1, 2]}
-    choose: {joined.beta: [0.5, 0.35, 0.65]}
+    choose: {joined.beta: [0.5, 0.35, 0.65, 0.2, 0.8]}
     subsample: 500
     datasets: *fused
   late_fusion@0: {channels: [shape, colour], classifier: *tuned, datasets: *fused}
@@ -127,14 +132,24 @@ per_dataset:
     experiments:
       compact_fusion: {channels: [PS_C, PSS_C], classifier: *tuned}
       fusion: {channels: [PS, PSS], classifier: *tuned}
+  butterflies:
+    steps:
+      # Chosen by cross-validation inside training sets. Butterflies sit at any angle.
+      keypoints: {shares: [1, 1, 1]}
+      sift: &turning {root: true, upright: false}
+      opponent_sift: *turning
   sports8: &table5_sizes
     steps: {late_shape_words: {size: 800}, opponent_words: {size: 1100}, early_words: {size: 1100}}
   soccer: *table5_sizes
   voc2007: &voc
     image_size: 500
+    # The grid, SIFT's settings and C were chosen on `train` against `val` of 2007.
+    classifier: {C: 3}
     steps:
-      grid: {step: 6, bin_sizes: [4, 6, 8, 10]}
-      shape_words: {size: 4000}
+      grid: {step: 5, bin_sizes: [2, 3, 4, 6]}
+      sift: {root: true, min_contrast: 0.002}
+      similarity_grid: {step: 7}
+      shape_words: {size: 4000, candidates: 256}
       colour_words: {size: 1000}
       similarity_words: {size: 1000}
       PS_C: {size: 15000}
@@ -142,43 +157,113 @@ per_dataset:
       PSS_C: {size: 5000}
   voc2009: *voc
 
-# The paper's claims, each as a pair whose first should score higher, or no lower.
+claims:
+  - text: DITC shortens a pyramid twentyfold with little loss, taken as 2 points
+    experiment: compact_shape
+    over: pyramid
+    by: -2
+    datasets: [sports8, scene15, butterflies]
+  - text: DITC shortens VOC's pyramid to 15000 with little loss, likewise
+    experiment: compact_shape
+    over: pyramid
+    by: -2
+    datasets: [voc2007, voc2009]
+  - {text: DITC at 5000 even raises the score, experiment: ditc@5000, over: pyramid, datasets: *scenes}
+  - text: DITC at 500 scores as the whole pyramid does, taken as within a point
+    experiment: ditc@500
+    over: pyramid
+    by: -1
+    datasets: *scenes
+  - {text: AIB loses 2 points already at 5000, experiment: pyramid, over: aib@5000, by: 2, datasets: *scenes}
+  - {text: DITC beats AIB at 5000, experiment: ditc@5000, over: aib@5000, datasets: *scenes}
+  - {text: DITC beats AIB at 1000, experiment: ditc@1000, over: aib@1000, datasets: *scenes}
+  - {text: DITC beats AIB at 500, experiment: ditc@500, over: aib@500, datasets: *scenes}
+  - {text: DITC beats AIB at 50, experiment: ditc@50, over: aib@50, datasets: *scenes}
+  - {text: DITC beats AIB at 200, experiment: level3_ditc, over: level3_aib, datasets: [voc2007]}
+  - text: DITC beats AIB at 200 by 14 points
+    experiment: level3_ditc
+    over: level3_aib
+    by: 14
+    datasets: [voc2007]
+  # A sweep's first size bears the time of AIB's tree.
+  - text: DITC is at least ten times as fast as AIB, at 50
+    experiment: ditc@50
+    over: aib@50
+    measure: speed
+    by: 10
+    datasets: *scenes
+  - {text: DITC beats PCA at 50, experiment: ditc@50, over: plain_pca@50, datasets: *scenes}
+  - {text: DITC beats PCA at 500, experiment: ditc@500, over: plain_pca@500, datasets: *scenes}
+  - {text: DITC beats PLS at 50, experiment: ditc@50, over: plain_pls@50, datasets: *scenes}
+  - {text: DITC beats PLS at 500, experiment: ditc@500, over: plain_pls@500, datasets: *scenes}
+  - {text: PyrComp beats CompPyr at 1000, experiment: ditc@1000, over: comp_pyr@48, datasets: *scenes}
+  - {text: PyrComp beats CompPyr at 100, experiment: ditc@100, over: comp_pyr@5, datasets: *scenes}
+  - text: Late fusion beats early fusion at level 1
+    experiment: late_fusion@1
+    over: early_fusion@1
+    datasets: &tables56 [sports8, butterflies]
+  - text: Late fusion beats early fusion at level 2
+    experiment: late_fusion@2
+    over: early_fusion@2
+    datasets: *tables56
+  - text: Late fusion beats OpponentSIFT at level 2
+    experiment: late_fusion@2
+    over: opponent_sift@2
+    datasets: *tables56
+  - text: Late fusion gains from the pyramid
+    experiment: late_fusion@2
+    over: late_fusion@0
+    datasets: *tables56
+  - text: Late fusion beats the product of kernels
+    experiment: late_fusion@2
+    over: product_kernel
+    datasets: *tables56
+  - text: Self-similarity's compact pyramid keeps its score, taken as within a point
+    experiment: compact_similarity
+    over: similarity_pyramid
+    by: -1
+    datasets: *scenes
+  - text: Fusing the compact pyramids beats shape's alone
+    experiment: compact_fusion
+    over: compact_shape
+    datasets: *table7
+
+  - text: AIB within cells loses 2 points already at 5000
+    experiment: pyramid
+    over: cell_aib@5000
+    by: 2
+    <<: &other {ours: true, datasets: [scene15]}
+  - {text: DITC beats AIB within cells at 5000, experiment: ditc@5000, over: cell_aib@5000, <<: *other}
+  - {text: DITC beats AIB within cells at 1000, experiment: ditc@1000, over: cell_aib@1000, <<: *other}
+  - {text: DITC beats AIB within cells at 500, experiment: ditc@500, over: cell_aib@500, <<: *other}
+  - {text: DITC beats PCA of square roots at 50, experiment: ditc@50, over: pca@50, <<: *other}
+  - {text: DITC beats PCA of square roots at 500, experiment: ditc@500, over: pca@500, <<: *other}
+  - {text: DITC beats PLS of square roots at 50, experiment: ditc@50, over: pls@50, <<: *other}
+  - {text: DITC beats PLS of square roots at 500, experiment: ditc@500, over: pls@500, <<: *other}
+
+# Further pairs for differences.csv, which has the claims' too.
 compare:
-  - [ditc@5000, pyramid]
   - [ditc@1000, pyramid]
-  - [ditc@500, pyramid]
   - [aib@5000, pyramid]
-  - [ditc@5000, aib@5000]
-  - [ditc@1000, aib@1000]
-  - [ditc@500, aib@500]
-  - [ditc@50, aib@50]
-  - [ditc@50, pca@50]
-  - [ditc@50, pls@50]
-  - [ditc@500, pca@500]
-  - [ditc@500, pls@500]
-  - [ditc@1000, comp_pyr@48]
-  - [ditc@100, comp_pyr@5]
-  - [level3_ditc, level3_aib]
-  - [compact_shape, pyramid]
-  - [compact_similarity, similarity_pyramid]
-  - [compact_fusion, compact_shape]
   - [compact_fusion, fusion]
   - [late_fusion@0, early_fusion@0]
-  - [late_fusion@1, early_fusion@1]
-  - [late_fusion@2, early_fusion@2]
-  - [late_fusion@2, opponent_sift@2]
-  - [late_fusion@2, product_kernel]
 
 figures:
   figure2:
     title: "Figure 2. DITC against AIB"
     kind: size
-    experiments: {DITC: ditc, AIB: aib, Whole pyramid: pyramid}
+    experiments: {DITC: ditc, AIB: aib, AIB within cells: cell_aib, Whole pyramid: pyramid}
     datasets: *scenes
   figure3:
     title: "Figure 3. DITC against PLS and PCA"
     kind: size
-    experiments: {DITC: ditc, PLS: pls, PCA: pca, Whole pyramid: pyramid}
+    experiments:
+      DITC: ditc
+      PLS: plain_pls
+      PCA: plain_pca
+      PLS of square roots (ours): pls
+      PCA of square roots (ours): pca
+      Whole pyramid: pyramid
     datasets: *scenes
   figure4:
     title: "Figure 4. Compressing after the pyramid (PyrComp) or before it (CompPyr)"
@@ -189,21 +274,27 @@ figures:
 tables:
   table1:
     title: "Table 1. Pyramids compressed by AIB"
+    columns: [Method, Level]
     rows:
-      - {experiment: pyramid, label: "Pyramid", paper: {sports8: 83.8, scene15: 84.1}}
-      - {experiment: aib@5000, label: "AIB", paper: {sports8: 81.5, scene15: 81.7}}
-      - {experiment: aib@1000, label: "AIB", paper: {sports8: 79.8, scene15: 80.4}}
-      - {experiment: aib@500, label: "AIB", paper: {sports8: 78.8, scene15: 78.3}}
+      - {experiment: pyramid, label: "Pyramid", cells: [Pyramid, 2], paper: {sports8: 83.8, scene15: 84.1}}
+      - {experiment: aib@5000, label: "AIB to 5000", cells: [AIB, 2], paper: {sports8: 81.5, scene15: 81.7}}
+      - {experiment: aib@1000, label: "AIB to 1000", cells: [AIB, 2], paper: {sports8: 79.8, scene15: 80.4}}
+      - {experiment: aib@500, label: "AIB to 500", cells: [AIB, 2], paper: {sports8: 78.8, scene15: 78.3}}
+      - {experiment: cell_aib@5000, label: "AIB within cells to 5000", cells: [AIB within cells, 2], paper: {sports8: 81.5, scene15: 81.7}, ours: true}
+      - {experiment: cell_aib@1000, label: "AIB within cells to 1000", cells: [AIB within cells, 2], paper: {sports8: 79.8, scene15: 80.4}, ours: true}
+      - {experiment: cell_aib@500, label: "AIB within cells to 500", cells: [AIB within cells, 2], paper: {sports8: 78.8, scene15: 78.3}, ours: true}
   table2:
     title: "Table 2. Pyramids compressed by DITC"
+    columns: [Method, Level]
     rows:
-      - {experiment: pyramid, label: "Pyramid", paper: {sports8: 83.8, scene15: 84.1}}
-      - {experiment: ditc@5000, label: "DITC", paper: {sports8: 84.2, scene15: 85.4}}
-      - {experiment: ditc@1000, label: "DITC", paper: {sports8: 85.6, scene15: 84.4}}
-      - {experiment: ditc@500, label: "DITC", paper: {sports8: 84.6, scene15: 84.2}}
-      - {experiment: smallest, label: "DITC, the smallest that loses at most a point", paper: {sports8: null, scene15: null}, ours: true}
+      - {experiment: pyramid, label: "Pyramid", cells: [Pyramid, 2], paper: {sports8: 83.8, scene15: 84.1}}
+      - {experiment: ditc@5000, label: "DITC to 5000", cells: [DITC, 2], paper: {sports8: 84.2, scene15: 85.4}}
+      - {experiment: ditc@1000, label: "DITC to 1000", cells: [DITC, 2], paper: {sports8: 85.6, scene15: 84.4}}
+      - {experiment: ditc@500, label: "DITC to 500", cells: [DITC, 2], paper: {sports8: 84.6, scene15: 84.2}}
+      - {experiment: smallest, label: "DITC, the smallest that loses at most a point", cells: ["DITC, losing at most a point", 2], paper: {sports8: null, scene15: null}, ours: true}
   table3:
     title: "Table 3. Average precision on VOC 2007, from 25500 bins to 200"
+    across: classes
     rows:
       - experiment: level3_pyramid
         label: Pyramid
@@ -231,77 +322,89 @@ tables:
            pottedplant: 23.6, sheep: 22.9, sofa: 37.6, train: 64.3, tvmonitor: 42.3}
   table4:
     title: "Table 4. Compressing before the pyramid, or after it"
+    columns: [Method, Level]
     rows:
-      - {experiment: pyramid, label: "Pyramid", paper: {sports8: 83.8, scene15: 84.1}}
-      - {experiment: aib@1000, label: "AIB", paper: {sports8: 79.8, scene15: 80.4}}
-      - {experiment: comp_pyr@48, label: "CompPyr", paper: {sports8: 81.9, scene15: 82.1}}
-      - {experiment: ditc@1000, label: "PyrComp", paper: {sports8: 85.6, scene15: 84.4}}
+      - {experiment: pyramid, label: "Pyramid", cells: [Pyramid, 2], paper: {sports8: 83.8, scene15: 84.1}}
+      - {experiment: aib@1000, label: "AIB to 1000", cells: [AIB, 2], paper: {sports8: 79.8, scene15: 80.4}}
+      - {experiment: comp_pyr@48, label: "CompPyr", cells: [CompPyr, 2], paper: {sports8: 81.9, scene15: 82.1}}
+      - {experiment: ditc@1000, label: "PyrComp", cells: [PyrComp, 2], paper: {sports8: 85.6, scene15: 84.4}}
   table5:
     title: "Table 5. Early and late fusion on Sports Events"
+    columns: [Method, Level]
     rows:
-      - {experiment: shape, label: "Shape, level 0", paper: {sports8: 80.6}}
-      - {experiment: colour, label: "Colour, level 0", paper: {sports8: 53.9}}
-      - {experiment: opponent_sift@0, label: "OpponentSIFT, level 0", paper: {sports8: 82.9}}
-      - {experiment: early_fusion@0, label: "Early fusion, level 0", paper: {sports8: 80.6}}
-      - {experiment: late_fusion@0, label: "Late fusion, level 0", paper: {sports8: 81.8}}
-      - {experiment: opponent_sift@1, label: "OpponentSIFT, level 1", paper: {sports8: 82.3}}
-      - {experiment: early_fusion@1, label: "Early fusion, level 1", paper: {sports8: 80.8}}
-      - {experiment: late_fusion@1, label: "Late fusion, level 1", paper: {sports8: 82.7}}
-      - {experiment: opponent_sift@2, label: "OpponentSIFT, level 2", paper: {sports8: 80.8}}
-      - {experiment: early_fusion@2, label: "Early fusion, level 2", paper: {sports8: 82.7}}
-      - {experiment: late_fusion@2, label: "Late fusion, level 2", paper: {sports8: 84.4}}
-      - {experiment: averaged_kernels, label: "Averaged kernels, level 2", paper: {sports8: null}, ours: true}
-      - {experiment: product_kernel, label: "Product of kernels, level 2", paper: {sports8: null}, ours: true}
+      - {experiment: shape, label: "Shape, level 0", cells: [Shape, 0], paper: {sports8: 80.6}}
+      - {experiment: colour, label: "Colour, level 0", cells: [Colour, 0], paper: {sports8: 53.9}}
+      - {experiment: opponent_sift@0, label: "OpponentSIFT, level 0", cells: [OpponentSIFT, 0], paper: {sports8: 82.9}}
+      - {experiment: early_fusion@0, label: "Early fusion, level 0", cells: [Early fusion, 0], paper: {sports8: 80.6}}
+      - {experiment: late_fusion@0, label: "Late fusion, level 0", cells: [Late fusion, 0], paper: {sports8: 81.8}}
+      - {experiment: opponent_sift@1, label: "OpponentSIFT, level 1", cells: [OpponentSIFT, 1], paper: {sports8: 82.3}}
+      - {experiment: early_fusion@1, label: "Early fusion, level 1", cells: [Early fusion, 1], paper: {sports8: 80.8}}
+      - {experiment: late_fusion@1, label: "Late fusion, level 1", cells: [Late fusion, 1], paper: {sports8: 82.7}}
+      - {experiment: opponent_sift@2, label: "OpponentSIFT, level 2", cells: [OpponentSIFT, 2], paper: {sports8: 80.8}}
+      - {experiment: early_fusion@2, label: "Early fusion, level 2", cells: [Early fusion, 2], paper: {sports8: 82.7}}
+      - {experiment: late_fusion@2, label: "Late fusion, level 2", cells: [Late fusion, 2], paper: {sports8: 84.4}}
+      - {experiment: averaged_kernels, label: "Averaged kernels, level 2", cells: [Averaged kernels, 2], paper: {sports8: null}, ours: true}
+      - {experiment: product_kernel, label: "Product of kernels, level 2", cells: [Product of kernels, 2], paper: {sports8: null}, ours: true}
   table6:
     title: "Table 6. Early and late fusion on Butterflies"
+    columns: [Method, Level]
     rows:
-      - {experiment: shape, label: "Shape, level 0", paper: {butterflies: 79.4}}
-      - {experiment: colour, label: "Colour, level 0", paper: {butterflies: 53.3}}
-      - {experiment: opponent_sift@0, label: "OpponentSIFT, level 0", paper: {butterflies: 78.7}}
-      - {experiment: early_fusion@0, label: "Early fusion, level 0", paper: {butterflies: 79.6}}
-      - {experiment: late_fusion@0, label: "Late fusion, level 0", paper: {butterflies: 81.9}}
-      - {experiment: opponent_sift@1, label: "OpponentSIFT, level 1", paper: {butterflies: 79.6}}
-      - {experiment: early_fusion@1, label: "Early fusion, level 1", paper: {butterflies: 81.7}}
-      - {experiment: late_fusion@1, label: "Late fusion, level 1", paper: {butterflies: 84.4}}
-      - {experiment: opponent_sift@2, label: "OpponentSIFT, level 2", paper: {butterflies: 81.0}}
-      - {experiment: early_fusion@2, label: "Early fusion, level 2", paper: {butterflies: 83.3}}
-      - {experiment: late_fusion@2, label: "Late fusion, level 2", paper: {butterflies: 87.9}}
-      - {experiment: averaged_kernels, label: "Averaged kernels, level 2", paper: {butterflies: null}, ours: true}
-      - {experiment: product_kernel, label: "Product of kernels, level 2", paper: {butterflies: null}, ours: true}
+      - {experiment: shape, label: "Shape, level 0", cells: [Shape, 0], paper: {butterflies: 79.4}}
+      - {experiment: colour, label: "Colour, level 0", cells: [Colour, 0], paper: {butterflies: 53.3}}
+      - {experiment: opponent_sift@0, label: "OpponentSIFT, level 0", cells: [OpponentSIFT, 0], paper: {butterflies: 78.7}}
+      - {experiment: early_fusion@0, label: "Early fusion, level 0", cells: [Early fusion, 0], paper: {butterflies: 79.6}}
+      - {experiment: late_fusion@0, label: "Late fusion, level 0", cells: [Late fusion, 0], paper: {butterflies: 81.9}}
+      - {experiment: opponent_sift@1, label: "OpponentSIFT, level 1", cells: [OpponentSIFT, 1], paper: {butterflies: 79.6}}
+      - {experiment: early_fusion@1, label: "Early fusion, level 1", cells: [Early fusion, 1], paper: {butterflies: 81.7}}
+      - {experiment: late_fusion@1, label: "Late fusion, level 1", cells: [Late fusion, 1], paper: {butterflies: 84.4}}
+      - {experiment: opponent_sift@2, label: "OpponentSIFT, level 2", cells: [OpponentSIFT, 2], paper: {butterflies: 81.0}}
+      - {experiment: early_fusion@2, label: "Early fusion, level 2", cells: [Early fusion, 2], paper: {butterflies: 83.3}}
+      - {experiment: late_fusion@2, label: "Late fusion, level 2", cells: [Late fusion, 2], paper: {butterflies: 87.9}}
+      - {experiment: averaged_kernels, label: "Averaged kernels, level 2", cells: [Averaged kernels, 2], paper: {butterflies: null}, ours: true}
+      - {experiment: product_kernel, label: "Product of kernels, level 2", cells: [Product of kernels, 2], paper: {butterflies: null}, ours: true}
   fusion_soccer:
     title: "Ours, not in the paper: the grid of Table 5 on Soccer"
+    columns: [Method, Level]
     rows:
-      - {experiment: shape, label: "Shape, level 0", paper: {soccer: null}, ours: true}
-      - {experiment: colour, label: "Colour, level 0", paper: {soccer: null}, ours: true}
-      - {experiment: opponent_sift@0, label: "OpponentSIFT, level 0", paper: {soccer: null}, ours: true}
-      - {experiment: early_fusion@0, label: "Early fusion, level 0", paper: {soccer: null}, ours: true}
-      - {experiment: late_fusion@0, label: "Late fusion, level 0", paper: {soccer: null}, ours: true}
-      - {experiment: opponent_sift@1, label: "OpponentSIFT, level 1", paper: {soccer: null}, ours: true}
-      - {experiment: early_fusion@1, label: "Early fusion, level 1", paper: {soccer: null}, ours: true}
-      - {experiment: late_fusion@1, label: "Late fusion, level 1", paper: {soccer: null}, ours: true}
-      - {experiment: opponent_sift@2, label: "OpponentSIFT, level 2", paper: {soccer: null}, ours: true}
-      - {experiment: early_fusion@2, label: "Early fusion, level 2", paper: {soccer: null}, ours: true}
-      - {experiment: late_fusion@2, label: "Late fusion, level 2", paper: {soccer: null}, ours: true}
-      - {experiment: averaged_kernels, label: "Averaged kernels, level 2", paper: {soccer: null}, ours: true}
-      - {experiment: product_kernel, label: "Product of kernels, level 2", paper: {soccer: null}, ours: true}
+      - {experiment: shape, label: "Shape, level 0", cells: [Shape, 0], paper: {soccer: null}, ours: true}
+      - {experiment: colour, label: "Colour, level 0", cells: [Colour, 0], paper: {soccer: null}, ours: true}
+      - {experiment: opponent_sift@0, label: "OpponentSIFT, level 0", cells: [OpponentSIFT, 0], paper: {soccer: null}, ours: true}
+      - {experiment: early_fusion@0, label: "Early fusion, level 0", cells: [Early fusion, 0], paper: {soccer: null}, ours: true}
+      - {experiment: late_fusion@0, label: "Late fusion, level 0", cells: [Late fusion, 0], paper: {soccer: null}, ours: true}
+      - {experiment: opponent_sift@1, label: "OpponentSIFT, level 1", cells: [OpponentSIFT, 1], paper: {soccer: null}, ours: true}
+      - {experiment: early_fusion@1, label: "Early fusion, level 1", cells: [Early fusion, 1], paper: {soccer: null}, ours: true}
+      - {experiment: late_fusion@1, label: "Late fusion, level 1", cells: [Late fusion, 1], paper: {soccer: null}, ours: true}
+      - {experiment: opponent_sift@2, label: "OpponentSIFT, level 2", cells: [OpponentSIFT, 2], paper: {soccer: null}, ours: true}
+      - {experiment: early_fusion@2, label: "Early fusion, level 2", cells: [Early fusion, 2], paper: {soccer: null}, ours: true}
+      - {experiment: late_fusion@2, label: "Late fusion, level 2", cells: [Late fusion, 2], paper: {soccer: null}, ours: true}
+      - {experiment: averaged_kernels, label: "Averaged kernels, level 2", cells: [Averaged kernels, 2], paper: {soccer: null}, ours: true}
+      - {experiment: product_kernel, label: "Product of kernels, level 2", cells: [Product of kernels, 2], paper: {soccer: null}, ours: true}
   fusion_flower17:
     title: "Ours, not in the paper: the grid of Table 6 on Flower-17"
+    columns: [Method, Level]
     rows:
-      - {experiment: shape, label: "Shape, level 0", paper: {flower17: null}, ours: true}
-      - {experiment: colour, label: "Colour, level 0", paper: {flower17: null}, ours: true}
-      - {experiment: opponent_sift@0, label: "OpponentSIFT, level 0", paper: {flower17: null}, ours: true}
-      - {experiment: early_fusion@0, label: "Early fusion, level 0", paper: {flower17: null}, ours: true}
-      - {experiment: late_fusion@0, label: "Late fusion, level 0", paper: {flower17: null}, ours: true}
-      - {experiment: opponent_sift@1, label: "OpponentSIFT, level 1", paper: {flower17: null}, ours: true}
-      - {experiment: early_fusion@1, label: "Early fusion, level 1", paper: {flower17: null}, ours: true}
-      - {experiment: late_fusion@1, label: "Late fusion, level 1", paper: {flower17: null}, ours: true}
-      - {experiment: opponent_sift@2, label: "OpponentSIFT, level 2", paper: {flower17: null}, ours: true}
-      - {experiment: early_fusion@2, label: "Early fusion, level 2", paper: {flower17: null}, ours: true}
-      - {experiment: late_fusion@2, label: "Late fusion, level 2", paper: {flower17: null}, ours: true}
-      - {experiment: averaged_kernels, label: "Averaged kernels, level 2", paper: {flower17: null}, ours: true}
-      - {experiment: product_kernel, label: "Product of kernels, level 2", paper: {flower17: null}, ours: true}
+      - {experiment: shape, label: "Shape, level 0", cells: [Shape, 0], paper: {flower17: null}, ours: true}
+      - {experiment: colour, label: "Colour, level 0", cells: [Colour, 0], paper: {flower17: null}, ours: true}
+      - {experiment: opponent_sift@0, label: "OpponentSIFT, level 0", cells: [OpponentSIFT, 0], paper: {flower17: null}, ours: true}
+      - {experiment: early_fusion@0, label: "Early fusion, level 0", cells: [Early fusion, 0], paper: {flower17: null}, ours: true}
+      - {experiment: late_fusion@0, label: "Late fusion, level 0", cells: [Late fusion, 0], paper: {flower17: null}, ours: true}
+      - {experiment: opponent_sift@1, label: "OpponentSIFT, level 1", cells: [OpponentSIFT, 1], paper: {flower17: null}, ours: true}
+      - {experiment: early_fusion@1, label: "Early fusion, level 1", cells: [Early fusion, 1], paper: {flower17: null}, ours: true}
+      - {experiment: late_fusion@1, label: "Late fusion, level 1", cells: [Late fusion, 1], paper: {flower17: null}, ours: true}
+      - {experiment: opponent_sift@2, label: "OpponentSIFT, level 2", cells: [OpponentSIFT, 2], paper: {flower17: null}, ours: true}
+      - {experiment: early_fusion@2, label: "Early fusion, level 2", cells: [Early fusion, 2], paper: {flower17: null}, ours: true}
+      - {experiment: late_fusion@2, label: "Late fusion, level 2", cells: [Late fusion, 2], paper: {flower17: null}, ours: true}
+      - {experiment: averaged_kernels, label: "Averaged kernels, level 2", cells: [Averaged kernels, 2], paper: {flower17: null}, ours: true}
+      - {experiment: product_kernel, label: "Product of kernels, level 2", cells: [Product of kernels, 2], paper: {flower17: null}, ours: true}
   table7:
     title: "Table 7. Compact pyramids of shape, colour and self-similarity"
+    across: methods
+    cited:
+      sports8: {score: 84.2, size: 6000, source: Wu and Rehg 2009}
+      scene15: {score: 84.3, size: 21000, source: Boureau et al. 2010}
+      butterflies: {score: 90.6, size: 2000, source: Larlus and Jurie 2009}
+      voc2007: {score: 60.5, size: 160000, source: van de Sande et al. 2010}
+      voc2009: {score: 64.6, size: 4194000, source: Yang et al. 2010}
     rows:
       - {experiment: pyramid, label: "PS", paper: {sports8: 83.8, scene15: 84.1, butterflies: 89.5, voc2007: 57.4, voc2009: 55.7}}
       - {experiment: compact_shape, label: "PS_C", paper: {sports8: 85.6, scene15: 84.4, butterflies: 89.0, voc2007: 57.2, voc2009: 55.2}}

@@ -24,8 +24,8 @@ steps:
   shape_words: {type: kmeans, cue: sift, size: 1000}
   hue_words: {type: kmeans, cue: hue, size: 300}
   name_words: {type: kmeans, cue: colour_names, size: 300}
-  pixel_words: {type: kmeans, cue: pixel_sift, size: 2000, iterations: 10}
-  hsv_words: {type: kmeans, cue: hsv_sift, size: 2000, iterations: 10}
+  pixel_words: {type: kmeans, cue: pixel_sift, size: 2000, iterations: 10, candidates: 256}
+  hsv_words: {type: kmeans, cue: hsv_sift, size: 2000, iterations: 10, candidates: 256}
 
   shape: {type: pyramid, words: shape_words}
   hues: {type: pyramid, words: hue_words}
@@ -112,9 +112,10 @@ per_dataset:
     enlarge: false
     steps:
       # VOC's objects lie anywhere, and are often small.
-      grid: {step: 6, bin_sizes: [4, 6, 8, 10]}
+      grid: {step: 7, bin_sizes: [3, 5, 8]}
       keypoints: {centre: null}
-      pixel_sift: {space: c, normalise: blocks}
+      sift: {root: true, min_contrast: 0.002}
+      pixel_sift: {space: c, normalise: blocks, root: true, min_contrast: 0.002}
       hue_words: {size: 400}
       pixel_words: {size: 4000}
 
