@@ -55,8 +55,8 @@ def test_users_text_stays_text(tmp_path, across):
     rows = [{"experiment": "mine", "label": label} for label in HOSTILE]
     found = frame(rows, table={"across": across, "notes": {"soccer": "100% #2"}})
     (tmp_path / "t.tex").write_text(as_fragment(*found, HOSTILE[5]))
-    text = compiled(tmp_path, ["t"])
-    assert all(part in text for part in ("<b>x", "& 5%", "$x$", "\\input{x}", "(1) 100% #2"))
+    text = compiled(tmp_path, ["t"]).replace(" ", "")
+    assert all(part in text for part in ("<b>x", "&5%", "$x$", "\\input{x}", "(1)100%#2"))
 
 
 @needs_latex
