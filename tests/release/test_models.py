@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 from cuefuse import Model
 from tests.release.record import EXPERIMENTS
-from tests.workflow.running import CHECKOUT, call
+from tests.workflow.running import CHECKOUT, call, cuefuse
 
 FOLDER = Path(__file__).with_name("stored")
 FIRST_RELEASE = "37bd677"
@@ -58,3 +58,5 @@ def test_deep_model_trained_by_the_release_itself(release, tmp_path):
     printed = call([sys.executable, "-c", script], cwd=release, env=environment).stdout
     scores = Model.load(release / "deep").decision_function(sorted(release.glob("new/*/*.png")))
     assert_allclose(scores, json.loads(printed.splitlines()[-1]), atol=1e-4)
+    done = cuefuse("predict", "deep", "new", "--cores", "2", cwd=release)
+    assert len(done.stdout.splitlines()) == 1 + len(scores) and not done.stderr

@@ -1,7 +1,7 @@
-"""A frozen pretrained network as one more channel. Nothing else imports PyTorch."""
+"""A frozen pretrained network as one more channel. Only this cue imports PyTorch."""
 
 import importlib.util
-import json
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,11 @@ from cuefuse.core.errors import InputError
 from cuefuse.core.roles import ImageContext, ImageStep, Vectors
 from cuefuse.core.step import State
 from cuefuse.core.storage import digest, file_digest
+from cuefuse.cues.network import as_state, from_state
 
 _IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+# Transformers imports its parts on first use, which threads cannot do at once.
+_BUILDING = threading.Lock()
 
 
 class Pretrained(ImageStep, Vectors):
@@ -64,11 +67,10 @@ class Pretrained(ImageStep, Vectors):
             ) from error
         if (width := getattr(network.config, "hidden_size", None)) != self.width:
             raise InputError(f"'{self.model}' has a hidden size of {width}; set width to that.")
-        weights = {name: value.float().numpy() for name, value in network.state_dict().items()}
-        return weights | {"config": np.array(network.config.to_json_string(use_diff=False))}
+        return as_state(network)
 
     def apply(self, image: ImageContext) -> np.ndarray:
-        network = self.__dict__.get("network") or self._build(image.state(self))
+        network = self._network(image.state(self))
         import torch
 
         rgb = cv2.resize(image.picture.rgb, (self.side, self.side), interpolation=cv2.INTER_AREA)
@@ -79,14 +81,12 @@ class Pretrained(ImageStep, Vectors):
         halves = np.stack([tokens[0], tokens[1:].mean(axis=0)])
         return (halves / np.linalg.norm(halves, axis=1, keepdims=True)).ravel() * 0.5**0.5
 
-    def _build(self, state: State) -> Any:
-        """Make the network from stored arrays, so that a saved model needs no download."""
-        self.check()
-        import torch
-        from transformers import AutoConfig, AutoModel
+    def _network(self, state: State) -> Any:
+        with _BUILDING:
+            if "network" not in self.__dict__:
+                self.check()
+                import torch
 
-        network = AutoModel.from_config(AutoConfig.for_model(**json.loads(str(state["config"]))))
-        network.load_state_dict({k: torch.tensor(v) for k, v in state.items() if k != "config"})
-        device = self.device or ("cuda" if torch.cuda.is_available() else "cpu")
-        self.__dict__["network"] = network.float().to(device).eval()
+                device = self.device or ("cuda" if torch.cuda.is_available() else "cpu")
+                self.__dict__["network"] = from_state(state).to(device)
         return self.__dict__["network"]
