@@ -6,8 +6,7 @@ splits them to whatever width the processor has. Offsets count elements of a C-c
 and are not checked.
 
 A loop that calls NumPy's reductions, `iinfo` or `roll` makes each job that loads it import SciPy,
-which is a fifth of a short job's time. Numba's disk cache does not notice edits to this file:
-delete `__pycache__` after one.
+which is a fifth of a short job's time.
 """
 
 import operator
@@ -17,9 +16,10 @@ from typing import Any
 
 import numba
 from llvmlite import ir
-from numba.core import caching, cgutils, codegen, types
-from numba.core.runtime import rtsys
+from numba.core import cgutils, codegen, types
 from numba.extending import intrinsic, models, overload, register_model
+
+from cuefuse.core.code_cache import CodeCache
 
 # Numba can be told to compile for another processor than this one.
 _TARGET = numba.config.CPU_FEATURES
@@ -34,20 +34,12 @@ _INT32 = ir.IntType(32)
 _PAIRED_PRODUCTS = {8: "llvm.x86.avx2.pmadd.ub.sw", 16: "llvm.x86.avx512.pmaddubs.w.512"}
 
 
-class _DiskCache(caching.FunctionCache):
-    """Numba's own first sets up the whole compiler, which is two fifths of a short job's time."""
-
-    def load_overload(self, signature: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        return self._load_overload(signature, target_context)
-
-
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use and keep the result on disk, if anywhere can be written."""
     options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
     dispatcher = numba.njit(**options)(function)
     with suppress(RuntimeError):
-        dispatcher._cache = _DiskCache(function)
+        dispatcher._cache = CodeCache(function)
     return dispatcher
 
 
