@@ -5,6 +5,7 @@ import io
 import tarfile
 import threading
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -13,11 +14,24 @@ from cuefuse.datasets.download import Archive, download, fetch
 from tests.workflow.running import snakemake
 
 
+class Handler(http.server.SimpleHTTPRequestHandler):
+    def do_GET(self):
+        if (busy := Path(self.directory, "busy")).exists():
+            busy.unlink()
+            return self.send_error(503)
+        return super().do_GET()
+
+
+@pytest.fixture(autouse=True)
+def no_pauses(monkeypatch):
+    monkeypatch.setattr("pooch.core.time.sleep", lambda _: None)
+
+
 @pytest.fixture
 def served(tmp_path):
     """A folder, and the address on this machine that serves it."""
     (tmp_path / "served").mkdir()
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "served")
+    handler = functools.partial(Handler, directory=tmp_path / "served")
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield tmp_path / "served", f"http://127.0.0.1:{server.server_port}"
@@ -75,3 +89,18 @@ def test_set_without_a_checksum_says_where_to_get_and_put_it(tmp_path, capsys):
     download(tmp_path, ["sports8"])
     message = capsys.readouterr().out
     assert "event_dataset.rar" in message and str(tmp_path / "sports8") in message
+
+
+def test_a_busy_server_is_asked_again(served, tmp_path):
+    (served[0] / "busy").touch()
+    fetch([publish(served, "a.tgz", "1.jpg")], tmp_path / "set")
+    assert (tmp_path / "set/1.jpg").read_text() == "pixels" and not (served[0] / "busy").exists()
+
+
+@pytest.mark.parametrize("form", [str, Path.as_uri])
+def test_a_mirror_may_be_a_folder(served, tmp_path, form):
+    archive = publish(served, "a.zip", "1.jpg")
+    with pytest.raises(InputError, match=r"Cannot fetch.*No such file"):
+        fetch([archive], tmp_path / "set", form(tmp_path))
+    fetch([archive], tmp_path / "set", form(served[0]))
+    assert (tmp_path / "set/1.jpg").read_text() == "pixels"

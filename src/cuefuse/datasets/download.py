@@ -6,7 +6,8 @@ import tarfile
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from cuefuse.core.errors import InputError
 from cuefuse.datasets.published import PUBLISHED
@@ -19,7 +20,8 @@ class Archive(NamedTuple):
 
 _OXFORD = "https://www.robots.ox.ac.uk/~vgg/data/flowers/17"
 _PONCE = "https://web.archive.org/web/20070829035029/http://www-cvr.ai.uiuc.edu/ponce_grp/data"
-_VOC = "http://host.robots.ox.ac.uk/pascal/VOC"
+_VOC = "https://thor.robots.ox.ac.uk/pascal/VOC"
+_RETRIES = 3
 
 ARCHIVES = {
     "flower17": [
@@ -78,44 +80,66 @@ def fetch(archives: Sequence[Archive], folder: Path, base_url: str = "") -> None
 
     Verified archives are kept until then, so that a rerun fetches only the rest.
     """
-    import pooch
-
     work = folder.with_name(f".{folder.name}-download")
     shutil.rmtree(work / "unpacked", ignore_errors=True)
     (work / "unpacked").mkdir(parents=True)
     for archive in archives:
-        name = archive.url.rpartition("/")[2]
-        url = f"{base_url.rstrip('/')}/{name}" if base_url else archive.url
-        try:
-            file = pooch.retrieve(
-                url, archive.checksum, name, work, progressbar=sys.stderr.isatty()
+        _unpack(_verified(archive, work, base_url), work / "unpacked")
+    (work / "unpacked").replace(folder)
+    shutil.rmtree(work)
+
+
+def _verified(archive: Archive, folder: Path, base_url: str) -> Path:
+    import pooch
+
+    name = archive.url.rpartition("/")[2]
+    url = f"{base_url.rstrip('/')}/{name}" if base_url else archive.url
+    is_local = url.startswith("file://") or "://" not in url
+
+    def copy(source: str, target: str, _: Any) -> None:
+        shutil.copyfile(
+            unquote(source.removeprefix("file://")) if "://" in source else source, target
+        )
+
+    checksums, retries = {name: archive.checksum}, 0 if is_local else _RETRIES
+    store = pooch.Pooch(folder, "", checksums, {name: url}, retry_if_failed=retries)
+    try:
+        return Path(
+            store.fetch(
+                name, downloader=copy if is_local else None, progressbar=sys.stderr.isatty()
             )
-        except ValueError as error:
+        )
+    except (OSError, ValueError) as error:
+        if "hash" in str(error) and not isinstance(error, OSError):
             raise InputError(
                 f"{url} is corrupt: its checksum is not {archive.checksum}."
             ) from error
-        except OSError as error:
-            raise InputError(f"Cannot fetch {url}: {error}. Run again to go on.") from error
-        _unpack(Path(file), work / "unpacked")
-    (work / "unpacked").replace(folder)
-    shutil.rmtree(work)
+        raise InputError(f"Cannot fetch {url}: {error}. Run again to go on.") from error
 
 
 def _unpack(file: Path, folder: Path) -> None:
     try:
         if file.suffix == ".zip":
             with zipfile.ZipFile(file) as zipped:
-                for member in map(PurePosixPath, zipped.namelist()):
-                    if member.is_absolute() or ".." in member.parts:
-                        raise zipfile.BadZipFile(f"'{member}' would land outside the folder")
-                zipped.extractall(folder)
+                zipped.extractall(folder, map(_inside, zipped.namelist()))
         elif file.suffix in (".tar", ".tgz"):
+            # By hand, since extractall has no `filter` before Python 3.11.4.
             with tarfile.open(file) as tarred:
-                tarred.extractall(folder, filter="data")
+                for member in (member for member in tarred if member.isfile()):
+                    (target := folder / _inside(member.name)).parent.mkdir(
+                        parents=True, exist_ok=True
+                    )
+                    target.write_bytes(tarred.extractfile(member).read())  # type: ignore[union-attr]
         else:
             shutil.copy(file, folder)
-    except (tarfile.TarError, zipfile.BadZipFile, EOFError) as error:
+    except (tarfile.TarError, zipfile.BadZipFile, EOFError, InputError) as error:
         raise InputError(f"Cannot unpack {file}: {error}.") from error
+
+
+def _inside(member: str) -> str:
+    if (path := PurePosixPath(member)).is_absolute() or ".." in path.parts:
+        raise InputError(f"'{member}' would land outside the folder")
+    return member
 
 
 def download(data: Path, names: Sequence[str], base_url: str = "") -> None:
