@@ -1,4 +1,5 @@
 import colorsys
+from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from cuefuse.cues.colour_names import ColourNames, pool_names, read_table, table
 from cuefuse.cues.colour_statistics import ColourStatistics
 from cuefuse.cues.hue import Hue, pixel_hues, pool_hues
 from cuefuse.cues.joined import Joined
+from cuefuse.cues.local import LocalCue
 from cuefuse.cues.sift import Sift
 from cuefuse.keypoints.samplers import Grid
 from tests.steps import At, apply
@@ -155,3 +157,17 @@ def test_early_fusion_weighs_unit_cues_by_beta(rgb, beta):
 def test_early_fusion_needs_shared_keypoints():
     with pytest.raises(ValueError, match="same keypoints"):
         Joined(cues=(Sift(keypoints=Grid()), Hue(keypoints=Grid(step=3))))
+
+
+def test_a_cue_that_returns_fractions_is_refused(rgb):
+    class Mean(LocalCue):
+        gain: float
+        dimension: ClassVar = 3
+
+        def describe(self, image, part):
+            return np.tile(self.gain * image.picture.rgb.mean(axis=(0, 1)), (len(part.frames), 1))
+
+    assert apply(Mean(keypoints=Grid(), gain=1), rgb).dtype == np.uint8
+    for gain in (1 / 255, 9, -1):
+        with pytest.raises(ValueError, match="whole numbers from 0 to 255"):
+            apply(Mean(keypoints=Grid(), gain=gain), rgb)

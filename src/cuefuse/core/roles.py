@@ -10,11 +10,14 @@ from typing import Any, ClassVar, Protocol, runtime_checkable
 import numpy as np
 from pydantic import Field
 
+from cuefuse.core.errors import InputError
 from cuefuse.core.keypoints import Keypoints
 from cuefuse.core.picture import Picture
 from cuefuse.core.step import State, Step, distinct
 from cuefuse.core.training import Batch, Training
 from cuefuse.core.words import WordLists
+
+_FEWEST_LEVELS = 8
 
 
 class ImageStep(Step):
@@ -51,7 +54,8 @@ class ImageContext:
         # Keypoints and descriptors stay with the picture, which several splits' images share.
         results = self._results if step.varies_by_split else self.picture.results
         if step.key not in results:
-            results[step.key] = step.apply(self)
+            result = step.apply(self)
+            results[step.key] = _as_bytes(result, step) if isinstance(step, Cue) else result
         return results[step.key]
 
 
@@ -221,6 +225,22 @@ class SumsChannels(Protocol):
 
     def channel_scores(self, state: State, batch: Batch) -> np.ndarray | None:
         """Return (inputs, images, classes) parts, or None if under these settings it does not."""
+
+
+def _as_bytes(result: Any, cue: Cue) -> np.ndarray:
+    """Hold a user's cue to its contract. Small fractions would all become the same bytes."""
+    rows = np.asarray(result)
+    if rows.shape[1:] == (cue.dimension,) and rows.dtype == np.uint8:
+        return rows
+    low, high = rows.min(initial=0), rows.max(initial=0)
+    is_coarse = high < _FEWEST_LEVELS and (rows % 1).any()
+    if rows.shape[1:] != (cue.dimension,) or is_coarse or not 0 <= low <= high <= 255:
+        raise InputError(
+            f"The cue {type(cue).__name__} must return {cue.dimension} whole numbers from 0 to 255 "
+            f"for each keypoint, as uint8. It gave {rows.dtype} of shape {rows.shape}, from "
+            f"{low:.3g} to {high:.3g}. Scale and round them: `np.rint(127 * x).astype(np.uint8)`."
+        )
+    return rows.astype(np.uint8)
 
 
 def stored_steps(step: Step) -> list[ImageStep]:

@@ -5,9 +5,12 @@ from typing import Self
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from cuefuse.core.errors import InputError
 from cuefuse.core.keypoints import Keypoints
 from cuefuse.core.roles import ImageContext, Sampler
 from cuefuse.keypoints.frames import lattices
+
+MAX_KEYPOINTS = 2_000_000
 
 
 class Grid(Sampler):
@@ -18,8 +21,16 @@ class Grid(Sampler):
         (4, 6, 8, 10), min_length=1, description="A quarter of the region's side, for each scale."
     )
 
+    def check_size(self, width: int, height: int) -> None:
+        if len(self.bin_sizes) * width * height > MAX_KEYPOINTS * self.step**2:
+            raise InputError(
+                f"A grid of step {self.step} on {width} x {height} pixels has more than the limit "
+                f"of {MAX_KEYPOINTS:,} keypoints. Raise its step, or lower image_size."
+            )
+
     def apply(self, image: ImageContext) -> Keypoints:
         width, height = image.picture.width, image.picture.height
+        self.check_size(width, height)
         return Keypoints.evenly(lattices(width, height, self.step, self.bin_sizes), width, height)
 
 

@@ -49,6 +49,7 @@ def _most_keypoints(sampler: Step, width: int, height: int) -> float:
     if isinstance(sampler, Mix | Foreground):
         return sum(_most_keypoints(part, width, height) for part in sampler.inputs)
     if isinstance(sampler, Grid):
+        sampler.check_size(width, height)
         parts = lattices(width, height, sampler.step, sampler.bin_sizes)
         return sum(len(part.xs) * len(part.ys) for part in parts)
     return sampler.max_points if isinstance(sampler, Detector) else float("inf")
