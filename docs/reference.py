@@ -14,6 +14,7 @@ from cuefuse.settings.registry import STEP_TYPES, step_class
 SECTIONS = {
     "Top level": schema.Settings,
     "`split`": schema.SplitSettings,
+    "`pixels`": schema.PixelSettings,
     "`table`": schema.LabelTableSettings,
     "`experiments.NAME`": schema.ExperimentSettings,
     "`tables.NAME`": schema.Table,

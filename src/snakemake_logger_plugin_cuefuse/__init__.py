@@ -3,6 +3,9 @@
 import json
 import logging
 import os
+import select
+import signal
+import threading
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,10 +27,20 @@ class LogHandler(LogHandlerBase):
         self._events = os.fdopen(os.dup(self.settings.descriptor), "w", buffering=1)  # type: ignore[union-attr]
         self._logs: dict[int, list[str]] = {}
         logging.getLogger("cuefuse.workflow").addHandler(self)
+        threading.Thread(target=self._stop_with_the_reader, daemon=True).start()
+
+    def _stop_with_the_reader(self) -> None:
+        """A run that outlived a killed `cuefuse train` would keep the work folder locked."""
+        watched = select.poll()
+        watched.register(self._events, select.POLLERR)
+        if watched.poll()[0][1] & select.POLLERR:
+            os.kill(os.getpid(), signal.SIGINT)
 
     def emit(self, record: Any) -> None:
         event = getattr(record, "event", None)
-        if record.name == "cuefuse.workflow":
+        if hasattr(record, "results"):
+            self._send(**record.results)
+        elif record.name == "cuefuse.workflow":
             self._send(message=record.getMessage())
         elif event == LogEvent.RUN_INFO and hasattr(record, "stats"):
             self._send(done=0, total=record.stats["total"])

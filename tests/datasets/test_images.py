@@ -1,13 +1,16 @@
+import io
 import struct
 import zlib
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
-from PIL import Image, ImageCms
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image, ImageCms, ImageOps
 
 from cuefuse.core.errors import InputError
-from cuefuse.datasets.images import UnreadableImageError, WorkingSize, from_array, load_image
+from cuefuse.datasets.images import UnreadableImageError, WorkingSize, load_image
+from cuefuse.datasets.intensity import FIRST_RELEASE, PixelRule
+from cuefuse.model.trained import _several
 
 AS_IS = WorkingSize(4096, enlarge=False)
 BLOCKS = np.array([[(200, 30, 30), (30, 160, 60)], [(20, 40, 220), (250, 250, 250)]], np.uint8)
@@ -46,7 +49,7 @@ def test_formats_show_the_same_picture(tmp_path, name, kind, mode):
         ("a.pgm", np.uint8, 255),
         ("a.png", np.uint16, 65535),
         ("a.pgm", np.uint16, 65535),
-        ("a.tif", np.uint16, 4095),
+        ("a.tif", np.uint16, 65535),
         ("a.tif", np.float32, 1),
     ],
 )
@@ -131,6 +134,51 @@ def test_arrays_of_any_type_are_the_same_picture():
         PICTURE.astype(float),
         PICTURE * np.uint16(257),
     ):
-        assert (from_array(pixels) == PICTURE).all()
+        assert (load_image(pixels, AS_IS) == PICTURE).all()
     with pytest.raises(InputError, match="shape"):
-        from_array(np.zeros((3, 40, 50)))
+        load_image(np.zeros((7, 40, 50)), AS_IS)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_every_orientation_as_pillow_has_it(tmp_path, name, orientation):
+    exif, image = Image.Exif(), Image.fromarray(PICTURE)
+    exif[0x0112] = image.getexif()[0x0112] = orientation
+    Image.fromarray(PICTURE).save(tmp_path / name, exif=exif)
+    upright = np.asarray(ImageOps.exif_transpose(image))
+    assert_array_equal(load_image(tmp_path / name, AS_IS), upright)
+
+
+def test_rotation_beside_a_resolution_written_as_text(tmp_path):
+    entries = struct.pack("<HHII", 0x0112, 3, 1, 6) + struct.pack("<HHI4s", 0x011A, 2, 3, b"72")
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + entries + bytes(4)
+    Image.fromarray(np.rot90(PICTURE)).save(tmp_path / "a.jpg", exif=exif)
+    assert_allclose(centres(load_image(tmp_path / "a.jpg", AS_IS)), BLOCKS, atol=4)
+
+
+def test_a_profile_counts_by_its_colours_and_not_by_its_name(tmp_path):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"....").replace(b"bXYZ", b"rXYZ").replace(b"....", b"bXYZ")
+    for profile, expected in ((srgb, BLOCKS), (swapped + b"with sRGB Transfer", BLOCKS[..., ::-1])):
+        Image.fromarray(PICTURE).save(tmp_path / "a.png", icc_profile=profile)
+        assert_allclose(centres(load_image(tmp_path / "a.png", AS_IS)), expected, atol=1)
+
+
+def test_whatever_holds_a_picture_in_memory(tmp_path):
+    palette = Image.fromarray(PICTURE).quantize(4)
+    palette.save(tmp_path / "a.png")
+    content = (tmp_path / "a.png").read_bytes()
+    for source in (palette, content, io.BytesIO(content), PICTURE.transpose(2, 0, 1)):
+        (one,) = _several([source] if isinstance(source, np.ndarray) else source)
+        assert_array_equal(load_image(one, AS_IS), PICTURE)
+    assert _several(PICTURE.tolist()) == [PICTURE.tolist()]
+    assert len(_several(np.zeros((5, 9, 9)))) == 5
+    with pytest.raises(ValueError, match="one colour image or several grey"):
+        _several(PICTURE.transpose(2, 0, 1))
+
+
+@pytest.mark.parametrize("rule", [PixelRule(), FIRST_RELEASE])
+@pytest.mark.parametrize("pixels", [(PICTURE / 255 - 0.45) / 0.22, PICTURE / 127.5 - 1])
+def test_standardised_floats_are_refused(rule, pixels):
+    with pytest.raises(ValueError, match="not normalised"):
+        load_image(pixels, AS_IS, rule, is_new=True)

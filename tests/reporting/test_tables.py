@@ -39,7 +39,7 @@ def dataset(
         classes=fit.classes,
     )
     fields = {"outcomes": outcomes, "classifier": classifier, "costs": Costs(1, 9)}
-    found.results = {"mine": SimpleNamespace(dataset=found, **fields)}
+    found.results = {"mine": SimpleNamespace(dataset=found, n_scored=len(rows), **fields)}
     return found
 
 

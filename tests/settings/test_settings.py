@@ -2,8 +2,9 @@ import pytest
 
 from cuefuse.core.errors import InputError
 from cuefuse.home import HOME
+from cuefuse.settings.documents import read_config
 from cuefuse.settings.experiments import build_experiments, check_names
-from cuefuse.settings.files import for_dataset, load_settings, read_config
+from cuefuse.settings.files import for_dataset, load_settings
 from cuefuse.settings.registry import as_settings, from_settings
 
 

@@ -39,7 +39,10 @@ def test_other_test_images_and_labels_change_no_fitted_file(drawn, tmp_path):
                 Image.open(path),
             )
             if part == "test" and variant.name == "second":
-                label, image = label.replace("red", "blue").replace("disc", "new"), image.rotate(90)
+                label, image = (
+                    label.replace("red", "blue").replace("disc", "star"),
+                    image.rotate(90),
+                )
             (variant / "images" / part / label).mkdir(parents=True, exist_ok=True)
             image.save(variant / "images" / part / label / f"{path.parent.name}{path.name}")
         small_run(variant, variant / "images", experiments=SUPERVISED)

@@ -56,10 +56,10 @@ def test_every_stored_file_opens_without_cuefuse_and_has_a_version(finished):
     assert {file.suffix for file in files} == {".npz", ".parquet"}
     for file in files:
         if file.suffix == ".parquet":
-            assert pd.read_parquet(file).attrs["format"] == 2
+            assert pd.read_parquet(file).attrs["format"] == 3
         else:
             with np.load(file, allow_pickle=False) as arrays:
-                assert dict(arrays)["format"] == 2
+                assert dict(arrays)["format"] == 3
 
 
 def test_pyramids_are_sparse_rows_in_order_of_hash(run, finished):

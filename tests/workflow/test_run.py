@@ -21,11 +21,12 @@ RESULTS = "results/small"
 
 def test_scores_have_the_fixed_columns_and_follow_from_the_predictions(finished):
     scores = pd.read_csv(finished / RESULTS / "scores.csv")
-    assert list(scores) == ["dataset", "experiment", "split", "size", "metric", "value"]
+    assert list(scores) == ["dataset", "experiment", "split", "size", "metric", "value", "images"]
     accuracy = scores.query("metric == 'accuracy'").set_index("experiment")
     assert accuracy["size"].tolist() == [30, 80]
     for name, rows in predictions(finished).groupby("experiment"):
         right = rows["path"].str.split("/").str[0] == rows["predicted"]
+        assert accuracy.loc[name, "images"] == len(rows)
         assert accuracy.loc[name, "value"] == pytest.approx(right.mean())
 
 
@@ -139,6 +140,7 @@ def test_explain_writes_a_picture(drawn, model_file, tmp_path):
         ["train", ".", "--out", "m", "--config", "splitz=2"],
         ["train", ".", "--out", "m", "--preset", "fast"],
         ["train", ".", "--out", "."],
+        ["train", ".", "--out", "m", "--config", "save_model=null"],
     ],
 )
 def test_a_mistake_on_the_command_line_is_one_sentence(tmp_path, arguments):

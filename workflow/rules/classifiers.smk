@@ -43,6 +43,7 @@ rule export_model:
     params:
         step=STEP,
         image_size=SIZE,
+        pixels=PIXELS,
         step_names=param(lambda file: file.step_names),
     script:
         "../scripts/export_model.py"

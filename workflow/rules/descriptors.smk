@@ -14,6 +14,7 @@ rule detect_keypoints:
     params:
         step=STEP,
         image_size=SIZE,
+        pixels=PIXELS,
     script:
         "../scripts/detect_keypoints.py"
 
@@ -36,5 +37,6 @@ rule extract_descriptors:
     params:
         step=STEP,
         image_size=SIZE,
+        pixels=PIXELS,
     script:
         "../scripts/extract_descriptors.py"

@@ -16,6 +16,7 @@ rule sample_descriptors:
     params:
         step=STEP,
         image_size=SIZE,
+        pixels=PIXELS,
         images=param(lambda file: file.images),
         each=param(lambda file: file.each),
     script:

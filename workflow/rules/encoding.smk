@@ -17,6 +17,7 @@ rule encode_images:
     params:
         step=STEP,
         image_size=SIZE,
+        pixels=PIXELS,
         splits=param(files.Encodings.split_names),
     script:
         "../scripts/encode_images.py"

@@ -187,5 +187,6 @@ rule write_results:
     localrule: True
     params:
         key=key,
+        configs=RUN.config_names,
     script:
         "../scripts/write_results.py"

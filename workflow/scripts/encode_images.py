@@ -1,11 +1,10 @@
 from pathlib import Path
 
 from cuefuse.core.roles import ImageContext, loaded_states, stored_form
-from cuefuse.datasets.images import WorkingSize
 from cuefuse.pipeline.job import job, paths
 from cuefuse.runs.dictionaries import read_dictionaries
 from cuefuse.runs.features import write_encodings
-from cuefuse.runs.images import open_pictures
+from cuefuse.runs.images import open_pictures, reading_of
 from cuefuse.runs.lists import read_shard_lists
 from cuefuse.settings.registry import from_settings
 
@@ -18,6 +17,6 @@ with job(snakemake) as (inputs, outputs, params):
     kept = paths(inputs.keypoints), paths(inputs.descriptors)
     encoded = (
         (image, [stored_form(ImageContext(picture, each).output(step)) for each in states])
-        for image, picture in open_pictures(step, images, WorkingSize(*params.image_size), *kept)
+        for image, picture in open_pictures(step, images, *reading_of(params), *kept)
     )
     write_encodings(Path(outputs.encodings), step, params.splits, encoded)

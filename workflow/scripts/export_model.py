@@ -1,26 +1,28 @@
 from pathlib import Path
 
 from cuefuse.core.storage import write_arrays
-from cuefuse.datasets.images import WorkingSize
 from cuefuse.model import Model
 from cuefuse.model.predictor import Predictor
 from cuefuse.pipeline.job import job, paths
 from cuefuse.reporting.insights import examine
 from cuefuse.runs.dictionaries import read_dictionaries
 from cuefuse.runs.features import Features
+from cuefuse.runs.images import reading_of
 from cuefuse.runs.lists import Split, read_shard_lists
 from cuefuse.settings.registry import from_settings
 
 with job(snakemake) as (inputs, outputs, params):
     split = Split.read(Path(inputs.splits[0]))
     features = Features(paths(inputs.encodings), paths(inputs.pyramids), paths(inputs.compressed))
+    size, pixels = reading_of(params)
     predictor = Predictor.fit(
         from_settings(params.step),
         features.training(split),
         read_dictionaries(paths(inputs.dictionaries), split.name),
         split.classes,
-        WorkingSize(*params.image_size),
+        size,
         params.step_names,
+        pixels,
     )
     insights = examine(predictor, split, features, read_shard_lists(paths(inputs.images)))
     write_arrays(Path(outputs.insights), insights.items())

@@ -1,11 +1,10 @@
 from pathlib import Path
 
 from cuefuse.core.roles import ImageContext, loaded_states
-from cuefuse.datasets.images import WorkingSize
 from cuefuse.dictionary.sampling import draw_descriptors
 from cuefuse.pipeline.job import job, paths
 from cuefuse.runs.dictionaries import write_samples
-from cuefuse.runs.images import open_pictures
+from cuefuse.runs.images import open_pictures, reading_of
 from cuefuse.runs.lists import read_shard_lists
 from cuefuse.settings.registry import from_settings
 
@@ -15,6 +14,6 @@ with job(snakemake) as (inputs, outputs, params):
     kept = paths(inputs.keypoints), paths(inputs.descriptors)
     samples = {
         image: draw_descriptors(ImageContext(picture, states), cue, params.each, int(image, 16))
-        for image, picture in open_pictures(cue, images, WorkingSize(*params.image_size), *kept)
+        for image, picture in open_pictures(cue, images, *reading_of(params), *kept)
     }
     write_samples(Path(outputs.samples), cue, samples)

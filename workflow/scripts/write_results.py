@@ -1,6 +1,7 @@
 import shutil
+from pathlib import Path
 
-from cuefuse.core.storage import replacing
+from cuefuse.core.storage import replacing, verify_arrays
 from cuefuse.pipeline.job import job, paths, record_key
 from cuefuse.reporting.results import write_record, write_scores
 from cuefuse.runs.run import load_run
@@ -9,8 +10,9 @@ with job(snakemake) as (inputs, outputs, params):
     run = load_run(inputs.plans[0])
     write_scores(run)
     for model, saved in zip(inputs.model, paths(outputs.model), strict=True):
+        verify_arrays(Path(model))
         with replacing(saved) as partial:
             shutil.copy(model, partial)
     written = {*outputs, *inputs.tables, *inputs.figures, *inputs.report} - {outputs.key}
-    write_record(run, params.key, paths(written))
+    write_record(run, params.key, paths(written), params.configs)
     record_key(outputs, outputs.key, params.key)

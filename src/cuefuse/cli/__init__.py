@@ -51,10 +51,19 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("--preset", choices=("fast", "accurate", "deep"), help="default: accurate")
     train.add_argument("--cores", **cores)  # type: ignore[arg-type]
     train.add_argument(
-        "--configfile", type=Path, metavar="F", help="settings that amend the preset"
+        "--configfile",
+        action="append",
+        default=[],
+        metavar="F",
+        help="settings that amend the preset",
     )
     train.add_argument(
-        "--config", nargs="+", default=[], metavar="KEY=VALUE", help="further settings"
+        "--config",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="KEY=VALUE",
+        help="further settings",
     )
     train.add_argument("--profile", help="slurm, cluster, workstation, or a folder of your own")
     train.add_argument(

@@ -6,11 +6,12 @@ from cuefuse.core.errors import InputError
 from cuefuse.core.storage import replacing
 from cuefuse.core.text import for_terminal
 from cuefuse.model.trained import Model
-from cuefuse.reporting.heat_map import draw_explanation
+from cuefuse.reporting.heat_map import draw_explanation, may_replace
 
 
 def main(options: argparse.Namespace) -> int:
-    if options.out.resolve() in (options.image.resolve(), options.model.resolve()):
+    is_input = options.out.resolve() in (options.image.resolve(), options.model.resolve())
+    if is_input or (options.out.exists() and not may_replace(options.out)):
         raise InputError(f"--out would overwrite {options.out}; name another file.")
     found = Model.load(options.model).explain(options.image, options.label)
     with replacing(options.out) as partial:

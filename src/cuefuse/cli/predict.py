@@ -14,8 +14,8 @@ from tqdm import tqdm
 from cuefuse.core.errors import InputError
 from cuefuse.core.memory import tune_memory
 from cuefuse.core.text import for_spreadsheet
-from cuefuse.datasets.folders import find_photos
 from cuefuse.datasets.images import UnreadableImageError
+from cuefuse.datasets.photos import PhotoSearch
 from cuefuse.model.predictor import Encoded
 from cuefuse.model.trained import IMAGES_AT_ONCE, Model
 
@@ -66,7 +66,7 @@ def main(options: argparse.Namespace) -> int:
 
 def _paths(given: list[str]) -> Iterator[str]:
     for path in given:
-        yield from map(str, find_photos(Path(path))) if Path(path).is_dir() else [path]
+        yield from map(str, PhotoSearch().under(Path(path))) if Path(path).is_dir() else [path]
 
 
 def answers(

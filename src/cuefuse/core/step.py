@@ -40,6 +40,11 @@ class Step(BaseModel):
         return tuple(item for item in items if isinstance(item, Step))
 
     @cached_property
+    def n_steps(self) -> int:
+        """How many steps `walk` yields."""
+        return 1 + sum(step.n_steps for step in self.inputs)
+
+    @cached_property
     def key(self) -> str:
         """A hash of the algorithm, its settings and its inputs' keys."""
         return digest(_algorithm(type(self)), self.version, self.identity())

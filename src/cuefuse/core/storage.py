@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 import json
-import os
+import secrets
 import zipfile
 import zlib
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
@@ -15,7 +15,7 @@ import numpy as np
 
 from cuefuse.core.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _ATTRS = b"PANDAS_ATTRS"
 
 Arrays = dict[str, np.ndarray]
@@ -43,7 +43,8 @@ def stream_digest(file: Any) -> str:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of `path` if no error is raised."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    # Not by the process's number, which threads share and nodes repeat.
+    partial = path.with_name(f".partial-{secrets.token_hex(4)}-{path.name[-100:]}")
     try:
         yield partial
         partial.replace(path)
@@ -64,7 +65,7 @@ def read_json(path: Path) -> dict[str, Any]:
     with _reading(path):
         content = json.loads(path.read_bytes())
         version = content.pop("format")
-    _check_version(path, version)
+    check_version(path, version)
     return content
 
 
@@ -93,12 +94,25 @@ def _write_array(file: IO[bytes], array: np.ndarray | list[np.ndarray]) -> None:
 def read_arrays(path: Path, group: str, only: Container[str] = ()) -> Arrays:
     """Read a group that `write_arrays` wrote, or `only` some of it, verifying checksums."""
     with _reading(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-        _check_version(path, int(archive["format"]))
+        check_version(path, int(archive["format"]))
         if group:
             members = {n.removeprefix(f"{group}/"): n for n in archive if n.startswith(f"{group}/")}
         else:
             members = {name: name for name in archive if "/" not in name and name != "format"}
         return {name: archive[n] for name, n in members.items() if not only or name in only}
+
+
+def is_our_archive(path: Path) -> bool:
+    """Tell by the first member's name, so that a file which is cut short still counts."""
+    with path.open("rb") as file:
+        start = file.read(40)
+    return start[:4] == b"PK\3\4" and start[30:] == b"format.npy"
+
+
+def verify_arrays(path: Path) -> None:
+    with _reading(path), zipfile.ZipFile(path) as archive:
+        if archive.testzip():
+            raise zipfile.BadZipFile
 
 
 def write_parquet(path: Path, columns: Mapping[str, Any], attrs: Mapping[str, Any]) -> None:
@@ -135,7 +149,7 @@ def read_parquet(
     with path.open("rb") as file, _reading(path, OSError):
         table = parquet.ParquetFile(file, page_checksum_verification=True).read(names, False)
         attrs = json.loads(table.schema.metadata[_ATTRS])
-    _check_version(path, attrs.pop("format"))
+    check_version(path, attrs.pop("format"))
     return table.to_pydict(), attrs
 
 
@@ -153,7 +167,7 @@ def _reading(path: Path, fault: type[Exception] = zipfile.BadZipFile) -> Iterato
         raise DamagedFileError(f"{path} is damaged. Remove it and run again.") from error
 
 
-def _check_version(path: Path, version: int) -> None:
+def check_version(path: Path, version: int) -> None:
     if version > FORMAT_VERSION:
         raise InputError(
             f"{path} has format {version}, and this cuefuse reads up to {FORMAT_VERSION}. "

@@ -1,75 +1,150 @@
 """Data sets kept as a folder for each class."""
 
-import unicodedata
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from cuefuse.core.errors import InputError, listing
-from cuefuse.datasets.images import is_photo
-from cuefuse.datasets.listing import PART_NAMES, Listing, given_split
+from cuefuse.datasets.listing import Listing
+from cuefuse.datasets.names import part_named, tidy, usual_spellings
+from cuefuse.datasets.photos import PhotoSearch, exclusion_note, is_excluded, is_searched
 
-_LITTER_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+#: A path's parts below the root.
+Parts = tuple[str, ...]
 
-
-def _is_hidden(path: Path) -> bool:
-    if path.name.startswith(".") or path.name in _LITTER_FOLDERS:
-        return True
-    # A run started inside the images' folder leaves its own figures there.
-    return path.is_dir() and any((path / name).is_dir() for name in ("_cache", ".snakemake"))
+_REMEDY = "Set class_depth=1 if these are the classes, or class_depth=2 if the folders in them are."
 
 
-def find_photos(
-    folder: Path, litter: list[Path] | None = None, _above: tuple[Path, ...] = ()
-) -> Iterator[Path]:
-    """Yield the photos at any depth in order of name, following links but not in circles."""
-    above = (*_above, folder.resolve())
-    for path in sorted(folder.iterdir()):
-        if not _is_hidden(path) and path.is_dir():
-            if path.resolve() not in above:
-                yield from find_photos(path, litter, above)
-        elif not _is_hidden(path) and is_photo(path):
-            yield path
-        elif litter is not None:
-            litter.append(path)
+class _Place(NamedTuple):
+    """A class's folder, and the part of the split that it holds, if any."""
+
+    label: str
+    part: str | None = None
 
 
-def _subfolders(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.is_dir() and not _is_hidden(path))
+class _Tree:
+    """The folders that hold photos, at any depth."""
+
+    def __init__(self, photos: Sequence[Parts]) -> None:
+        self.with_own_photos = {photo[:-1] for photo in photos}
+        self._inner: dict[Parts, dict[Parts, None]] = defaultdict(dict)
+        for folder in sorted(self.with_own_photos):
+            for depth in range(len(folder)):
+                self._inner[folder[:depth]][folder[: depth + 1]] = None
+
+    def within(self, folder: Parts) -> list[Parts]:
+        return list(self._inner.get(folder, ()))
+
+    def names(self, folder: Parts) -> set[str]:
+        return {inner[-1].casefold() for inner in self.within(folder)}
+
+    def unwrapped(self, folder: Parts) -> Parts:
+        """An unpacked archive often wraps its folders in one more, or several."""
+        deeper = folder
+        while len(inner := self.within(deeper)) == 1:
+            deeper = inner[0]
+        return deeper if inner else folder
 
 
-def read_folders(root: Path) -> Listing:
-    """Read `class/.../photo`, or `train/class/.../photo` with `val` and `test` beside it."""
-    litter: list[Path] = []
-    photos = list(find_photos(root, litter))
-    # An unpacked archive often wraps the classes in one more folder.
-    top = root
-    while len(inner := _subfolders(top)) == 1 and len(_subfolders(inner[0])) > 1:
-        top = inner[0]
-    tops = _subfolders(top)
-    parts = [folder for folder in tops if folder.name.lower() in PART_NAMES and _subfolders(folder)]
-    if not any(PART_NAMES[part.name.lower()] == "train" for part in parts):
-        parts = []
-    class_folders = [folder for part in parts for folder in _subfolders(part)] or tops
-
-    depth, known = len(top.parts) + bool(parts) + 1, {folder.parts for folder in class_folders}
-    placed = [photo for photo in photos if photo.parts[:depth] in known]
+def read_folders(
+    root: Path, exclude: Sequence[str] = (), class_depth: int | None = None, case: str = "refuse"
+) -> Listing:
+    """Read `class/.../photo`, with `train`, `val` and `test` above the classes or inside them."""
+    search = PhotoSearch()
+    every = [photo.relative_to(root).parts for photo in search.under(root)]
+    photos = [photo for photo in every if not is_excluded("/".join(photo), exclude)]
+    tree = _Tree(photos)
+    places = _places_at(class_depth, photos) if class_depth else _places(tree, root)
+    folders = {
+        p: next((p[:n] for n in range(len(p), 0, -1) if p[:n] in places), None) for p in photos
+    }
+    placed = {photo: places[folder] for photo, folder in folders.items() if folder}
     if not placed:
         raise InputError(
             f"{root} holds no class folders with images ({len(photos)} images lie loose). "
             "Put each class's images in a folder named after it, or give a label table."
         )
-    # macOS stores accents apart from their letters.
-    names = [[unicodedata.normalize("NFC", photo.parts[depth - 1])] for photo in placed]
-    found = Listing.of_names(root, [photo.relative_to(root).as_posix() for photo in placed], names)
+    labels = _one_spelling([place.label for place in placed.values()], root, case)
+    found = Listing.of_names(root, ["/".join(photo) for photo in placed], [[n] for n in labels])
 
-    notes = [f"Ignored {len(litter)} files and folders that are not images."] if litter else []
-    if loose := sorted(set(photos) - set(placed)):
-        notes.append(
+    loose = ["/".join(photo) for photo in photos if photo not in placed]
+    beside = {path for folder in places for path in root.joinpath(*folder[:-1]).iterdir()}
+    used = {folder for photo in every for folder in root.joinpath(*photo).parents}
+    empty = sorted(filter(is_searched, beside - used))
+    parts = [place.part or "train" for place in placed.values()]
+    layout = "a folder for each class" + f", in {' and '.join(sorted(set(parts)))}" * (
+        len(set(parts)) > 1
+    )
+    return (
+        replace(found, layout=layout)
+        .noting(
+            *search.notes(),
+            exclusion_note(len(every) - len(photos), exclude),
             f"Left out {len(loose)} images that are in no class folder:{listing(loose, 5)}"
+            * bool(loose),
+            f"These class folders hold no images:{listing(empty)}" * bool(empty),
         )
-    filled = {photo.parts[:depth] for photo in placed}
-    if empty := [folder for folder in class_folders if folder.parts not in filled]:
-        notes.append(f"These class folders hold no images:{listing(empty)}")
-    sides = [PART_NAMES[photo.parts[depth - 2].lower()] for photo in placed] if parts else []
-    return replace(found, given=given_split(sides), notes=notes)
+        .split_into(parts)
+    )
+
+
+def _places_at(depth: int, photos: Sequence[Parts]) -> dict[Parts, _Place]:
+    folders = {photo[:depth] for photo in photos if len(photo) > depth}
+    return {f: _Place(f[-1], next(filter(None, map(part_named, f[-2::-1])), None)) for f in folders}
+
+
+def _places(tree: _Tree, root: Path) -> dict[Parts, _Place]:
+    tops = tree.within(tree.unwrapped(()))
+    parts = {top: part for top in tops if (part := part_named(top[-1]))}
+    others, shown = [top for top in tops if top not in parts], listing([top[-1] for top in tops], 5)
+    training = [top for top, part in parts.items() if part == "train"]
+    is_split = bool(training) and len(set(parts.values())) > 1
+    if any(tree.within(top) for top in training) and (is_split or len(others) < 2):
+        classes = {top: tree.within(tree.unwrapped(top)) for top in parts}
+        # Other folders are left out, unless they look like one more part.
+        if not any(tree.names(other) & tree.names(training[0]) for other in others):
+            return {f: _Place(f[-1], parts[top]) for top in parts for f in classes[top]}
+        raise InputError(
+            f"Of the folders in {root}, only some are named as a split's parts. Rename the others "
+            f"to train, val or test, or leave them out with exclude:{shown}"
+        )
+    if is_split:
+        raise InputError(
+            f"{root} is split, but its training images lie in no class folders. Sort them, or give "
+            f"a label table; or set class_depth=1 if these are the classes:{shown}"
+        )
+    inner = {folder: part_named(folder[-1]) for top in tops for folder in tree.within(top)}
+    if all(inner.values()) and "train" in inner.values() and len(set(inner.values())) > 1:
+        return {folder: _Place(folder[-2], part) for folder, part in inner.items()}
+    shared = set.intersection(*map(tree.names, tops)) if 2 <= len(tops) <= 3 else set()
+    if sum(map(str.isalpha, (name[0] for name in shared))) > 1 and not tree.with_own_photos & {
+        *tops
+    }:
+        raise InputError(
+            f"The folders in {root} each hold {', '.join(sorted(shared)[:3])}, so they may be the "
+            f"parts of a split. Name them train and test if so. {_REMEDY}{shown}"
+        )
+    return {top: _Place(top[-1]) for top in tops}
+
+
+def _one_spelling(names: list[str], root: Path, case: str) -> list[str]:
+    if odd := [ascii(name) for name in sorted(set(names)) if not _is_text(name)]:
+        raise InputError(
+            f"Rename these folders of {root}, whose names are not UTF-8:{listing(odd)}"
+        )
+    labels = [tidy(name) or name for name in names]
+    if case == "distinct":
+        return labels
+    usual = usual_spellings(labels)
+    if case == "refuse" and (odd := [f"'{a}' beside '{b}'" for a, b in usual.items() if a != b]):
+        raise InputError(
+            f"These class folders of {root} differ only in letter case or a stray mark. Join them, "
+            f"or set table.case to merge or distinct:{listing(odd)}"
+        )
+    return [usual[label] for label in labels]
+
+
+def _is_text(name: str) -> bool:
+    return name == name.encode(errors="replace").decode()

@@ -1,32 +1,31 @@
-"""The one image loader."""
+"""The one way in for pixels: files, their bytes, PIL images and arrays."""
 
-import importlib
-import importlib.util
 import io
-import warnings
-from contextlib import suppress
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import cv2
 import numpy as np
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from numpy.typing import ArrayLike
+from PIL import Image, ImageCms, UnidentifiedImageError
 
 from cuefuse.core.errors import InputError
+from cuefuse.datasets import rasters
+from cuefuse.datasets.intensity import PixelRule, refuse_standardised
+from cuefuse.datasets.rasters import Raster
 
-MAX_PIXELS = 150_000_000
+#: A file's path or content, a PIL image, or (height, width) grey or (height, width, 3 or 4) RGB(A).
+ImageLike = str | os.PathLike[str] | bytes | BinaryIO | Image.Image | ArrayLike
 
 _RAW = {".arw", ".cr2", ".cr3", ".dng", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".srw"}
 _HEIF = {".heic", ".heif"}
-_SUFFIXES = {".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".jxl", ".pbm"}
-_SUFFIXES |= {".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp", *_RAW, *_HEIF}
-# Named, because Pillow would hand some other formats to outside programs.
-_FORMATS = ["JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "PPM", "JPEG2000", "AVIF"]
-
-if importlib.util.find_spec("pillow_heif"):
-    importlib.import_module("pillow_heif").register_heif_opener()
-    _FORMATS.append("HEIF")
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+SUFFIXES = {".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".jxl", ".pbm"}
+SUFFIXES |= {".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp", *_RAW, *_HEIF}
+ORDINARY = PixelRule()
 
 
 class UnreadableImageError(InputError):
@@ -51,85 +50,101 @@ class WorkingSize(NamedTuple):
 
 def is_photo(path: Path) -> bool:
     """Tell photos, readable or not, from litter: by the name, or else by the first bytes."""
-    if path.suffix.lower() in _SUFFIXES:
-        return True
-    if path.name.endswith("~") or not path.is_file():
-        return False
+    # Opening a pipe would wait for ever. A link to nothing is a lost photo.
+    if not path.is_file():
+        return not path.exists() and path.suffix.lower() in SUFFIXES
+    if path.suffix.lower() in SUFFIXES or path.name.endswith("~"):
+        return not path.name.endswith("~")
     try:
-        with Image.open(path, formats=_FORMATS):
+        with Image.open(path, formats=[*rasters.FORMATS, "TIFF"]):
             return True
     except Image.DecompressionBombError:
         return True
-    except (OSError, ValueError):
+    except Exception:
         return False
 
 
-def load_image(path: Path, size: WorkingSize) -> np.ndarray:
+def load_image(
+    source: ImageLike, size: WorkingSize, rule: PixelRule = ORDINARY, is_new: bool = False
+) -> np.ndarray:
     """Return the picture as a viewer shows it: (height, width, 3) uint8 sRGB, scaled."""
-    return size.scale(decode(path, size.long_side)[0])
+    if isinstance(source, str | os.PathLike):
+        with reading(path := Path(source)), path.open("rb") as file:
+            seekable = file if file.seekable() else io.BytesIO(file.read())
+            raster = rasters.read_raster(seekable, size.long_side, rule.choice)
+            return size.scale(as_viewed(raster, rule, is_new))
+    with reading(None):
+        return size.scale(as_viewed(_in_memory(source, size, rule), rule, is_new))
 
 
-def decode(
-    path: Path, long_side: int, opened: BinaryIO | None = None
-) -> tuple[np.ndarray, tuple[int, int]]:
-    """Return pixels at no less than `long_side` if the file has that many, and its full size."""
-    if path.suffix.lower() in _RAW:
+def _in_memory(source: ImageLike, size: WorkingSize, rule: PixelRule) -> Raster:
+    content = source.read() if hasattr(source, "read") else source
+    if isinstance(content, bytes | bytearray | memoryview):
+        return rasters.read_raster(io.BytesIO(content), size.long_side, rule.choice)
+    if isinstance(source, Image.Image):
+        return rasters.with_bands(rasters.from_pillow(source), rule.choice)
+    raster = rasters.from_values(np.asarray(source), rule.choice)
+    if rule.choice is None:
+        refuse_standardised(raster)
+    return raster
+
+
+@contextmanager
+def reading(path: Path | None) -> Iterator[None]:
+    """Turn any failure into one message. Decoders raise all manner of errors on damaged files."""
+    if path and path.suffix.lower() in _RAW:
         raise UnreadableImageError(f"{path}: camera RAW is not read; export it as JPEG or TIFF.")
     try:
-        with Image.open(opened or path, formats=_FORMATS) as image:
-            width, height = image.size
-            if width * height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            # A JPEG decodes several times faster at a half, a quarter or an eighth of its size.
-            shrink = max(width, height) / long_side
-            image.draft(None, (max(1, int(width / shrink)), max(1, int(height / shrink))))
-            image.load()
-            ImageOps.exif_transpose(image, in_place=True)
-            return as_viewed(image), (width, height)
+        yield
     except Exception as error:
-        # Decoders raise all manner of errors on damaged files.
-        raise UnreadableImageError(f"{path}: {_cause(path, error)}.") from error
+        cause = _cause(path, error).removesuffix(".")
+        raise UnreadableImageError(f"{path or 'The image given'}: {cause}.") from error
 
 
-def _cause(path: Path, error: Exception) -> str:
+def _cause(path: Path | None, error: Exception) -> str:
     if isinstance(error, Image.DecompressionBombError):
-        return f"more than the limit of {MAX_PIXELS:,} pixels"
+        return rasters.TOO_MANY_PIXELS
     if isinstance(error, UnidentifiedImageError):
-        if path.suffix.lower() in _HEIF and "HEIF" not in _FORMATS:
+        if path and path.suffix.lower() in _HEIF and "HEIF" not in rasters.FORMATS:
             return "HEIC needs a plug-in; run `pip install pillow-heif`"
-        return "not an image in a format that is read" if path.stat().st_size else "empty file"
-    return getattr(error, "strerror", None) or str(error)
+        is_empty = path and not path.stat().st_size
+        return "empty file" if is_empty else "not an image in a format that is read"
+    return getattr(error, "strerror", None) or str(error) or type(error).__name__
 
 
-def as_viewed(image: Image.Image) -> np.ndarray:
-    """Convert any mode to 8-bit sRGB, with transparency over white."""
-    if image.mode in ("I", "F") or image.mode.startswith("I;"):
-        return from_array(np.asarray(image))
-    profile = image.info.get("icc_profile")
-    if image.has_transparency_data:
-        white = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
-    if profile and image.mode in ("RGB", "CMYK") and b"sRGB" not in profile:
+def as_viewed(raster: Raster, rule: PixelRule, is_new: bool = False) -> np.ndarray:
+    """Convert to 8-bit sRGB, with transparency over white."""
+    values = raster.values if raster.space else rule.as_bytes(raster, is_new)
+    values = np.ascontiguousarray(255 - values if raster.is_negative else values)
+    mode = raster.space or ("L" if values.shape[2] == 1 else "RGB")
+    if mode == "RGB" and raster.opacity is None and not raster.profile:
+        return values
+    image = Image.frombytes(mode, values.shape[1::-1], values.tobytes())
+    if raster.opacity is not None:
+        white, image = Image.new("RGBA", image.size, "white"), image.convert("RGBA")
+        image.putalpha(Image.fromarray(raster.opacity))
+        image = Image.alpha_composite(white, image).convert("RGB")
+    if raster.profile and (transform := _to_srgb(bytes(raster.profile), image.mode)):
+        image = transform.apply(image)
+    return np.asarray(image.convert("RGB"))
+
+
+@lru_cache(16)
+def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """None if it would change nothing. A profile's name does not tell."""
+    if mode not in ("RGB", "CMYK"):
+        return None
+    try:
+        srgb = ImageCms.createProfile("sRGB")
+        # Without its cache of one pixel, a transform can serve several threads.
+        transform = ImageCms.buildTransform(
+            io.BytesIO(profile), srgb, mode, "RGB", flags=ImageCms.Flags.NOCACHE
+        )
+    except (OSError, ImageCms.PyCMSError):
         # Viewers, too, show a picture whose profile is faulty as if it had none.
-        with suppress(OSError, ImageCms.PyCMSError):
-            source, srgb = io.BytesIO(profile), ImageCms.createProfile("sRGB")
-            image = ImageCms.profileToProfile(image, source, srgb, outputMode="RGB") or image
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-
-
-def from_array(pixels: np.ndarray) -> np.ndarray:
-    """Convert grey, RGB or RGBA values to 8-bit RGB.
-
-    White is the first of 1 (floats and booleans only), 255, 4095 and 65535 that no value exceeds,
-    since 16-bit files often hold 12-bit data.
-    """
-    if pixels.ndim == 3 and pixels.shape[2] == 1:
-        pixels = pixels[..., 0]
-    if not pixels.size or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,), (4,)):
-        raise InputError(f"An image must be (height, width[, 3 or 4]); got shape {pixels.shape}.")
-    if pixels.dtype != np.uint8:
-        values = np.nan_to_num(pixels.astype(np.float32), posinf=0, neginf=0)
-        whites = (1, 255, 4095, 65535)[pixels.dtype.kind in "iu" :]
-        white = next((white for white in whites if values.max() <= white), values.max())
-        pixels = np.rint(np.maximum(values, 0) * (255 / white)).astype(np.uint8)
-    return as_viewed(Image.fromarray(pixels))
+        return None
+    if mode == "CMYK":
+        return transform
+    colours = (51 * np.indices((6, 6, 6))).reshape(3, 1, -1).T.astype(np.uint8, order="C")
+    moved = np.asarray(transform.apply(Image.fromarray(colours)), int) - colours
+    return transform if np.abs(moved).max() > 3 else None

@@ -1,169 +1,121 @@
-"""Data sets listed in a CSV, TSV or xlsx file, as spreadsheets save them."""
+"""Data sets listed in a table or a COCO file, and the slips that such lists have."""
 
-import csv
-import io
 import os
-import unicodedata
-import zipfile
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from cuefuse.core.errors import InputError, listing
-from cuefuse.datasets.folders import find_photos
-from cuefuse.datasets.listing import PART_NAMES, Listing, given_split
+from cuefuse.datasets.entries import Entry, as_list, coco_entries, table_entries
+from cuefuse.datasets.listing import Listing
+from cuefuse.datasets.locator import Locator
+from cuefuse.datasets.names import PART_NAMES, gist, usual_spellings
 from cuefuse.datasets.options import LabelTableSettings
-
-MAX_MEGABYTES = 200
-_ROWS_ABOVE_HEADINGS = 50
+from cuefuse.datasets.photos import exclusion_note, is_excluded
 
 
-class Entry(NamedTuple):
-    row: int
-    path: str
-    labels: tuple[str, ...]
-    part: str
-    group: str
-
-
-def read_label_table(file: Path, settings: LabelTableSettings) -> Listing:
+def read_label_table(
+    file: Path, settings: LabelTableSettings, exclude: Sequence[str] = ()
+) -> Listing:
     root = Path(settings.folder) if settings.folder else file.parent
-    entries = _one_spelling(list(_entries(file, settings)), file, settings)
-    _refuse(file, "have no path", [f"row {e.row}" for e in entries if not e.path])
+    locator, is_coco = Locator(root), file.suffix.lower() == ".json"
+    if is_coco:
+        entries, note = coco_entries(file), ""
+        settings = settings.model_copy(update={"multilabel": True})
+    else:
+        entries, note = table_entries(file, settings, lambda cell: bool(locator.candidates(cell)))
+        _refuse_joined_labels(entries, file, settings)
     if not entries:
         raise InputError(f"{file} has no rows below its headings.")
-    entries = [entry._replace(path=_as_found(root, entry.path)) for entry in entries]
-    missing = [entry for entry in entries if not os.path.isfile(root / entry.path)]  # noqa: PTH113
-    _refuse(file, f"name no file in {root} (table.folder sets where paths start)", _rows(missing))
+    _refuse(file, "have no path", [f"row {e.row}" for e in entries if not e.path])
+    every = entries
+    entries = [e for e in entries if not is_excluded(e.path.replace("\\", "/"), exclude)]
+    entries, sought = _located(_one_spelling(entries, file, settings), locator, file)
     if not settings.multilabel:
         _refuse(file, "have no label", _rows([entry for entry in entries if not entry.labels]))
     if any(entry.part for entry in entries):
         odd = [f"row {e.row}: '{e.part}'" for e in entries if e.part not in PART_NAMES]
         _refuse(file, "have a split other than train, val or test", odd)
 
+    entries = [entry._replace(group=gist(entry.group)) for entry in entries]
     photos = _one_entry_a_photo(entries, root, file, settings)
     paths, labels = [photo.path for photo in photos], [photo.labels for photo in photos]
     listed = {os.path.normpath(root / path) for path in paths}
-    unlisted = [photo for photo in find_photos(root) if os.path.normpath(photo) not in listed]
-    note = f"{len(unlisted)} photos are not in the table, and are left out:{listing(unlisted, 5)}"
-    return replace(
+    unlisted = [p for p in locator.photos if os.path.normpath(root / p) not in listed]
+    unlisted = [photo for photo in unlisted if not is_excluded(photo, exclude)]
+    left_out = (
+        f"{len(unlisted)} photos are not in the table, and are left out:{listing(unlisted, 5)}"
+    )
+    found = replace(
         Listing.of_names(root, paths, labels, settings.multilabel),
-        groups=[photo.group.casefold() for photo in photos],
-        given=given_split([PART_NAMES[photo.part] for photo in photos if photo.part]),
-        notes=[note] if unlisted else [],
+        groups=[photo.group for photo in photos],
+        layout="COCO annotations" if is_coco else "a label table",
     )
+    notes = (
+        note,
+        sought,
+        exclusion_note(len(every) - len(entries), exclude),
+        left_out * bool(unlisted),
+    )
+    return found.noting(*notes).split_into([PART_NAMES.get(p.part, "train") for p in photos])
 
 
-def _grids(file: Path, settings: LabelTableSettings) -> Iterator[Iterator[list[str]]]:
-    """Yield each way of reading the file as rows of cells: its sheets, or its separators."""
-    if file.stat().st_size > MAX_MEGABYTES * 1e6:
-        raise InputError(f"{file} is larger than the limit of {MAX_MEGABYTES} MB for a table.")
-    if file.suffix.lower() in (".xls", ".ods", ".numbers"):
-        raise InputError(f"{file}: save the table as xlsx or CSV.")
-    if file.suffix.lower() in (".xlsx", ".xlsm"):
-        import openpyxl
+def _located(entries: list[Entry], locator: Locator, file: Path) -> tuple[list[Entry], str]:
+    """Give each entry its photo's path, with a note if any had to be sought."""
+    found = {path: locator.candidates(path) for path in {entry.path for entry in entries}}
+    missing = [entry for entry in entries if not found[entry.path]]
+    _refuse(
+        file,
+        f"name no file in {locator.root} (table.folder sets where paths start)",
+        _rows(missing),
+    )
+    sought = [entry for entry in entries if not locator.as_written(entry.path)]
+    uses = Counter(photo for photos in found.values() for photo in photos)
+    unclear = [e for e in sought if len(found[e.path]) > 1 or uses[found[e.path][0]] > 1]
+    meanings = [f"row {e.row}: {e.path} may be {' or '.join(found[e.path][:3])}" for e in unclear]
+    _refuse(file, "name no file as written, and do not tell the photos apart", meanings)
+    examples = listing([f"{e.path} as {found[e.path][0]}" for e in sought], 3)
+    note = f"{len(sought)} rows name no file as written, and were found by name:{examples}"
+    return [entry._replace(path=found[entry.path][0]) for entry in entries], note * bool(sought)
 
-        for sheet in openpyxl.load_workbook(io.BytesIO(file.read_bytes()), data_only=True):
-            yield (
-                [_as_shown(cell.value, cell.number_format) for cell in row] for row in sheet.rows
-            )
+
+def _refuse_joined_labels(entries: list[Entry], file: Path, settings: LabelTableSettings) -> None:
+    """Refuse what looks like several labels in one, unless the settings have spoken."""
+    if ("separator" if settings.multilabel else "multilabel") in settings.model_fields_set:
         return
-    from charset_normalizer import from_bytes
-
-    encodings = [settings.encoding] if settings.encoding else ["utf_8", "utf_16", "cp1252"]
-    text = from_bytes(file.read_bytes(), cp_isolation=encodings, threshold=1.0).best()
-    if text is None:
-        raise InputError(f"{file} is not text in {', '.join(encodings)}. Set table.encoding.")
-    for separator in ",;\t|":
-        yield csv.reader(
-            io.StringIO(str(text), newline=None), delimiter=separator, skipinitialspace=True
+    labels = {label for entry in entries for label in entry.labels}
+    for separator in ";|, ":
+        pieces = {name: {p.strip() for p in name.split(separator)} - {""} for name in labels}
+        uses = Counter(piece for parts in pieces.values() for piece in parts)
+        joined = {
+            name
+            for name, parts in pieces.items()
+            if (len(parts) > 1 and parts <= labels)
+            or (len(parts) > 1 and separator in ";|" and any(uses[piece] > 1 for piece in parts))
+            or (as_list(name) is not None and ("'" in name or '"' in name or "," in name))
+        }
+        remedy = (
+            f"table.separator='{separator}'"
+            if settings.multilabel
+            else "table.multilabel to true, or to false if not"
         )
-
-
-def _as_shown(value: object, number_format: str) -> str:
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, int | float) and value == int(value):
-        return str(int(value)).zfill(len(number_format) if set(number_format) == {"0"} else 0)
-    return "" if value is None else str(value)
-
-
-def _entries(file: Path, settings: LabelTableSettings) -> Iterator[Entry]:
-    wanted = [name.strip().casefold() for name in (settings.path, settings.label)]
-    try:
-        for grid in _grids(file, settings):
-            rows = enumerate(([cell.strip() for cell in row] for row in grid), 1)
-            for number, row in rows:
-                headings = [cell.casefold() for cell in row]
-                if set(wanted) <= set(headings):
-                    yield from _below(headings, rows, file, settings)
-                    return
-                if number > _ROWS_ABOVE_HEADINGS:
-                    break
-    except (csv.Error, zipfile.BadZipFile, KeyError) as error:
-        raise InputError(f"{file} cannot be read as a table: {error}.") from error
-    raise InputError(
-        f"{file} has no row with the headings '{settings.path}' and '{settings.label}'. Add them, "
-        "or name your columns in table.path and table.label."
-    )
-
-
-def _below(
-    headings: list[str],
-    rows: Iterator[tuple[int, list[str]]],
-    file: Path,
-    settings: LabelTableSettings,
-) -> Iterator[Entry]:
-    columns = {
-        key: getattr(settings, key).strip().casefold()
-        for key in ("path", "label", "split", "group")
-    }
-    for key, name in columns.items():
-        if headings.count(name) > 1 or (name not in headings and key in settings.model_fields_set):
-            raise InputError(f"{file} has {headings.count(name)} columns headed '{name}', not 1.")
-    for number, row in rows:
-        if any(row[len(headings) :]):
-            raise InputError(f"{file}, row {number}: more cells than headings. Is a quote missing?")
-        cells = dict(zip(headings, row, strict=False))
-        path, label, part, group = (cells.get(name, "") for name in columns.values())
-        if (path or label) and [path.casefold(), label.casefold()] != list(columns.values())[:2]:
-            names = label.split(settings.separator) if settings.multilabel else [label]
-            labels = tuple(
-                unicodedata.normalize("NFC", " ".join(n.split())) for n in names if n.strip()
-            )
-            yield Entry(number, path, labels, part.casefold(), group)
-
-
-def _as_found(root: Path, path: str) -> str:
-    """Allow for Windows' separators, and for macOS's way of storing accents."""
-    slashed = path.replace("\\", "/")
-    forms = (path, slashed, *(unicodedata.normalize(form, slashed) for form in ("NFC", "NFD")))
-    # Unlike Path.is_file, this does not raise on a cell too long to be a name.
-    return next((form for form in forms if os.path.isfile(root / form)), path)  # noqa: PTH113
-
-
-def _gist(label: str) -> str:
-    """Return a label without case, full-width forms, unseen marks or a last stop."""
-    plain = unicodedata.normalize("NFKC", label).casefold()
-    return "".join(filter(str.isprintable, plain)).rstrip(".,") or label
+        odd = [f"row {e.row}: {name}" for e in entries for name in e.labels if name in joined]
+        _refuse(file, f"seem to hold several labels in one (set {remedy})", odd)
 
 
 def _one_spelling(entries: list[Entry], file: Path, settings: LabelTableSettings) -> list[Entry]:
     if settings.case == "distinct":
         return entries
-    usual: dict[str, str] = {}
-    for label, _ in Counter(label for entry in entries for label in entry.labels).most_common():
-        usual.setdefault(_gist(label), label)
+    usual = usual_spellings(label for entry in entries for label in entry.labels)
     odd = [
-        f"row {entry.row}: '{label}' beside '{usual[_gist(label)]}'"
+        f"row {entry.row}: '{label}' beside '{usual[label]}'"
         for entry in entries
         for label in entry.labels
-        if label != usual[_gist(label)] and settings.case == "refuse"
+        if label != usual[label] and settings.case == "refuse"
     ]
     _refuse(file, "differ from a label only in letter case or a stray mark (see table.case)", odd)
-    return [e._replace(labels=tuple(usual[_gist(name)] for name in e.labels)) for e in entries]
+    return [e._replace(labels=tuple(usual[name] for name in e.labels)) for e in entries]
 
 
 def _one_entry_a_photo(

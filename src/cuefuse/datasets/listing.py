@@ -1,21 +1,17 @@
 """A data set as its reader finds it, before any image is opened."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from cuefuse.core.errors import InputError, listing
 from cuefuse.core.labels import Labels
+from cuefuse.datasets.names import natural_order
 from cuefuse.datasets.options import SplitSettings
 
 TRAIN, TEST, UNUSED = 1, 2, 0
-PART_NAMES = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
 
 
 @dataclass(frozen=True)
@@ -33,6 +29,8 @@ class Listing:
     protocol: SplitSettings | None = None
     #: "own", "synthetic", or for a published set "comparable", "sample" or "other protocol".
     status: str = "own"
+    #: How the user's files were understood, in a few words.
+    layout: str = ""
     notes: list[str] = field(default_factory=list)
 
     @classmethod
@@ -60,16 +58,31 @@ class Listing:
             given=None if self.given is None else self.given[:, rows],
         )
 
+    def noting(self, *notes: str) -> "Listing":
+        return replace(self, notes=[*self.notes, *filter(None, notes)])
 
-def given_split(parts: Sequence[str]) -> np.ndarray | None:
-    """Turn each image's part into one split. `val` is tested only where there is no `test`."""
-    tested = "test" if "test" in parts else "val"
-    if tested not in parts:
-        return None
-    return np.array([[TEST if part == tested else TRAIN for part in parts]], np.int8)
+    def split_into(self, parts: Sequence[str]) -> "Listing":
+        """Take each image's part as the split. `val` is tested only where there is no `test`.
 
-
-def natural_order(name: str) -> tuple[list[str], str]:
-    """Sort 2 before 10."""
-    pieces = re.split(r"([0-9]+)", name.casefold())
-    return [piece.zfill(20) if index % 2 else piece for index, piece in enumerate(pieces)], name
+        A class that is tested but never trains, such as `unknown`, is left out.
+        """
+        found, named = self, np.array(parts, str)
+        for tested in ("test", "val"):
+            is_tested, positive = named == tested, found.labels.positive
+            if not is_tested.any():
+                continue
+            if is_tested.all():
+                raise InputError(f"All the images of {self.root} are marked {tested}; none trains.")
+            untrained = ~positive[~is_tested].any(axis=0)
+            kept = np.asarray(~positive[:, untrained].any(axis=1) | found.labels.multilabel)
+            if untrained.any():
+                names = [name for name, out in zip(found.classes, untrained, strict=True) if out]
+                note = f"Left out these classes, which have only {tested} images:{listing(names)}"
+                labels = Labels(found.labels.matrix[:, ~untrained], found.labels.multilabel)
+                classes = [name for name in found.classes if name not in names]
+                found = replace(found, classes=classes, labels=labels).keeping(kept).noting(note)
+            if (named := named[kept]).tolist().count(tested):
+                return replace(
+                    found, given=np.where(named == tested, TEST, TRAIN)[None].astype(np.int8)
+                )
+        return found

@@ -1,34 +1,18 @@
-"""Opening every image once, before any job: what it is, and whether it can be read."""
+"""A listing's images, all opened and checked before any job."""
 
-import io
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
 from cuefuse.core.errors import InputError, listing
-from cuefuse.core.storage import stream_digest
-from cuefuse.datasets.images import UnreadableImageError, decode
+from cuefuse.datasets.facts import Facts, inspect
+from cuefuse.datasets.groups import connected, copy_notes, near_copy_sets, rows_sharing
+from cuefuse.datasets.intensity import PixelRule, common_range
 from cuefuse.datasets.listing import Listing
-
-_GLANCE = 32
-_READ_AT_ONCE = 1 << 24
-
-
-class Facts(NamedTuple):
-    """What opening a file showed. `stamp` changes with any write, even one that keeps its date."""
-
-    stamp: str = ""
-    content: str = ""
-    width: int = 0
-    height: int = 0
-    flat: bool = False
-    grey: bool = False
-    fault: str = ""
+from cuefuse.datasets.options import PixelSettings
 
 
 @dataclass(frozen=True)
@@ -40,7 +24,7 @@ class Manifest:
     #: Each image's group 0, 1, ..., in order of first appearance.
     groups: np.ndarray
     skipped: list[str]
-    #: Paths that hold the same bytes.
+    #: Paths that hold the same bytes, or near copies.
     duplicates: list[list[str]]
 
     @property
@@ -49,35 +33,32 @@ class Manifest:
         paths = (str(self.listing.root / path) for path in self.listing.paths)
         return dict(zip((fact.content for fact in self.facts), paths, strict=True))
 
-
-def inspect(path: Path, known: Facts | None) -> Facts:
-    try:
-        status = path.stat()
-        stamp = f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
-        if known and known.stamp == stamp:
-            return known
-        # In one read, since threads queue for the interpreter's lock after each system call.
-        is_small = status.st_size < _READ_AT_ONCE
-        with io.BytesIO(path.read_bytes()) if is_small else path.open("rb") as file:
-            rgb, (width, height) = decode(path, _GLANCE, file)
-            content = stream_digest(file)
-        spread = max(1, max(rgb.shape) // (4 * _GLANCE))
-        pixels = rgb[::spread, ::spread].reshape(-1, 3)
-        flat, grey = (pixels == pixels[0]).all(), (pixels[:, 1:] == pixels[:, :1]).all()
-        return Facts(stamp, content, width, height, bool(flat), bool(grey))
-    except UnreadableImageError as error:
-        return Facts(fault=str(error))
-    except OSError as error:
-        return Facts(fault=f"{path}: {error.strerror}.")
+    def pixel_rule(self, choice: PixelSettings, training: np.ndarray) -> PixelRule:
+        """Find the intensity range from the images marked in `training`, unless it is given."""
+        ranges = {}
+        for kind in sorted({fact.kind for fact in self.facts} - {"8-bit"}):
+            pairs = zip(self.facts, training, strict=True)
+            ends = [(f.low, f.high) for f, trains in pairs if trains and f.kind == kind]
+            if found := choice.range or (ends and common_range(ends, kind)):
+                ranges[kind] = found
+        if choice.range and not ranges:
+            ranges["8-bit"] = choice.range
+        return PixelRule(choice=choice, ranges=ranges)
 
 
 def build_manifest(
-    found: Listing, known: dict[str, Facts], skip_unreadable: bool = False, min_class_size: int = 1
+    found: Listing,
+    known: dict[str, Facts],
+    skip_unreadable: bool = False,
+    min_class_size: int = 1,
+    pixels: PixelSettings | None = None,
+    group_near_copies: bool = True,
 ) -> Manifest:
     """Check a listing's images. `known` holds facts by absolute path, and is brought up to date."""
-    files = [str(found.root / path) for path in found.paths]
+    files, choice = [str(found.root / path) for path in found.paths], pixels or PixelSettings()
+    seeks_copies = group_near_copies and not found.protocol
     with ThreadPoolExecutor(4) as pool:
-        results = pool.map(lambda f: inspect(Path(f), known.get(f)), files)
+        results = pool.map(lambda f: inspect(Path(f), known.get(f), choice, seeks_copies), files)
         facts = list(tqdm(results, "Checking images", len(files), False, disable=None, delay=1))
     skipped = [fact.fault for fact in facts if fact.fault]
     if skipped and not skip_unreadable:
@@ -99,15 +80,14 @@ def build_manifest(
     if flat := [path for path, fact in zip(found.paths, facts, strict=True) if fact.flat]:
         notes.append(f"{len(flat)} images are one flat colour; they are kept:{listing(flat, 5)}")
 
-    copies = defaultdict(list)
-    for row, fact in enumerate(facts):
-        copies[fact.content].append(row)
-    repeated = [rows for rows in copies.values() if len(rows) > 1]
-    notes += _duplicate_notes(found, repeated)
+    repeated = rows_sharing(fact.content for fact in facts)
+    notes += copy_notes(found, repeated, "occur more than once")
+    near, near_notes = near_copy_sets(found, facts) if seeks_copies else ([], [])
     # Published protocols stay as published, copies and all.
-    groups = _groups(found, [] if found.protocol else repeated)
-    duplicates = [[found.paths[row] for row in rows] for rows in repeated]
-    return Manifest(replace(found, notes=found.notes + notes), facts, groups, skipped, duplicates)
+    together = rows_sharing(found.groups or ()) + ([] if found.protocol else repeated + near)
+    duplicates = [[found.paths[row] for row in rows] for rows in repeated + near]
+    groups = connected(len(facts), together)
+    return Manifest(found.noting(*notes, *near_notes), facts, groups, skipped, duplicates)
 
 
 def _usable(
@@ -120,37 +100,3 @@ def _usable(
     names = [name for name, dropped in zip(found.classes, small, strict=True) if dropped]
     note = f"Dropped the classes with fewer than {min_class_size} images:{listing(names)}"
     return readable & ~positive[:, small].any(axis=1), [note]
-
-
-def _duplicate_notes(found: Listing, repeated: list[list[int]]) -> list[str]:
-    def describe(rows: list[int]) -> str:
-        remarks = [" (under different labels)"] * bool(np.ptp(found.labels.matrix[rows], 0).any())
-        if found.given is not None and np.ptp(found.given[:, rows], axis=1).any():
-            remarks.append(" (across the split)")
-        return " = ".join(found.paths[row] for row in rows) + "".join(remarks)
-
-    if not repeated:
-        return []
-    worst_first = sorted(map(describe, repeated), key=lambda text: not text.endswith(")"))
-    return [f"{len(repeated)} images occur more than once:{listing(worst_first, 5)}"]
-
-
-def _groups(found: Listing, repeated: list[list[int]]) -> np.ndarray:
-    """Join the images that share a named group or their bytes."""
-    named = defaultdict(list)
-    for row, name in enumerate(found.groups or ()):
-        if name:
-            named[name].append(row)
-    leader = list(range(len(found.paths)))
-
-    def find(row: int) -> int:
-        while leader[row] != row:
-            leader[row] = leader[leader[row]]
-            row = leader[row]
-        return row
-
-    for rows in (*named.values(), *repeated):
-        for row in rows[1:]:
-            first, second = sorted((find(rows[0]), find(row)))
-            leader[second] = first
-    return np.unique([find(row) for row in range(len(leader))], return_inverse=True)[1]

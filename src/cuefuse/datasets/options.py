@@ -1,8 +1,8 @@
 """The sections of a config that say how a data set is read and split."""
 
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from cuefuse.core.validation import Section
 
@@ -23,6 +23,30 @@ class SplitSettings(Section):
         return self
 
 
+def _listed(value: Any) -> Any:
+    return value.split(",") if isinstance(value, str) else [value] if type(value) is int else value
+
+
+class PixelSettings(Section):
+    """How files other than ordinary 8-bit pictures are read. The model keeps these."""
+
+    range: Annotated[tuple[float, float] | None, BeforeValidator(_listed)] = Field(
+        None, description="The values of black and white; else found from the training images."
+    )
+    page: PositiveInt | None = Field(None, description="The page of a TIFF stack, from 1.")
+    bands: Annotated[tuple[PositiveInt, ...] | None, BeforeValidator(_listed)] = Field(
+        None, description="One band as grey, or three as RGB, from 1; or as many grey pages."
+    )
+
+    @model_validator(mode="after")
+    def _makes_a_picture(self) -> Self:
+        if self.range and self.range[0] >= self.range[1]:
+            raise ValueError("range must run from the lower value to the higher.")
+        if self.bands is not None and len(self.bands) not in (1, 3):
+            raise ValueError(f"bands must name 1 or 3, not {len(self.bands)}.")
+        return self
+
+
 class LabelTableSettings(Section):
     """How a label table is read."""
 
@@ -31,10 +55,11 @@ class LabelTableSettings(Section):
     split: str = Field("split", description="Heading of the optional column of train, val, test.")
     group: str = Field("group", description="Heading of the optional column of groups.")
     folder: str | None = Field(None, description="Where paths start; else the table's folder.")
+    sheet: str | None = Field(None, description="The workbook's sheet; else the open one.")
     multilabel: bool = Field(False, description="Allow a photo several labels, or none.")
     separator: str = Field(";", min_length=1, description="Divides a cell's labels if multi-label.")
     case: Literal["refuse", "merge", "distinct"] = Field(
-        "refuse", description="What to do with labels that differ only in case or a stray mark."
+        "refuse", description="For labels, or class folders, that differ in case or a stray mark."
     )
     encoding: str | None = Field(
         None, description="The text encoding, if not UTF-8, UTF-16 or Windows-1252."

@@ -20,7 +20,8 @@ from cuefuse.core.roles import (
 )
 from cuefuse.core.step import Step
 from cuefuse.core.training import Batch
-from cuefuse.model.predictor import Encoded, ImageLike, Predictor
+from cuefuse.datasets.images import ImageLike
+from cuefuse.model.predictor import Encoded, Predictor
 from cuefuse.settings.registry import type_name
 
 _PLACES_A_SIDE = 8

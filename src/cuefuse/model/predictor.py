@@ -1,9 +1,7 @@
 """Fitted steps, replayed on new images."""
 
-import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -22,10 +20,9 @@ from cuefuse.core.roles import (
 from cuefuse.core.step import State, Step
 from cuefuse.core.training import Batch, Training
 from cuefuse.core.words import WordLists
-from cuefuse.datasets.images import WorkingSize, from_array, load_image
+from cuefuse.datasets.images import ORDINARY, ImageLike, WorkingSize, load_image
+from cuefuse.datasets.intensity import PixelRule
 
-#: A file's path, or pixels: (height, width) grey, or (height, width, 3 or 4) RGB(A).
-ImageLike = str | os.PathLike[str] | np.ndarray
 #: One image's words and vectors, by their step's key.
 Encoded = dict[str, Any]
 
@@ -41,6 +38,7 @@ class Predictor:
     multilabel: bool
     size: WorkingSize
     step_names: Mapping[str, str]
+    pixels: PixelRule = field(default_factory=PixelRule)
 
     @classmethod
     def fit(
@@ -51,17 +49,17 @@ class Predictor:
         classes: Sequence[str],
         size: WorkingSize,
         step_names: Mapping[str, str],
+        pixels: PixelRule = ORDINARY,
     ) -> "Predictor":
         """Fit a classifier, and calibrate it on the scores of its inner folds."""
         best, labels = classifier.best_estimator(training), training.labels
         states = {**loaded_states([best]), **learned_states(best, training), **dictionaries}
         calibration = calibrate(best.cross_validate(training), labels)
-        return cls(best, states, calibration, classes, labels.multilabel, size, step_names)
+        return cls(best, states, calibration, classes, labels.multilabel, size, step_names, pixels)
 
-    def open(self, source: ImageLike) -> ImageContext:
-        if isinstance(source, str | os.PathLike):
-            return ImageContext(Picture(load_image(Path(source), self.size)), self.states)
-        return ImageContext(Picture(self.size.scale(from_array(np.asarray(source)))), self.states)
+    def open(self, source: ImageLike, is_new: bool = True) -> ImageContext:
+        rgb = load_image(source, self.size, self.pixels, is_new)
+        return ImageContext(Picture(rgb), self.states)
 
     def encode(self, image: ImageContext) -> Encoded:
         return {step.key: stored_form(image.output(step)) for step in stored_steps(self.classifier)}

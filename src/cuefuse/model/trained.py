@@ -1,21 +1,20 @@
 """A trained classifier in one file, which replays the workflow's own steps on new images."""
 
 import itertools
-import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL.Image import Image
 
 from cuefuse.core.errors import InputError, unknown
-from cuefuse.core.step import Step
-from cuefuse.core.storage import DamagedFileError, read_arrays, write_arrays
-from cuefuse.datasets.images import WorkingSize
+from cuefuse.datasets.images import ImageLike
 from cuefuse.model.explain import Explanation, explain
-from cuefuse.model.predictor import ImageLike, Predictor
-from cuefuse.settings.registry import as_settings, from_settings
+from cuefuse.model.file import read_model, write_model
+from cuefuse.model.predictor import Predictor
 
 IMAGES_AT_ONCE = 64
 
@@ -37,45 +36,11 @@ class Model:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Model":
         """Read a model that `cuefuse train` or the workflow saved."""
-        file = Path(path)
-        try:
-            about = json.loads(str(read_arrays(file, "model")["about"]))
-            classifier = from_settings(about["classifier"])
-            # By place in the graph, since a later release may give the same step another key.
-            places = dict(
-                zip((step.key for step in _graph(classifier)), about["steps"], strict=True)
-            )
-            states = {key: read_arrays(file, place["state"]) for key, place in places.items()}
-            calibration = read_arrays(file, "calibration")
-        except OSError as error:
-            raise InputError(f"Cannot read the model {file}: {error.strerror}.") from error
-        except (DamagedFileError, KeyError) as error:
-            raise InputError(f"{file} is not a cuefuse model, or is damaged.") from error
-        names = {key: place["name"] for key, place in places.items() if place["name"]}
-        size = WorkingSize(*about["size"])
-        return cls(
-            Predictor(
-                classifier, states, calibration, about["classes"], about["multilabel"], size, names
-            )
-        )
+        return cls(read_model(Path(path)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model; an existing file is replaced only once the new one is whole."""
-        predictor = self._predictor
-        steps = list(_graph(predictor.classifier))
-        about = {
-            "classifier": as_settings(predictor.classifier),
-            "steps": [{"state": s.key, "name": predictor.step_names.get(s.key)} for s in steps],
-            "classes": self.classes,
-            "multilabel": self.multilabel,
-            "size": predictor.size,
-        }
-        groups = {
-            "model": {"about": np.array(json.dumps(about))},
-            "calibration": predictor.calibration,
-        }
-        groups |= {step.key: predictor.states.get(step.key, {}) for step in steps}
-        write_arrays(Path(path), groups.items())
+        write_model(Path(path), replace(self._predictor, classes=self.classes))
 
     def decision_function(self, images: ImageLike | Iterable[ImageLike]) -> np.ndarray:
         """Return (images, classes) scores, as in the workflow's `predictions.parquet`."""
@@ -104,15 +69,23 @@ class Model:
         return explain(self._predictor, image, label)
 
 
-def _graph(step: Step) -> Iterator[Step]:
-    yield step
-    for source in step.inputs:
-        yield from _graph(source)
-
-
 def _several(images: Any) -> Iterable[ImageLike]:
     """A lone path or picture is one image. A stack of grey pictures is wider than 4 values."""
-    if isinstance(images, np.ndarray) and images.dtype.kind in "biuf":
-        is_one = images.ndim < 3 or (images.ndim == 3 and images.shape[2] <= 4)
-        return [images] if is_one else images
-    return images if isinstance(images, Iterable) and not isinstance(images, str) else [images]
+    if isinstance(images, str | bytes | bytearray | memoryview | Image) or hasattr(images, "read"):
+        return [images]
+    if not hasattr(images, "__array__") or np.asarray(images).dtype.kind not in "biuf":
+        is_nested = isinstance(images, list) and bool(images) and _is_row_of_pixels(images[0])
+        return images if isinstance(images, Iterable) and not is_nested else [images]
+    array = np.asarray(images)
+    if array.ndim < 3 or (array.ndim == 3 and array.shape[2] <= 4):
+        return [array]
+    if array.ndim == 3 and (len(array) == 3 or (len(array) == 4 and not np.ptp(array[3]))):
+        raise InputError(
+            f"An array of shape {array.shape} may be one colour image or several grey ones. Give "
+            "`array.transpose(1, 2, 0)` for the first, or `list(array)` for the second."
+        )
+    return array
+
+
+def _is_row_of_pixels(item: Any) -> bool:
+    return isinstance(item, list) and (np.ndim(item) == 1 or np.shape(item)[1:] in ((3,), (4,)))

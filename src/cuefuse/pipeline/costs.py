@@ -90,7 +90,7 @@ def cost_of(file: files.File[Any]) -> Cost:
         seconds = file.shard.n_images * _image_seconds(step, pixels, n_splits)
         memory = 2 * disk + 1e3 * pixels + _BASE_MB * MB * isinstance(file, files.Encodings)
     elif isinstance(file, files.Samples):
-        disk = len(file.images) * file.each * (step.dimension + 2)
+        disk = len(file.images) * min(file.each, _keypoints(step, pixels)) * (step.dimension + 2)
         memory, seconds = (
             2 * disk + 1e3 * pixels,
             len(file.images) * _image_seconds(step, pixels, 1),

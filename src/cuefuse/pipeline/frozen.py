@@ -8,12 +8,15 @@ import numpy as np
 from cuefuse.core.errors import InputError
 from cuefuse.core.roles import dictionaries
 from cuefuse.core.step import State, Step
-from cuefuse.core.storage import digest, read_arrays, read_json
-from cuefuse.datasets.listing import TEST, TRAIN
+from cuefuse.core.storage import digest, read_arrays, read_json, read_parquet
+from cuefuse.datasets.intensity import PixelRule
+from cuefuse.datasets.listing import TEST, TRAIN, UNUSED
 from cuefuse.datasets.manifest import Manifest
 from cuefuse.runs.files import Dictionaries, dictionary_key, every_file
+from cuefuse.runs.lists import ROLES
 from cuefuse.runs.plan import DatasetPlan, SplitPlan, file_name
 from cuefuse.settings.experiments import Experiment
+from cuefuse.settings.schema import Settings
 
 
 class LastRun:
@@ -29,11 +32,14 @@ class LastRun:
             file = cache / "dictionaries" / f"{spec.stem}.npz"
             self._places |= {key: (file, key) for key in read_json(spec)["tasks"]}
         last = read_json(record) if record.exists() else {"plan": {"datasets": {}}}
+        self._record, self._dataset, self._settings = record, dataset, last.get("settings", {})
+        self._rule: PixelRule | None = None
         if "plan" not in last:
             if (run := cache / "runs" / f"{last['key']}.json").exists():
                 self.pools = read_json(run)["datasets"].get(dataset, {}).get("pools", {})
         elif dataset in last["plan"]["datasets"]:
             plan = DatasetPlan.from_json(last["plan"]["datasets"][dataset])
+            self._rule = plan.pixel_rule
             self.pools = {split.name: split.pool for split in plan.every_split}
             for stored in (file for file in every_file(plan) if isinstance(file, Dictionaries)):
                 keys = stored.keys().items()
@@ -41,6 +47,41 @@ class LastRun:
         taken = (cache / file_name(dataset)).glob("frozen/[!.]*.npz")
         self._places |= {file.stem: (file, "") for file in taken}
         self._places = {key: place for key, place in self._places.items() if place[0].exists()}
+
+    def kept_roles(self, drawn: np.ndarray, manifest: Manifest, settings: Settings) -> np.ndarray:
+        """Leave earlier images where they were. Drawn anew, most would have to be trained on."""
+        roles, now = drawn.copy(), settings.model_dump(mode="json")
+        is_drawn_alike = all(self._settings.get(key) == now[key] for key in ("split", "seed"))
+        earlier = self._roles() if is_drawn_alike and manifest.listing.given is None else {}
+        for index, split in enumerate(roles):
+            if pool := self.pools.get(f"split{index + 1}"):
+                before = [earlier.get((fact.content, index), -1) for fact in manifest.facts]
+                split[:] = _as_before(split, manifest.groups, np.array(before))
+                split[:] = _keep_in_training(split, manifest, pool)
+        if 2 * (n_left := (roles == TEST).sum()) < (n_drawn := (drawn == TEST).sum()):
+            raise InputError(
+                f"The frozen dictionaries learned from so many of the images to be tested that "
+                f"{n_left} of {n_drawn} would be left. Keep split and seed as they were, or run "
+                "once without freeze_dictionaries."
+            )
+        return roles
+
+    def kept_rule(self, found: PixelRule) -> PixelRule:
+        """New images must not move the intensity range that the dictionaries were learned under."""
+        if not (self._rule and self._rule.choice == found.choice):
+            return found
+        return PixelRule(choice=found.choice, ranges=found.ranges | self._rule.ranges)
+
+    def _roles(self) -> dict[tuple[str, int], int]:
+        """Return the last run's role of each image, by its hash and the split's index."""
+        if not (file := self._record.with_name("manifest.parquet")).exists():
+            return {}
+        table = read_parquet(file, ["dataset", "hash", "splits"])[0]
+        return {
+            (image, index): ROLES.index(role)
+            for dataset, image, roles in zip(*table.values(), strict=True)
+            for index, role in enumerate(roles if dataset == self._dataset else ())
+        }
 
     def dictionaries(
         self, experiments: list[Experiment], splits: list[SplitPlan], images: set[str]
@@ -73,7 +114,7 @@ def _format_1_key(step: Step) -> str:
     return digest(type(step).__name__, step.version, json.loads(identity))
 
 
-def keep_in_training(roles: np.ndarray, manifest: Manifest, pool: list[str]) -> np.ndarray:
+def _keep_in_training(roles: np.ndarray, manifest: Manifest, pool: list[str]) -> np.ndarray:
     """Keep the images that frozen dictionaries learned from, and their groups, out of the test."""
     ids = np.array([fact.content for fact in manifest.facts])
     seen = np.isin(ids, pool) & ~np.isin(ids, ids[roles == TRAIN])
@@ -83,3 +124,10 @@ def keep_in_training(roles: np.ndarray, manifest: Manifest, pool: list[str]) -> 
             "without freeze_dictionaries."
         )
     return np.where(np.isin(manifest.groups, manifest.groups[seen]), TRAIN, roles)
+
+
+def _as_before(roles: np.ndarray, groups: np.ndarray, before: np.ndarray) -> np.ndarray:
+    """Give each group the role that its earlier images had; training, if they had several."""
+    for role in (UNUSED, TEST, TRAIN):
+        roles = np.where(np.isin(groups, groups[before == role]), role, roles)
+    return roles

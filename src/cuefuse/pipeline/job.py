@@ -15,6 +15,13 @@ from cuefuse.core.errors import InputError
 from cuefuse.core.memory import tune_memory
 from cuefuse.core.storage import DamagedFileError, file_digest, read_json, write_json
 
+#: The main process's messages. Below warnings are the events that only `cuefuse train` follows.
+main_logger = logging.getLogger("cuefuse.workflow")
+main_logger.setLevel(logging.INFO)
+main_logger.addHandler(_shown := logging.StreamHandler())
+_shown.setLevel(logging.WARNING)
+main_logger.propagate = False
+
 
 @contextmanager
 def job(snakemake: Any) -> Iterator[tuple[Any, Any, Any]]:

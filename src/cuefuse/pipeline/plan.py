@@ -11,9 +11,10 @@ from cuefuse.core.roles import dictionaries
 from cuefuse.core.storage import digest, write_arrays
 from cuefuse.datasets.listing import TEST, TRAIN, UNUSED
 from cuefuse.datasets.manifest import build_manifest
+from cuefuse.datasets.overview import overview
 from cuefuse.datasets.splits import make_splits, split_notes
 from cuefuse.pipeline.division import Division, shards_of, sweeps_and_labels
-from cuefuse.pipeline.frozen import LastRun, keep_in_training
+from cuefuse.pipeline.frozen import LastRun
 from cuefuse.runs.lists import ImageTable, Split, read_inspected, write_inspected, write_shard_list
 from cuefuse.runs.plan import (
     DatasetPlan,
@@ -41,15 +42,17 @@ def plan_dataset(
     inspected = f"{file_name(name)}/inspected.parquet"
     known = read_inspected(cache / inspected) if (cache / inspected).exists() else {}
     found = list_dataset(name, settings, cache)
-    manifest = build_manifest(found, known, settings.skip_unreadable, settings.min_class_size)
+    checks = settings.skip_unreadable, settings.min_class_size
+    manifest = build_manifest(found, known, *checks, settings.pixels, settings.group_near_copies)
     roles = make_splits(manifest, settings.split, settings.splits, settings.seed)
     record = cache.parent / settings.name / "run.json"
     last = LastRun(record, cache, name) if settings.freeze_dictionaries else None
     pools = last.pools if last else {}
-    for number, split_roles in enumerate(roles, 1):
-        if pool := pools.get(f"split{number}"):
-            split_roles[:] = keep_in_training(split_roles, manifest, pool)
-    notes = [*manifest.listing.notes, *split_notes(manifest, roles)]
+    roles = last.kept_roles(roles, manifest, settings) if last else roles
+    rule = manifest.pixel_rule(settings.pixels, roles[0] == TRAIN)
+    rule = last.kept_rule(rule) if last else rule
+    notes = [overview(manifest, roles, rule)] if found.status == "own" else []
+    notes += [*manifest.listing.notes, *split_notes(manifest, roles)]
     notes += check_experiments(experiments, manifest, int((roles == TRAIN).sum(axis=1).min()))
 
     table = ImageTable.of(manifest, roles)
@@ -101,6 +104,7 @@ def plan_dataset(
         kept=sorted(division.kept),
         shards=list(shards),
         frozen=sorted(frozen),
+        pixel_settings=rule.model_dump(mode="json"),
     )
     writers: Writers = {inspected: partial(write_inspected, known=known)}
     writers[plan.manifest_path] = table.write

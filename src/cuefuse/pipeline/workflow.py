@@ -4,8 +4,8 @@ Snakemake's main process plans a data set when a job first concerns it. Jobs on 
 that plan, and list no image.
 """
 
-import logging
 import math
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,28 +13,29 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from snakemake.cli import parse_config
+
 from cuefuse.core.errors import InputError, listing, unknown
 from cuefuse.core.storage import digest, write_json
 from cuefuse.datasets.download import how_to_get
+from cuefuse.pipeline.clusters import silent_waiting
 from cuefuse.pipeline.costs import cost_of
-from cuefuse.pipeline.job import is_current
+from cuefuse.pipeline.job import is_current, main_logger
+from cuefuse.pipeline.lock import take_lock
 from cuefuse.pipeline.plan import plan_dataset
+from cuefuse.pipeline.work_folder import check_results_are_ours
 from cuefuse.reporting.contents import Contents, Shown
 from cuefuse.runs.files import File, every_file
 from cuefuse.runs.plan import DatasetPlan, file_name
 from cuefuse.runs.run import CACHE, plan_path, read_plan
 from cuefuse.settings.experiments import Experiment, experiments_by_dataset
-from cuefuse.settings.files import load_settings
+from cuefuse.settings.files import load_settings, read_settings
 from cuefuse.settings.schema import Settings
 from cuefuse.settings.sources import dataset_names, is_present
 
 # Raise this when the same scores would give other tables, figures or reports.
 _RESULTS_VERSION = 2
 _DISK_MB_TO_MENTION = 1000
-
-logger = logging.getLogger("cuefuse.workflow")
-logger.addHandler(logging.StreamHandler())
-logger.propagate = False
 
 
 @contextmanager
@@ -43,8 +44,18 @@ def _one_message() -> Iterator[None]:
         yield
     except (InputError, OSError) as error:
         # Snakemake would bury any other exception in a traceback.
-        logger.error("cuefuse: error: %s", error)
+        main_logger.error("cuefuse: error: %s", error)
         raise SystemExit(1) from None
+
+
+def _settings(config: Mapping[str, Any], workflow: Any) -> Settings:
+    given, launched_in = workflow.config_settings, Path(workflow.workdir_init)
+    # A module's config, or a program's, comes as values and not as text.
+    pairs = list(given.config_args or ())
+    if config != given.overwrite_config or parse_config(pairs) != dict(given.config):
+        return load_settings(config, workflow.configfiles, launched_in)
+    # Snakemake's own reading loses repeated keys, and takes names such as 2024_06 for numbers.
+    return read_settings(given.configfiles, pairs, launched_in)
 
 
 class Planner:
@@ -54,9 +65,10 @@ class Planner:
         self._cache = self._results / CACHE
         self._plans: dict[str, DatasetPlan] = {}
         self._files: dict[str, dict[frozenset[tuple[str, str]], File[Any]]] = {}
-        self._is_whole_run = self._is_saved = False
+        self._is_whole_run = self._is_saved = self._is_entered = False
         with _one_message():
-            self.settings = load_settings(config, workflow.configfiles, Path(workflow.workdir_init))
+            self.settings = _settings(config, workflow)
+        self.config_names = [os.path.relpath(file) for file in workflow.configfiles]
 
     def file(self, wildcards: Any) -> Any:
         """Return the intermediate that a job with these wildcards makes."""
@@ -97,7 +109,10 @@ class Planner:
 
     def force_if_stale(self, shown: Shown, record: str) -> bool:
         path = self._results.parent / record
-        if is_stale := not is_current(path, self.key(shown)):
+        key = self.key(shown)
+        # So that `cuefuse train` can tell this run's model from an earlier one.
+        main_logger.info("", extra={"results": {"record": str(path.absolute()), "key": key}})
+        if is_stale := not is_current(path, key):
             self._workflow.dag.forcefiles.add(str(path))
         return is_stale
 
@@ -113,6 +128,7 @@ class Planner:
         with _one_message():
             if not self._workflow.is_main_process:
                 return {name: read_plan(self._cache, self.settings.name, name) for name in names}
+            self._enter_folder()
             waiting = (name for name in names if name not in self._plans)
             planned = [plan_dataset(n, *self._experiments[n], self._cache) for n in waiting]
             for plan, writers in planned:
@@ -121,12 +137,14 @@ class Planner:
                 self._save(plan.name, plan.as_json())
                 self._plans[plan.name] = plan
                 for note in plan.description.notes:
-                    logger.warning("cuefuse: %s: %s", plan.name, note)
+                    main_logger.warning("cuefuse: %s: %s", plan.name, note)
         return {name: self._plans[name] for name in names}
 
     def plan_files(self, shown: Shown) -> list[str]:
         """Return the plans that a result's job opens, the run's first."""
         if not self._is_saved:
+            with _one_message():
+                self._enter_folder()
             contents, settings = (
                 self.contents,
                 self.settings.model_dump(mode="json", exclude_unset=True),
@@ -147,7 +165,7 @@ class Planner:
         if not (figure or self._is_whole_run):
             self._is_whole_run = True
             for message in self._absent():
-                logger.warning("cuefuse: %s", message)
+                main_logger.warning("cuefuse: %s", message)
             if self._workflow.output_settings.dryrun:
                 self.mention_disk(0)
         return shown
@@ -168,13 +186,19 @@ class Planner:
     def mention_disk(self, least: float = _DISK_MB_TO_MENTION) -> None:
         disk = sum(cost_of(f).disk_mb for plan in self._plans.values() for f in every_file(plan))
         if self._is_whole_run and disk > least:
-            logger.warning(f"cuefuse: The run's intermediates take about {disk:,.0f} MB in all.")
+            main_logger.warning(
+                f"cuefuse: The run's intermediates take about {disk:,.0f} MB in all."
+            )
 
     def lift_default_rate_limit(self) -> None:
         """Under a limit, each finished job leaves a timer that wakes the scheduler every second."""
         scheduler = self._workflow.scheduler
         if (limit := scheduler.job_rate_limiter) and (limit.max_jobs, limit.timespan) == (100, 1):
             scheduler.job_rate_limiter = None
+
+    def warn_of_silent_waiting(self) -> None:
+        if warning := silent_waiting(self._workflow.executor_settings):
+            main_logger.warning("cuefuse: %s", warning)
 
     def print_summary(self) -> None:
         folder = self._results / self.settings.name
@@ -188,6 +212,14 @@ class Planner:
             if not (settings.data and settings.datasets):
                 raise InputError("Say what to fetch, and where to: --config data=DIR datasets=NAME")
         return [settings.data, ",".join(settings.datasets), *filter(None, [settings.download_from])]
+
+    def _enter_folder(self) -> None:
+        if self._is_entered or not self._workflow.is_main_process:
+            return
+        self._is_entered = True
+        if not self._workflow.output_settings.dryrun:
+            self._lock = take_lock(Path(), "run")
+        check_results_are_ours(self._results, self.settings, self.config_names)
 
     @cached_property
     def _experiments(self) -> dict[str, tuple[Settings, list[Experiment]]]:

@@ -27,6 +27,7 @@ matplotlib.rcParams.update(
 )
 # Publishers refuse Type 3 fonts.
 matplotlib.rcParams["pdf.fonttype"] = 42
+DPI = 110
 _MARKERS = "osD^v<>PX*"
 _MOST_PANELS = 24
 
@@ -37,7 +38,7 @@ def rendered(figure: Figure, kind: str) -> bytes:
     unsaid = ("Software",) if kind == "png" else ("Creator", "Producer", "CreationDate")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(buffer, format=kind, dpi=110, metadata=dict.fromkeys(unsaid))
+        figure.savefig(buffer, format=kind, dpi=DPI, metadata=dict.fromkeys(unsaid))
     return buffer.getvalue()
 
 

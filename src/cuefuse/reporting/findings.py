@@ -57,6 +57,9 @@ def classes(dataset: Dataset) -> dict[str, Any]:
             dataset.classes, counts, values.mean(axis=0).tolist(), strict=True
         )
     ]
+    scored = np.unique(np.concatenate([outcome.rows for outcome in main.outcomes]))
+    for row, count in zip(rows, dataset.labels.positive[scored].sum(axis=0), strict=True):
+        row["scored"] = count
     trained = dataset.first_classes
     channels, contributions = _contributions(dataset, trained)
     patches = main.insights("patches")
@@ -106,7 +109,8 @@ def worst_mistakes(dataset: Dataset) -> list[dict[str, Any]]:
     for row in sorted(worst, key=lambda row: -worst[row][0])[:_N_MISTAKES]:
         path = dataset.images.paths[row]
         try:
-            picture = _jpeg(load_image(Path(dataset.description.root, path), WorkingSize(160)))
+            file = Path(dataset.description.root, path)
+            picture = _jpeg(load_image(file, WorkingSize(160), dataset.plan.pixel_rule))
         except UnreadableImageError:
             continue
         truth = [dataset.classes[index] for index in np.flatnonzero(dataset.labels.positive[row])]

@@ -1,12 +1,15 @@
 """An explanation as a picture."""
 
 import math
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from PIL import Image
 
 from cuefuse.model.explain import Explanation
-from cuefuse.reporting.figures import rendered
+from cuefuse.reporting.figures import DPI, rendered
 
 _MOST_COLUMNS = 4
 
@@ -39,3 +42,11 @@ def draw_explanation(explanation: Explanation) -> bytes:
         f"Red speaks for the class, blue against. Score {explanation.score:+.2f}{bias}.", fontsize=9
     )
     return rendered(figure, "png")
+
+
+def may_replace(path: Path) -> bool:
+    """Whether a file is empty, or has the form of any release's drawings, and no other tag."""
+    with suppress(OSError), Image.open(path if path.is_file() else "", formats=["PNG"]) as image:
+        is_plain = image.mode == "RGBA" and image.info.keys() == {"dpi"}
+        return is_plain and round(image.info["dpi"][0]) == DPI
+    return path.is_file() and not path.stat().st_size

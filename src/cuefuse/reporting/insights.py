@@ -11,7 +11,6 @@ from cuefuse.core.roles import ImageContext, SumsChannels, dictionaries
 from cuefuse.core.storage import Arrays
 from cuefuse.core.training import Batch
 from cuefuse.model.predictor import Predictor
-from cuefuse.model.trained import Model
 from cuefuse.reporting.telling_words import telling_patches
 from cuefuse.runs.features import Features
 from cuefuse.runs.lists import Split
@@ -30,7 +29,7 @@ def examine(
     return {
         "patches": telling_patches(examples, steps, len(split.classes)),
         "channels": _channel_scores(predictor, split, features),
-        "time": {"ms": np.array(_milliseconds(Model(predictor), timed))},
+        "time": {"ms": np.array(_milliseconds(predictor, timed))},
     }
 
 
@@ -41,7 +40,7 @@ def _examples(
     for label, members in enumerate(split.labels.positive.T):
         images = (split.train[row] for row in np.flatnonzero(members))
         for image in [image for image in images if not image.endswith(MIRRORED)][:each]:
-            yield label, predictor.open(paths[image])
+            yield label, predictor.open(paths[image], is_new=False)
 
 
 def _spaced(images: list[str], most: int) -> tuple[np.ndarray, list[str]]:
@@ -61,9 +60,13 @@ def _channel_scores(predictor: Predictor, split: Split, features: Features) -> A
     return {"rows": rows, "scores": scores, "steps": np.array(keys)}
 
 
-def _milliseconds(model: Model, paths: list[Path]) -> float:
+def _milliseconds(predictor: Predictor, paths: list[Path]) -> float:
     """Time whole predictions, from the file on, once everything is loaded."""
-    model.predict(paths[:1])
+
+    def predict(some: list[Path]) -> None:
+        predictor.scores([predictor.encode(predictor.open(path, is_new=False)) for path in some])
+
+    predict(paths[:1])
     started = time.process_time()
-    model.predict(paths)
+    predict(paths)
     return 1000 * (time.process_time() - started) / len(paths)

@@ -21,13 +21,14 @@ def write_scores(run: Run) -> None:
         scores.write_csv(folder / "tables" / "summary.csv", scores.mean_frame(frame))
 
 
-def write_record(run: Run, key: str, files: Collection[Path]) -> None:
+def write_record(run: Run, key: str, files: Collection[Path], configs: list[str]) -> None:
     record = run.folder / "run.json"
     names = sorted({file.relative_to(run.folder).as_posix() for file in files} - {record.name})
     earlier = read_json(record)["files"] if record.exists() else []
     # A table that the config no longer has would pass for current. A model is kept.
     for name in set(earlier) - {*names, "model.cuefuse"}:
-        (run.folder / name).unlink(missing_ok=True)
+        if (run.folder / name).resolve().is_relative_to(run.folder.resolve()):
+            (run.folder / name).unlink(missing_ok=True)
     plan = {
         "settings": run.settings.model_dump(mode="json", exclude_unset=True),
         "sizes": run.sizes,
@@ -35,4 +36,4 @@ def write_record(run: Run, key: str, files: Collection[Path]) -> None:
     }
     classes = {name: dataset.classes for name, dataset in run.datasets.items()}
     about = {"key": key, "files": names, "settings": run.settings.model_dump(mode="json")}
-    write_json(record, about | {"classes": classes, "plan": plan})
+    write_json(record, about | {"classes": classes, "configs": configs, "plan": plan})

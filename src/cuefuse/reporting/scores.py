@@ -42,11 +42,13 @@ def outcomes(results: Iterable[Result]) -> Iterator[tuple[dict[str, Any], Datase
 
 def score_frame(results: Iterable[Result]) -> pd.DataFrame:
     rows = [
-        names | {"size": outcome.fit.size, "metric": metric, "value": value}
+        names
+        | {"size": outcome.fit.size, "metric": metric, "value": value}
+        | {"images": len(outcome.rows)}
         for names, _, outcome in outcomes(results)
         for metric, value in metrics(outcome.labels, outcome.scores).items()
     ]
-    columns = ["dataset", "experiment", "split", "size", "metric", "value"]
+    columns = ["dataset", "experiment", "split", "size", "metric", "value", "images"]
     return pd.DataFrame(rows, columns=columns).astype({"size": int, "value": float})
 
 
@@ -118,7 +120,8 @@ def describe(dataset: Dataset, run: Run) -> str:
     remark = {"synthetic": " (drawn, synthetic images)", "sample": " (a sample)"}.get(status, "")
     return (
         f"{dataset.name}{remark}: {len(dataset.labels)} images, {len(dataset.classes)} classes, "
-        f"{run.settings.score_on} scores over {n_splits} split{'s' * (n_splits > 1)}"
+        f"{run.settings.score_on} scores over {n_splits} split{'s' * (n_splits > 1)}, "
+        f"which rest on {dataset.main.n_scored} of the images"
     )
 
 

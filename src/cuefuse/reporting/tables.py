@@ -36,7 +36,7 @@ def table_frame(run: Run, table: Table) -> pd.DataFrame:
     ]
     rows += [_citation(name, cited) for name, cited in table.cited.items()]
     columns = _COLUMNS.split() + ["model_mb", "ms"] * table.contest
-    frame = pd.DataFrame(rows, columns=[*columns, "note", "row"]).set_index("row")
+    frame = pd.DataFrame(rows, columns=[*columns, "images", "note", "row"]).set_index("row")
     frame = frame.astype(
         {"size": "Int64", "splits": "Int64"} | dict.fromkeys(("ours", "sd", "paper"), float)
     )
@@ -45,7 +45,10 @@ def table_frame(run: Run, table: Table) -> pd.DataFrame:
         # To the papers' one decimal, so that a tie is no win.
         lead = frame["difference"].round(1)
         frame["verdict"] = np.select([lead > 0, lead <= 0], ["beaten", "not beaten"], "untested")
-    frame["note"] = frame.pop("note").fillna("")
+    frame["images"], frame["note"] = (
+        frame.pop("images").astype("Int64"),
+        frame.pop("note").fillna(""),
+    )
     order = {name: index for index, name in enumerate(dict.fromkeys(frame["dataset"]))}
     return frame.sort_values("dataset", key=lambda names: names.map(order), kind="stable").round(2)
 
@@ -77,6 +80,7 @@ def _rows(run: Run, table: Table, row: Row) -> Iterator[dict[str, Any]]:
             values = pd.Series(100 * np.array(_values(dataset, result, table.metric, label)))
             line |= {"ours": values.mean(), "sd": values.std(), "splits": len(values)}
             line |= {"size": round(np.mean([outcome.fit.size for outcome in result.outcomes]))}
+            line |= {"images": result.n_scored}
             line |= vars(result.costs) if table.contest and result.costs else {}
             notes = table.notes.get(name), _weights_note(result, row.weights.get(name))
             line |= {"note": " ".join(filter(None, notes))}
@@ -149,6 +153,9 @@ def footnote(frame: pd.DataFrame, table: Table) -> str:
         is_voc.any()
     )
     notes = [f"In percent: {', or '.join(measures)}; mean ± deviation over the splits."]
+    counts = frame.dropna(subset="images").groupby("dataset", sort=False)["images"].max()
+    scored = ", ".join(f"{count} of {title_of(str(name))}" for name, count in counts.items())
+    notes += [f"Images scored: {scored}."] * bool(scored)
     if table.contest:
         notes.append("Model size and milliseconds an image, on one thread, are the first split's.")
     elif (frame["settings"] == "ours").any():

@@ -61,7 +61,9 @@ class File(ABC, Generic[Kind]):
         return as_settings(self.step)
 
     def _name(self, *identity: Any, label: str = "") -> str:
-        key = digest(_VERSION, self.step.key, self.size, *identity)
+        key = digest(
+            _VERSION, self.step.key, self.size, *self.plan.pixel_rule.identity(), *identity
+        )
         return f"{label or self.plan.label(self.step)}-{key[:12]}"
 
     def _division(self, step: Step) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from cuefuse.core.roles import Cue, ImageContext, loaded_states
 from cuefuse.core.step import Step, distinct
 from cuefuse.core.storage import file_digest, read_arrays, write_arrays
 from cuefuse.datasets.images import WorkingSize, load_image
+from cuefuse.datasets.intensity import PixelRule
 from cuefuse.keypoints.samplers import Mix
 from cuefuse.runs.headers import by_image, by_step, header
 from cuefuse.runs.plan import MIRRORED, content_hash
@@ -33,8 +35,8 @@ class _Unopened(Picture):
         return Picture(self._read()).rgb
 
 
-def _read_pixels(image: str, path: Path, size: WorkingSize) -> np.ndarray:
-    rgb = load_image(path, size)
+def _read_pixels(image: str, path: Path, size: WorkingSize, rule: PixelRule) -> np.ndarray:
+    rgb = load_image(path, size, rule)
     if file_digest(path) != content_hash(image):
         raise InputError(f"{path} changed after the run was planned. Run again.")
     return rgb[:, ::-1] if image.endswith(MIRRORED) else rgb
@@ -44,6 +46,7 @@ def open_pictures(
     step: Step,
     paths: Mapping[str, Path],
     size: WorkingSize,
+    rule: PixelRule,
     keypoints: Sequence[Path] = (),
     descriptors: Sequence[Path] = (),
 ) -> Iterator[tuple[str, Picture]]:
@@ -59,7 +62,7 @@ def open_pictures(
         if isinstance(cue, Cue) and cue.key in kept
     ]
     for image in sorted(paths):
-        picture = _Unopened(partial(_read_pixels, image, paths[image], size))
+        picture = _Unopened(partial(_read_pixels, image, paths[image], size, rule))
         for stream in streams:
             picture.results |= next(results for found, results in stream if found == image)
         yield image, picture
@@ -126,3 +129,8 @@ def _read_descriptors(
                 kept[cue.sampler.key] = Keypoints((Points(frames),), weights, width, height)
             yield stored["images"][row], kept
         stored.clear()
+
+
+def reading_of(params: Any) -> tuple[WorkingSize, PixelRule]:
+    """Take from a job's params how its images are read."""
+    return WorkingSize(*params.image_size), PixelRule.model_validate(params.pixels)

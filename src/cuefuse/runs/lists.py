@@ -10,8 +10,9 @@ import numpy as np
 
 from cuefuse.core.labels import Labels
 from cuefuse.core.storage import digest, read_parquet, write_parquet
+from cuefuse.datasets.facts import Facts
 from cuefuse.datasets.listing import TEST, TRAIN
-from cuefuse.datasets.manifest import Facts, Manifest
+from cuefuse.datasets.manifest import Manifest
 from cuefuse.runs.plan import MIRRORED
 
 ROLES = ("unused", "train", "test")

@@ -57,6 +57,11 @@ class Result:
         stored = (split for file in files for split in read_scores(file))
         return [self._outcome(index, *split) for index, split in enumerate(stored)]
 
+    @property
+    def n_scored(self) -> int:
+        """How many different images were scored, over all splits."""
+        return len(np.unique(np.concatenate([outcome.rows for outcome in self.outcomes])))
+
     def first_state(self) -> Arrays:
         """Read what the classifier learned in the first split."""
         file = self.dataset.cache / score_files(self.dataset.plan, self.name)[0].fitted_path

@@ -1,13 +1,14 @@
 """What a run does with a data set. With these records, every stored file can be named."""
 
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
 from cuefuse.core.roles import Classifier
 from cuefuse.core.step import Step
 from cuefuse.datasets.images import WorkingSize
+from cuefuse.datasets.intensity import PixelRule
 from cuefuse.settings.registry import from_settings, type_name
 
 #: Ends the id of a mirror image. Otherwise an image's id is the hash of its bytes.
@@ -112,6 +113,12 @@ class DatasetPlan:
     shards: list[Shard]
     #: The keys of the dictionaries that are taken over from an earlier run.
     frozen: list[str]
+    #: See `pixel_rule`.
+    pixel_settings: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def pixel_rule(self) -> PixelRule:
+        return PixelRule.model_validate(self.pixel_settings)
 
     @property
     def folder(self) -> str:

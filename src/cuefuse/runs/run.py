@@ -172,7 +172,9 @@ class Run:
         holders = [
             f for f in holders if f.exists() and image in read_arrays(f, "", ["images"])["images"]
         ]
-        ((_, picture),) = open_pictures(cue, {image: file}, size, descriptors=holders)
+        ((_, picture),) = open_pictures(
+            cue, {image: file}, size, plan.pixel_rule, descriptors=holders
+        )
         return ImageContext(
             picture, {} if cue.key in picture.results else loaded_states([cue])
         ).output(cue)

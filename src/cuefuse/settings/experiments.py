@@ -1,6 +1,8 @@
 """From a config's names to graphs of steps."""
 
 import itertools
+import math
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +18,8 @@ from cuefuse.settings.files import amend, for_dataset
 from cuefuse.settings.registry import StepBuilder
 from cuefuse.settings.schema import ExperimentSettings, Settings
 from cuefuse.settings.sources import dataset_names
+
+MAX_COMBINATIONS = 1000
 
 
 @dataclass(frozen=True)
@@ -105,7 +109,7 @@ def w2c_path(settings: Settings) -> str | None:
     if settings.w2c != "auto":
         return settings.w2c
     path = Path(settings.data or "", "colornames", "w2c.mat")
-    return str(path) if settings.data and path.is_file() else None
+    return str(path) if settings.data and os.path.isfile(path) else None  # noqa: PTH113
 
 
 def _variants(settings: Settings) -> Iterator[tuple[str, str, ExperimentSettings, dict[str, Any]]]:
@@ -115,6 +119,10 @@ def _variants(settings: Settings) -> Iterator[tuple[str, str, ExperimentSettings
 
 
 def _combinations(lists: Mapping[str, list[Any]]) -> Iterator[tuple[str, dict[str, Any]]]:
+    if math.prod(map(len, lists.values())) > MAX_COMBINATIONS:
+        raise InputError(
+            f"{', '.join(lists)} make more than the limit of {MAX_COMBINATIONS} combinations."
+        )
     for values in itertools.product(*lists.values()):
         yield ",".join(map(str, values)), dict(zip(lists, values, strict=True))
 

@@ -1,32 +1,59 @@
 """Reading configs, and laying one over another."""
 
+import functools
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from cuefuse.core.errors import InputError, unknown
 from cuefuse.core.validation import validated
 from cuefuse.home import HOME
+from cuefuse.settings.documents import Config, overlaid, read_config, read_pairs
 from cuefuse.settings.schema import Settings
+from cuefuse.settings.sources import images_name
 
 # These describe the whole run, so one data set cannot have its own.
 _RUN_KEYS = {"name", "extends", "images", "data", "datasets", "per_dataset"}
 _RUN_KEYS |= {"tables", "figures", "claims"}
 
-Config = dict[str, Any]
+_LONGEST_PATH = 4096
+_DEFAULT = HOME / "config" / "config.yaml"
+
+
+def read_settings(
+    files: Sequence[Path],
+    pairs: Sequence[str],
+    launched_in: Path | None = None,
+    first: str | None = None,
+    preset: str | None = None,
+) -> Settings:
+    """Read a command line's config files and KEY=VALUE pairs.
+
+    They extend `first` before all else, and amend `preset` where they would amend the default.
+    """
+    written, typed = (
+        functools.reduce(overlaid, map(read_config, files), Config()),
+        read_pairs(pairs),
+    )
+    given = overlaid(written, typed)
+    if first:
+        given["extends"] = [first, *_extends(given)]
+    if "split" in typed and "split" not in written:
+        # Typing one key must not drop the others of a split that is inherited.
+        inherited = _extended({"extends": _extends(given)}, _folder(files), ())[0].get("split")
+        given |= overlaid({"split": inherited}, {"split": typed["split"]})
+    return load_settings(given, files, launched_in, preset)
 
 
 def load_settings(
-    config: Mapping[str, Any], files: Sequence[Path] = (), launched_in: Path | None = None
+    config: Mapping[str, Any],
+    files: Sequence[Path] = (),
+    launched_in: Path | None = None,
+    preset: str | None = None,
 ) -> Settings:
     """Complete and check a config, which came from `files` and the command line."""
-    folder = Path(files[-1]).parent if files else Path()
-    given = dict(config)
-    if "extends" not in given:
-        given = amend(_own_experiments_or_default(given), given)
-    merged = _extended(given, folder, ())
+    merged = _completed(dict(config), _folder(files), preset)
     for key in ("images", "data", "w2c"):
         if merged.get(key) is not None and (key, merged[key]) != ("w2c", "auto"):
             merged[key] = str(_located(str(merged[key]), launched_in))
@@ -59,16 +86,6 @@ def amend(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Config:
     return merged
 
 
-def read_config(path: Path) -> Config:
-    try:
-        config = yaml.safe_load(path.read_bytes()) or {}
-    except (OSError, yaml.YAMLError) as error:
-        raise InputError(f"Cannot read the config {path}: {error}") from error
-    if not isinstance(config, dict):
-        raise InputError(f"{path} must hold `key: value` lines.")
-    return config
-
-
 def defines_experiments(config: Config) -> bool:
     """Tell a config with experiments of its own from one that only amends others'."""
     experiments = config.get("experiments")
@@ -76,29 +93,48 @@ def defines_experiments(config: Config) -> bool:
     return any(isinstance(entry, Mapping) and "channels" in entry for entry in entries)
 
 
-def _own_experiments_or_default(config: Config) -> Config:
-    default = read_config(HOME / "config" / "config.yaml")
-    if defines_experiments(config):
+def _completed(given: Config, folder: Path, preset: str | None) -> Config:
+    """Lay a config over what it extends, and that over the defaults unless one starts afresh."""
+    merged, is_complete = _extended(given, folder, ())
+    if is_complete:
+        return merged
+    if preset and not defines_experiments(merged):
+        return amend(_extended({"extends": preset}, folder, ())[0], merged)
+    default = read_config(_DEFAULT)
+    if defines_experiments(merged):
         del default["experiments"], default["main"]
-    return default
+    return amend(default, merged)
 
 
-def _extended(config: Config, folder: Path, below: tuple[Path, ...]) -> Config:
-    names = config.get("extends") or []
-    base: Config = {}
-    for name in names if isinstance(names, list) else str(names).split(","):
-        path = _find_config(str(name).strip(), folder)
+def _extended(config: Config, folder: Path, below: tuple[Path, ...]) -> tuple[Config, bool]:
+    names, base = _extends(config), Config()
+    is_complete = ("extends" in config and not names) or below[-1:] == (_DEFAULT,)
+    for name in names:
+        path = _find_config(name, folder)
         if path in below:
             raise InputError(f"Configs extend one another in a circle, through {path}.")
-        base = amend(base, _extended(read_config(path), path.parent, (*below, path)))
+        parent, is_parent_complete = _extended(read_config(path), path.parent, (*below, path))
+        base, is_complete = amend(base, parent), is_complete or is_parent_complete
     # A variation must not overwrite the results of the run that it extends.
     base.pop("name", None)
     # What the newer config says holds for every data set, over the older one's exceptions.
-    for dataset, amendments in base.get("per_dataset", {}).items():
-        base["per_dataset"][dataset] = amend(
-            amendments, {k: config[k] for k in amendments if k in config}
-        )
-    return amend(base, config)
+    exceptions = base.get("per_dataset")
+    for dataset, amendments in exceptions.items() if isinstance(exceptions, dict) else ():
+        if isinstance(amendments, dict):
+            newer = {key: config[key] for key in amendments if key in config}
+            base["per_dataset"] = base["per_dataset"] | {dataset: amend(amendments, newer)}
+    return amend(base, config), is_complete
+
+
+def _extends(config: Config) -> list[str]:
+    names = config.get("extends") or []
+    return [
+        str(name).strip() for name in (names if isinstance(names, list) else str(names).split(","))
+    ]
+
+
+def _folder(files: Sequence[Path]) -> Path:
+    return Path(files[-1]).parent if files else Path()
 
 
 def _find_config(name: str, folder: Path) -> Path:
@@ -107,21 +143,23 @@ def _find_config(name: str, folder: Path) -> Path:
     if name in shipped:
         return shipped[name]
     for path in (folder / name, Path(name)):
-        if path.is_file():
+        if os.path.isfile(path):  # noqa: PTH113
             return path.resolve()
     raise InputError(f"extends: {unknown('config', name, [*shipped, 'the path of a YAML file'])}")
 
 
 def _located(text: str, launched_in: Path | None) -> Path:
     """With `--directory`, a relative path may start there or where the command was typed."""
-    path = Path(text).expanduser()
-    return (path if path.exists() or launched_in is None else launched_in / path).absolute()
+    if "\0" in text or len(text) > _LONGEST_PATH:
+        raise InputError(f"{text[:60]!r} cannot be a path.")
+    # Unlike Path's methods, these raise on no name.
+    path = Path(os.path.expanduser(text))  # noqa: PTH111
+    return (path if os.path.lexists(path) or launched_in is None else launched_in / path).absolute()
 
 
 def _default_name(images: str | None, files: Sequence[Path]) -> str:
     if images:
-        path = Path(images).resolve()
-        name = path.stem if path.is_file() else path.name
+        name = images_name(images)
         name = name.translate(dict.fromkeys(map(ord, "{}\\\n"), "_")).lstrip("._")[:100]
         return name if name.lower() not in ("", "reference") else "images"
     return Path(files[-1]).stem if files and Path(files[-1]).stem != "config" else "demo"

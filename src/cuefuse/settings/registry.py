@@ -1,6 +1,7 @@
 """Step types by name, and step graphs to and from plain settings."""
 
 import importlib
+import sys
 import typing
 from collections.abc import Mapping
 from typing import Any
@@ -45,6 +46,7 @@ STEP_TYPES = {
     "lrff": "cuefuse.classifiers.lrff:Lrff",
     "choice": "cuefuse.classifiers.choice:Choice",
 }
+MAX_STEPS, _LONGEST_CHAIN = 50_000, 50
 _NAMES = {path: name for name, path in STEP_TYPES.items()}
 
 
@@ -53,13 +55,21 @@ def step_class(name: str) -> type[Step]:
     if not isinstance(name, str) or (name not in STEP_TYPES and ":" not in name):
         raise unknown("step type", name, [*STEP_TYPES, "module:Class"])
     module, _, attribute = STEP_TYPES.get(name, name).partition(":")
+    check_module(module)
     try:
         found = getattr(importlib.import_module(module), attribute)
-    except (ImportError, AttributeError, ValueError) as error:
+    except Exception as error:
         raise InputError(f"Cannot import step type '{name}': {error}. Check PYTHONPATH.") from error
     if not (isinstance(found, type) and issubclass(found, Step)):
         raise InputError(f"'{name}' is not a cuefuse step.")
     return found
+
+
+def check_module(module: str) -> None:
+    """Refuse the modules that hold no steps, and of which some act when they are imported."""
+    parts = module.split(".")
+    if parts[0] in sys.stdlib_module_names or "__main__" in parts or not all(parts):
+        raise InputError(f"A step cannot come from '{module}', a script or a standard module.")
 
 
 def type_name(step: Step) -> str:
@@ -107,13 +117,18 @@ class StepBuilder:
             role = _role(field.annotation)
             if role and values.get(name) is not None:
                 values[name] = self._inputs(values[name], role, f"{where}.{name}")
-        return validated(kind, values, where)
+        step = validated(kind, values, where)
+        if step.n_steps > MAX_STEPS:
+            raise InputError(f"{where} unfolds to more than the limit of {MAX_STEPS:,} steps.")
+        return step
 
     def _by_name(self, name: str, where: str) -> Step:
         if name not in self._named:
             raise InputError(f"{where}: {unknown('step', name, self._named)}")
         if name in self._open:
             raise InputError(f"Steps read one another in a circle: {', '.join(self._open)}.")
+        if len(self._open) > _LONGEST_CHAIN:
+            raise InputError(f"{where} ends a chain of more than {_LONGEST_CHAIN} steps.")
         if name not in self.built:
             self._open.append(name)
             self.built[name] = self.build(self._named[name], f"steps.{name}")

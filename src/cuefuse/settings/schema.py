@@ -12,7 +12,7 @@ from pydantic import (
 )
 
 from cuefuse.core.validation import Section
-from cuefuse.datasets.options import LabelTableSettings, SplitSettings
+from cuefuse.datasets.options import LabelTableSettings, PixelSettings, SplitSettings
 
 DATASETS = ("soccer", "flower17", "scene15", "sports8", "butterflies", "voc2007", "voc2009")
 
@@ -22,7 +22,7 @@ def _split_commas(value: Any) -> Any:
 
 
 def _file_name(name: str) -> str:
-    if not name.strip() or name[0] in "._" or set(name) & set("/\\{}\n") or len(name) > 100:
+    if not name.strip() or name[0] in "._" or set(name) & set("/\\{}\n\0") or len(name) > 100:
         raise ValueError(f"'{name}' must be a short file name without / \\ {{ }} or a first . or _")
     if name.lower() == "reference":
         raise ValueError("'reference' holds the published tables; choose another name.")
@@ -178,6 +178,14 @@ class Settings(Section):
     extends: Names = Field([], description="Configs that this one amends: names or paths.")
     images: str | None = Field(None, description="Class folders or a label table; else the demo.")
     table: LabelTableSettings = Field(LabelTableSettings(), description="See below.")
+    class_depth: PositiveInt | None = Field(
+        None, description="How many folders down the classes lie; else the layout tells."
+    )
+    exclude: Names = Field([], description="Patterns of files or folders to leave out: `*_mask.*`.")
+    pixels: PixelSettings = Field(PixelSettings(), description="See below.")
+    group_near_copies: bool = Field(
+        True, description="Find near copies, and keep them on one side of every drawn split."
+    )
     data: str | None = Field(None, description="The folder that holds the published data sets.")
     datasets: DatasetNames = Field([], description="The published data sets to run on.")
     download_from: str = Field("", description="An address that serves copies of the archives.")

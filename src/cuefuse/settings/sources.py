@@ -1,5 +1,6 @@
 """Which data sets a run uses."""
 
+import os
 import shutil
 import tempfile
 from dataclasses import replace
@@ -11,16 +12,25 @@ from cuefuse.datasets import demo
 from cuefuse.datasets.folders import read_folders
 from cuefuse.datasets.label_table import read_label_table
 from cuefuse.datasets.listing import Listing
+from cuefuse.datasets.options import SplitSettings
+from cuefuse.datasets.photos import mask_note
 from cuefuse.datasets.published import read_published
 from cuefuse.settings.schema import Settings
 
 DEMO = "synthetic"
+#: What `cuefuse train` scores on, unless the images bring a split.
+FIVE_FOLDS = SplitSettings(folds=5)
+
+
+def images_name(images: str) -> str:
+    path = Path(os.path.realpath(images))
+    name = path.stem if os.path.isfile(path) else path.name  # noqa: PTH113
+    return name.encode(errors="replace").decode()
 
 
 def dataset_names(settings: Settings) -> list[str]:
     if settings.images:
-        path = Path(settings.images).resolve()
-        return [path.stem if path.is_file() else path.name]
+        return [images_name(settings.images)]
     return list(dict.fromkeys(settings.datasets)) or [DEMO]
 
 
@@ -50,7 +60,16 @@ def list_dataset(name: str, settings: Settings, cache: Path) -> Listing:
 def _own_images(path: Path, settings: Settings) -> Listing:
     if not path.exists():
         raise InputError(f"images: {path} does not exist. Give class folders or a label table.")
-    return read_folders(path) if path.is_dir() else read_label_table(path, settings.table)
+    if path.is_dir():
+        found = read_folders(path, settings.exclude, settings.class_depth, settings.table.case)
+        idle = [f"table.{key}" for key in sorted(settings.table.model_fields_set - {"case"})]
+    else:
+        found = read_label_table(path, settings.table, settings.exclude)
+        idle = ["class_depth"] * bool(settings.class_depth)
+    idle += ["datasets"] * bool(settings.datasets)
+    idle += ["split"] * (found.given is not None and settings.split not in (None, FIVE_FOLDS))
+    note = f"These settings do not apply to the images as they are given: {', '.join(idle)}."
+    return found.noting(mask_note(found.paths), note * bool(idle))
 
 
 def _demo_folder(cache: Path) -> Path:

@@ -1,5 +1,7 @@
-# Needs the extra `cluster`, and your scheduler's command in --cluster-generic-submit-cmd.
+# Needs the extra `cluster`, and your scheduler's commands to submit, ask for and cancel a job.
+# docs/cluster.md has examples.
 executor: cluster-generic
+jobscript: jobscript.sh
 jobs: 100
 # Each retry doubles a job's memory and time.
 retries: 2

@@ -1,0 +1,56 @@
+"""Finding the photos that a table names, also as another machine or program wrote them."""
+
+import itertools
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from cuefuse.datasets.photos import PhotoSearch
+
+
+class Locator:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    @cached_property
+    def photos(self) -> list[str]:
+        """All those under the root, relative to it."""
+        found = PhotoSearch(is_lenient=True).under(self.root)
+        return [photo.relative_to(self.root).as_posix() for photo in found]
+
+    def as_written(self, path: str) -> str | None:
+        """Allow for Windows' separators, and for macOS's way of storing accents."""
+        slashed = path.replace("\\", "/")
+        forms = (path, slashed, *(unicodedata.normalize(form, slashed) for form in ("NFC", "NFD")))
+        # Unlike Path.is_file, this does not raise on a cell too long to be a name.
+        return next((form for form in forms if os.path.isfile(self.root / form)), None)  # noqa: PTH113
+
+    def candidates(self, path: str) -> list[str]:
+        """Return the file as written, or else the photos that it may mean."""
+        if found := self.as_written(path):
+            return [found]
+        wanted = _folded(path)
+        by_overlap = defaultdict(list)
+        for photo, folders in self._by_name.get(wanted[-1] if wanted else "", ()):
+            pairs = zip(folders[::-1], wanted[-2::-1], strict=False)
+            shared = sum(itertools.takewhile(bool, (a == b for a, b in pairs)))
+            # A folder of the same name elsewhere must not stand in for a missing photo's own.
+            if shared == len(wanted) - 1 or re.match(r"[/\\~]|\w+:[/\\]", path):
+                by_overlap[shared].append(photo)
+        return by_overlap[max(by_overlap, default=0)]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[tuple[str, tuple[str, ...]]]]:
+        index = defaultdict(list)
+        for photo in self.photos:
+            *folders, name = _folded(photo)
+            for key in {name, PurePosixPath(name).stem}:
+                index[key].append((photo, tuple(folders)))
+        return index
+
+
+def _folded(path: str) -> tuple[str, ...]:
+    return PurePosixPath(unicodedata.normalize("NFC", path.replace("\\", "/")).casefold()).parts

@@ -1,0 +1,31 @@
+"""What was understood of a user's data set, in the lines that a run prints before any job."""
+
+import numpy as np
+
+from cuefuse.core.errors import listing
+from cuefuse.datasets.intensity import PixelRule
+from cuefuse.datasets.listing import TEST, TRAIN
+from cuefuse.datasets.manifest import Manifest
+
+_CLASSES_TO_NAME = 20
+
+
+def overview(manifest: Manifest, splits: np.ndarray, rule: PixelRule) -> str:
+    found, n_groups = manifest.listing, manifest.groups.max() + 1
+    counts = zip(found.classes, found.labels.positive.sum(axis=0), strict=True)
+    named = [f"{name} ({count})" for name, count in counts]
+    rest = f", and {len(named) - _CLASSES_TO_NAME} more" * (len(named) > _CLASSES_TO_NAME)
+    kind = "as given" if found.given is not None else f"{len(splits)} drawn"
+    train, test = ((splits[0] == role).sum() for role in (TRAIN, TEST))
+    lines = [
+        f"{len(named)} classes{', several an image' * found.labels.multilabel}: "
+        + ", ".join(named[:_CLASSES_TO_NAME])
+        + rest,
+        f"splits: {kind}, of {train} training and {test} test images",
+        f"groups: {n_groups}" if n_groups < len(found.paths) else "groups: none",
+    ]
+    lines += [
+        f"{kind} values: black is {black:g} and white is {white:g} (see pixels.range)"
+        for kind, (black, white) in rule.ranges.items()
+    ]
+    return f"Read {len(found.paths)} images, from {found.layout}:{listing(lines)}"

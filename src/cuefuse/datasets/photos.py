@@ -1,0 +1,101 @@
+"""Which files under a folder are the photos."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+from cuefuse.core.errors import listing
+from cuefuse.datasets.images import is_photo
+
+_LITTER_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+_LITTER_FOLDERS |= {"lost+found", ".ipynb_checkpoints", ".git", ".snakemake", ".venv"}
+# What tells a run's results or work folder, in any release. Its figures are no photos.
+_MARKS_OF_A_RUN = ("_cache/_runs", "_cache/runs", "results/_cache/_runs", "results/_cache/runs")
+_MASK_WORDS = "masks?|seg|segm|segmentations?|labels?|gt|ground_?truth|annotations?|anno|trimaps?"
+_MASK_END = re.compile(rf"(.+)[-_. ](?:{_MASK_WORDS})[-_]?\d*", re.IGNORECASE)
+_MASK_START = re.compile(rf"(?:{_MASK_WORDS})[-_. ](.+)", re.IGNORECASE)
+
+
+@dataclass
+class PhotoSearch:
+    """Finds photos at any depth in order of name, following links but not in circles."""
+
+    #: Whether to pass over a folder that cannot be read.
+    is_lenient: bool = False
+    #: What was passed over: files and folders of no interest, and folders that may hold photos.
+    litter: list[Path] = field(default_factory=list)
+    hidden: list[Path] = field(default_factory=list)
+
+    def under(self, folder: Path, _above: tuple[Path, ...] = ()) -> Iterator[Path]:
+        above = (*_above, folder.resolve())
+        try:
+            for path in sorted(folder.iterdir()):
+                if is_searched(path):
+                    yield from self.under(path, above) if path.resolve() not in above else ()
+                elif path.is_dir() and _is_hidden(path.name) and path.name not in _LITTER_FOLDERS:
+                    self.hidden.append(path)
+                elif not _is_hidden(path.name) and is_photo(path):
+                    yield path
+                else:
+                    self.litter.append(path)
+        except OSError:
+            if not self.is_lenient:
+                raise
+
+    def notes(self) -> list[str]:
+        holding = [path for path in self.hidden if next(PhotoSearch(True).under(path), None)]
+        count = len(self.litter) + len(self.hidden) - len(holding)
+        notes = [f"Ignored {count} files and folders that are not images."] * bool(count)
+        remark = f"Left out the images in these hidden folders; rename any class:{listing(holding)}"
+        return notes + [remark] * bool(holding)
+
+
+def _is_hidden(name: str) -> bool:
+    # `.22` is a calibre.
+    return name == "_cache" or bool(re.match(r"\.(?!\d)", name))
+
+
+def is_searched(path: Path) -> bool:
+    """Whether this is a folder that may hold the user's photos."""
+    if _is_hidden(path.name) or path.name in _LITTER_FOLDERS or not path.is_dir():
+        return False
+    if not any((path / mark).is_dir() for mark in _MARKS_OF_A_RUN):
+        return True
+    # A run that was started inside a class's folder does not make that a work folder.
+    return (path / "results").is_dir() and any(map(is_photo, path.iterdir()))
+
+
+def is_excluded(path: str, patterns: Sequence[str]) -> bool:
+    """Match a pattern against the whole path, or any run of its parts, in any letter case."""
+    parts = PurePosixPath(path.casefold()).parts if patterns else ()
+    runs = ["/".join(parts[a:b]) for b in range(len(parts) + 1) for a in range(b)]
+    return any(fnmatchcase(run, p.casefold().strip("/")) for p in patterns for run in runs)
+
+
+def exclusion_note(n_excluded: int, patterns: Sequence[str]) -> str:
+    return f"Left out {n_excluded} images that match {', '.join(patterns)}." if patterns else ""
+
+
+def mask_note(paths: Sequence[str]) -> str:
+    """Warn of files that seem to annotate others, such as `1_mask.png` beside `1.jpg`."""
+    files = list(map(PurePosixPath, paths))
+    stems, suffixes = (
+        {file.stem for file in files},
+        {file.with_suffix("").as_posix(): file.suffix for file in files},
+    )
+
+    def annotates(file: PurePosixPath) -> bool:
+        named = _MASK_END.fullmatch(file.stem) or _MASK_START.fullmatch(file.stem)
+        is_apart = any(re.fullmatch(_MASK_WORDS, part, re.IGNORECASE) for part in file.parts[1:-1])
+        has_twin = suffixes[file.with_suffix("").as_posix()] != file.suffix
+        return bool(named and named[1] in stems) or is_apart or has_twin
+
+    masks = list(filter(annotates, files))
+    if 10 * len(masks) < len(files):
+        return ""
+    return (
+        f"{len(masks)} images look like masks of others, or have one, and all are trained on. A "
+        f"setting such as exclude='*_mask.*' leaves files out:{listing(masks, 3)}"
+    )

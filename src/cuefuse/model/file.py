@@ -1,0 +1,155 @@
+"""A model's file. It is data, and may be a stranger's: nothing in it is believed unchecked."""
+
+import io
+import json
+import logging
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field, ValidationError
+
+from cuefuse.core.errors import InputError
+from cuefuse.core.roles import Classifier
+from cuefuse.core.step import State, Step
+from cuefuse.core.storage import check_version, write_arrays
+from cuefuse.core.text import for_terminal
+from cuefuse.core.validation import Section
+from cuefuse.datasets.images import WorkingSize
+from cuefuse.datasets.intensity import FIRST_RELEASE, PixelRule
+from cuefuse.keypoints.samplers import Grid
+from cuefuse.model.predictor import Predictor
+from cuefuse.model.states import check_states
+from cuefuse.settings.registry import as_settings, check_module, from_settings
+from cuefuse.settings.schema import Side
+
+MAX_ARRAYS, MAX_STEPS, MAX_SETTINGS_MEGABYTES = 10_000, 5000, 20
+# Our own files are not compressed at all.
+_MOST_INFLATION, _FREE_INFLATION_BYTES = 4, 64_000_000
+# Settings that a step would otherwise fill in by reading whatever path the file names.
+_HASHES = {"colour_names": "table_hash", "pretrained": "model_hash"}
+
+logger = logging.getLogger("cuefuse.model")
+
+
+class _Place(Section):
+    state: str
+    name: str | None
+
+
+class _About(Section):
+    classifier: dict[str, Any]
+    #: By place in the graph, since a later release may give the same step another key.
+    steps: list[_Place] = Field(max_length=MAX_STEPS)
+    classes: list[str] = Field(min_length=1)
+    multilabel: bool
+    size: tuple[Side, bool]
+    pixels: PixelRule = FIRST_RELEASE
+
+
+def write_model(path: Path, predictor: Predictor) -> None:
+    steps = list(_graph(predictor.classifier))
+    about = {
+        "classifier": as_settings(predictor.classifier),
+        "steps": [{"state": s.key, "name": predictor.step_names.get(s.key)} for s in steps],
+        "classes": list(predictor.classes),
+        "multilabel": predictor.multilabel,
+        "size": predictor.size,
+        "pixels": predictor.pixels.model_dump(mode="json"),
+    }
+    groups = {"model": {"about": np.array(json.dumps(about))}, "calibration": predictor.calibration}
+    groups |= {step.key: predictor.states.get(step.key, {}) for step in steps}
+    write_arrays(path, groups.items())
+
+
+def read_model(path: Path) -> Predictor:
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError("it is not an ordinary file.")
+        with path.open("rb") as file:
+            return _predictor(_groups(zipfile.ZipFile(file), path), path)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = for_terminal(f"its {'.'.join(map(str, fault['loc']))}: {fault['msg']}")
+        raise InputError(f"Cannot read the model {path}: {cause}.") from error
+    except (InputError, FileNotFoundError, PermissionError) as error:
+        cause = for_terminal(getattr(error, "strerror", None) or str(error))
+        raise InputError(f"Cannot read the model {path}: {cause.removesuffix('.')}.") from error
+    except Exception as error:
+        # One flipped bit can raise anything, from the archive, an array's header or JSON.
+        raise InputError(f"{path} is not a cuefuse model, or is damaged.") from error
+
+
+def _groups(archive: zipfile.ZipFile, path: Path) -> dict[str, State]:
+    members = archive.infolist()
+    if len(members) > MAX_ARRAYS:
+        raise InputError(f"it has more than the limit of {MAX_ARRAYS:,} arrays.")
+    most = max(_FREE_INFLATION_BYTES, _MOST_INFLATION * path.stat().st_size)
+    if sum(member.file_size for member in members) > most:
+        raise InputError(f"it unpacks to more than the limit of {_MOST_INFLATION} times its size.")
+    if archive.getinfo("model/about.npy").file_size > MAX_SETTINGS_MEGABYTES * 1e6:
+        raise InputError(f"its settings pass the limit of {MAX_SETTINGS_MEGABYTES} MB.")
+    groups: dict[str, State] = defaultdict(dict)
+    for member in members:
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise zipfile.BadZipFile
+        group, _, name = member.filename.removesuffix(".npy").partition("/")
+        # To its stated end, where the checksum is compared, and no further.
+        with archive.open(member) as file:
+            groups[group][name] = _array(file.read(member.file_size))
+    check_version(path, int(groups["format"][""]))
+    return groups
+
+
+def _array(content: bytes) -> np.ndarray:
+    array = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
+    if not array.itemsize:
+        raise zipfile.BadZipFile
+    return array
+
+
+def _predictor(groups: dict[str, State], path: Path) -> Predictor:
+    about = _About.model_validate(json.loads(groups["model"]["about"].item()))
+    settings = list(_step_settings(about.classifier))
+    if len(settings) > MAX_STEPS:
+        raise InputError(f"it has more than the limit of {MAX_STEPS:,} steps.")
+    modules = {each["type"].partition(":")[0] for each in settings if ":" in each["type"]}
+    for module in sorted(modules):
+        check_module(module)
+    for module in sorted(modules):
+        logger.warning(
+            "cuefuse: %s has a step of its own, and imports the module %a.", path, module
+        )
+    for each in settings:
+        if key := _HASHES.get(each["type"]):
+            each[key] = each.get(key) or "saved"
+
+    classifier, size = from_settings(about.classifier), WorkingSize(*about.size)
+    if not isinstance(classifier, Classifier):
+        raise InputError("it holds no classifier.")
+    steps = list(_graph(classifier))
+    places = {step.key: place for step, place in zip(steps, about.steps, strict=True)}
+    for grid in (step for step in steps if isinstance(step, Grid) and size.enlarge):
+        grid.check_size(size.long_side, size.long_side // 2)
+    states = {key: groups[place.state] for key, place in places.items()}
+    check_states(steps, states, groups["calibration"], len(about.classes))
+    names = {key: place.name for key, place in places.items() if place.name}
+    facts = about.classes, about.multilabel, size, names, about.pixels
+    return Predictor(classifier, states, groups["calibration"], *facts)
+
+
+def _step_settings(value: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(value, dict) and isinstance(value.get("type"), str):
+        yield value
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _step_settings(inner)
+
+
+def _graph(step: Step) -> Iterator[Step]:
+    yield step
+    for source in step.inputs:
+        yield from _graph(source)
