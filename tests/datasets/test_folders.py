@@ -9,6 +9,7 @@ from cuefuse.core.errors import InputError
 from cuefuse.datasets.folders import read_folders
 from cuefuse.datasets.listing import TEST, TRAIN
 from cuefuse.datasets.manifest import build_manifest
+from cuefuse.datasets.photos import mask_note
 from cuefuse.datasets.splits import make_splits, split_notes
 
 
@@ -36,7 +37,7 @@ def test_litter_is_counted_and_never_a_class(tmp_path):
     make(
         tmp_path, "a/1.png", "b/1.png", "a/._1.png", "__MACOSX/a/1.png", ".ipynb_checkpoints/1.png"
     )
-    make(tmp_path, "results/_cache/x.png", "model.work/.snakemake/x.png")
+    make(tmp_path, "results/_cache/_runs/x.png", "model.work/results/_cache/runs/x.png")
     for name in (".DS_Store", "a/Thumbs.db", "b/notes.txt"):
         (tmp_path / name).write_text("x")
     found = read_folders(tmp_path)
@@ -131,3 +132,74 @@ def test_replacement_with_the_same_size_and_date_is_noticed(tmp_path):
     path.write_bytes((tmp_path / "b/1.png").read_bytes())
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert manifest(tmp_path, known).facts[0].content != before
+
+
+@pytest.mark.parametrize(
+    ("train", "test"),
+    [
+        ("training_set/{}", "test_set/{}"),
+        ("seg_train/seg_train/{}", "seg_test/seg_test/{}"),
+        ("data/TrainData/{}", "data/Val 2017/{}"),
+        ("train/train/{}", "test/{}"),
+        ("{}/train", "{}/test"),
+    ],
+)
+def test_a_split_under_other_names(tmp_path, train, test):
+    found = read_folders(
+        make(tmp_path, *(f"{p.format(c)}/1.png" for p in (train, test) for c in "ab"))
+    )
+    tested = {path for path, role in zip(found.paths, found.given[0], strict=True) if role == TEST}
+    assert found.classes == ["a", "b"] and tested == {f"{test.format(c)}/1.png" for c in "ab"}
+
+
+@pytest.mark.parametrize(
+    ("folders", "message"),
+    [
+        ("train test", "lie in no class folders.*class_depth=1"),
+        ("lernen/a lernen/b probe/a probe/b", "parts of a split.*class_depth=2"),
+        ("train/a train/b test/a later/a", "only some are named"),
+        ("Oak oak", "'oak' beside 'Oak'"),
+        ("train/Oak train/elm test/oak", "'Oak' beside 'oak'"),
+        ("a caf\udce9", r"not UTF-8:\s+'caf"),
+    ],
+)
+def test_an_ambiguous_layout_is_refused(tmp_path, folders, message):
+    with pytest.raises(InputError, match=f"(?s){message}"):
+        read_folders(make(tmp_path, *(f"{folder}/1.png" for folder in folders.split())))
+
+
+def test_settings_settle_a_layout(tmp_path):
+    make(tmp_path, "x/Oak/1.png", "x/elm/1.png", "y/oak /1.png", "y/elm/1.png")
+    assert read_folders(tmp_path, class_depth=1).classes == ["x", "y"]
+    assert read_folders(tmp_path, class_depth=2, case="merge").classes == ["elm", "Oak"]
+
+
+def test_a_class_may_have_folders_and_be_called_train(tmp_path):
+    make(tmp_path, "train/steam/1.png", "train/diesel/1.png", "bus/1.png", "car/1.png")
+    assert read_folders(tmp_path).classes == ["bus", "car", "train"]
+
+
+def test_an_unlabelled_folder_is_no_class(tmp_path):
+    found = read_folders(make(tmp_path, "train/a/1.png", "train/b/1.png", "test/unknown/1.png"))
+    assert found.classes == ["a", "b"] and found.given is None and "unknown" in found.notes[0]
+    found = read_folders(make(tmp_path, "val/a/1.png"))
+    assert found.classes == ["a", "b"] and found.given.tolist() == [[TRAIN, TRAIN, TEST]]
+
+
+def test_no_class_vanishes(tmp_path):
+    make(tmp_path, "a/1.png", "a/_cache/1.png", ".22/1.png", ".NET/1.png", "b/1.png")
+    make(tmp_path, "b/results/_cache/_runs/1.png", "b/results/figures/1.png")
+    os.mkfifo(tmp_path / "a/pipe.jpg")
+    found = read_folders(tmp_path)
+    assert labelled(found) == {".22/1.png": ".22", "a/1.png": "a", "b/1.png": "b"}
+    assert ".NET" in found.notes[1] and "a/_cache" in found.notes[1]
+
+
+@pytest.mark.parametrize(
+    ("mask", "pattern"), [("1_mask.png", "*_MASK.*"), ("masks/1.png", "masks"), ("1.png", "*.png")]
+)
+def test_masks_are_warned_of_and_can_be_left_out(tmp_path, mask, pattern):
+    make(tmp_path, *(f"{c}/{name}" for c in "ab" for name in ("1.jpg", mask)))
+    assert "2 images look like masks" in mask_note(read_folders(tmp_path).paths)
+    found = read_folders(tmp_path, [pattern])
+    assert found.paths == ["a/1.jpg", "b/1.jpg"] and not mask_note(found.paths)

@@ -1,0 +1,87 @@
+import itertools
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image, ImageEnhance
+
+from cuefuse.datasets import near_copies
+from cuefuse.datasets.folders import read_folders
+from cuefuse.datasets.manifest import build_manifest
+from tests.workflow.running import mean_scores, small_run
+
+CHANGES = {
+    "saved": lambda image: image,
+    "cropped": lambda image: image.crop((4, 4, image.width - 4, image.height - 4)),
+    "halved": lambda image: image.reduce(2),
+    "brightened": lambda image: ImageEnhance.Brightness(image).enhance(1.25),
+}
+
+
+def photo(seed):
+    random = np.random.default_rng(seed)
+    layers = (random.random((side, side, 3)) for side in (4, 10, 24))
+    smooth = sum(cv2.resize(layer, (160, 120), interpolation=cv2.INTER_CUBIC) for layer in layers)
+    return Image.fromarray(np.clip(smooth * 75, 0, 255).astype(np.uint8))
+
+
+def with_copies(folder, count, place=lambda seed, name: "abc"[seed % 3]):
+    for seed, (index, (name, change)) in itertools.product(
+        range(count), enumerate(CHANGES.items())
+    ):
+        (folder / place(seed, name)).mkdir(parents=True, exist_ok=True)
+        change(photo(seed)).save(
+            folder / place(seed, name) / f"{seed}-{name}.jpg", quality=95 - 15 * index
+        )
+    return folder
+
+
+def test_each_photo_s_copies_are_one_group(tmp_path):
+    built = build_manifest(read_folders(with_copies(tmp_path, 9)), {})
+    seeds = [path[2] for path in built.listing.paths]
+    assert len(set(zip(seeds, built.groups, strict=True))) == len(set(built.groups)) == 9
+    assert "9 images have near copies" in built.listing.notes[0]
+    apart = build_manifest(read_folders(tmp_path), {}, group_near_copies=False)
+    assert len(set(apart.groups)) == 36
+
+
+def test_copies_across_a_given_split_are_counted(tmp_path):
+    with_copies(tmp_path, 4, lambda n, name: f"{'test' if name == 'halved' else 'train'}/{n % 2}")
+    assert (
+        "4 lie across the given split"
+        in build_manifest(read_folders(tmp_path), {}).listing.notes[0]
+    )
+
+
+def test_a_class_of_one_picture_is_named_and_can_still_be_split(tmp_path):
+    built = build_manifest(read_folders(with_copies(tmp_path, 3)), {})
+    assert len(set(built.groups)) == 12 and "the score is too high" in built.listing.notes[0]
+
+
+def test_distinct_drawings_stay_apart(drawn):
+    assert len(set(build_manifest(read_folders(drawn), {}).groups)) == 72
+
+
+def test_the_trees_propose_what_comparing_all_pairs_would(random):
+    vectors = np.repeat(random.normal(size=(1500, 49)), 2, axis=0) + random.normal(
+        0, 0.25, (3000, 49)
+    )
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    every = np.argwhere(np.triu(vectors @ vectors.T, 1) > near_copies._COARSE_LIKENESS)
+    found, every = (set(map(tuple, p.tolist())) for p in (near_copies._proposals(vectors), every))
+    assert found <= every and len(found) >= 0.99 * len(every) >= 1485
+
+
+def test_distinct_tiles_stay_apart(data):
+    assert len(set(build_manifest(read_folders(data / "eurosat"), {}).groups)) == 2000
+
+
+@pytest.mark.slow
+def test_meaningless_labels_score_near_chance(tmp_path):
+    settings = {"only": ["late_fusion"], "split": {"folds": 4}, "splits": None}
+    output = small_run(tmp_path / "run", with_copies(tmp_path / "photos", 24), **settings)
+    assert mean_scores(tmp_path / "run/results/small")["late_fusion"] < 0.6
+    assert (
+        "groups: 24" in output
+        and "groups: 24" in (tmp_path / "run/results/small/report.html").read_text()
+    )
