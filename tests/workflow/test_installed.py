@@ -4,6 +4,7 @@ import io
 import os
 import shutil
 import sys
+import tomllib
 from pathlib import Path
 
 import pandas as pd
@@ -26,24 +27,31 @@ UV = shutil.which(
 )
 
 
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("installed")
+def install(folder, *options):
     call([UV, "build", "--wheel", "--out-dir", folder, CHECKOUT])
     call([UV, "venv", "--python", sys.executable, folder / "env"])
     wheel = f"cuefuse[slurm,cluster] @ {next(folder.glob('*.whl'))}"
-    call(
-        [UV, "pip", "install", "--compile-bytecode", "--python", folder / "env", wheel], cwd=folder
-    )
+    command = [UV, "pip", "install", "--compile-bytecode", "--python", folder / "env"]
+    call([*command, wheel, *options], cwd=folder)
     return folder / "env/bin"
 
 
-def test_train_on_soccer_and_predict(installed, data, tmp_path):
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    return install(tmp_path_factory.mktemp("installed"))
+
+
+def test_train_on_soccer_and_predict_with_the_lowest_declared_versions(data, tmp_path):
+    declared = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    extras = declared["optional-dependencies"]
+    lowest = [*declared["dependencies"], *extras["slurm"], *extras["cluster"]]
+    installed = install(tmp_path, "--resolution", "lowest-direct", *lowest)
     trained = call(
         [installed / "cuefuse", "train", data / "soccer", "--out", "m", "--preset", "fast"],
         cwd=tmp_path,
     )
     assert "over 5 splits" in trained.stdout and "rule " not in trained.stderr
+    assert "Warning" not in trained.stderr
     shutil.rmtree(tmp_path / "m.work")
     labels = pd.read_csv(
         io.StringIO(
@@ -79,7 +87,7 @@ def test_predicts_where_nothing_can_be_written(installed, finished, drawn, tmp_p
     model, image = finished / "results/small/model.cuefuse", drawn / "red_star/00.png"
     done = call([installed / "cuefuse", "predict", model, image], env=environment)
     assert Model.load(model).predict(image)[0] in done.stdout.splitlines()[1].split(",")
-    assert not list(tmp_path.rglob("*.nbi"))
+    assert not list(tmp_path.rglob("*.nbc"))
 
 
 def test_serves_as_a_snakemake_module(installed, finished, drawn, tmp_path):
@@ -95,15 +103,26 @@ def test_serves_as_a_snakemake_module(installed, finished, drawn, tmp_path):
     assert predictions(tmp_path / "vision").equals(predictions(finished))
 
 
-def test_generic_submit_command_gives_the_local_results(installed, finished, drawn, tmp_path):
-    (tmp_path / "submit").write_text(
-        '#!/bin/sh\necho "$1 $2" >> submitted\nsh "$3" >/dev/null 2>&1 &\necho $!\n'
-    )
-    (tmp_path / "submit").chmod(0o755)
-    submit = [
-        "--cluster-generic-submit-cmd",
-        f"{tmp_path}/submit {{resources.mem_mb}} {{resources.runtime}}",
-    ]
+#: A scheduler that kills the first job that it is given.
+SCHEDULER = {
+    "submit": 'echo "$1 $2" >> submitted\n'
+    "id=$(wc -l < submitted)\n[ $id = 1 ] && echo failed > $id.state\n"
+    '[ $id = 1 ] || (sh "$3" && s=success || s=failed; echo $s > $id.state) >/dev/null 2>&1 &\n'
+    "echo $id",
+    "status": "grep . $1.state 2>/dev/null || echo running",
+    "cancel": "true",
+}
+
+
+def test_generic_scheduler_gives_the_local_results_though_it_kills_a_job(
+    installed, finished, drawn, tmp_path
+):
+    submit = ["--seconds-between-status-checks", "1"]
+    for name, script in SCHEDULER.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+        resources = " {resources.mem_mb} {resources.runtime}" * (name == "submit")
+        submit += [f"--cluster-generic-{name}-cmd", f"{tmp_path / name}{resources}"]
     config = write_config(tmp_path, SMALL | {"images": str(drawn)})
     call(
         [
@@ -120,8 +139,8 @@ def test_generic_submit_command_gives_the_local_results(installed, finished, dra
         cwd=tmp_path,
     )
     assert predictions(tmp_path).equals(predictions(finished))
-    # The three pyramids share a job.
-    n_jobs = sum(len(stored_files(tmp_path, stage)) for stage in STAGES) - 2
+    # The three pyramids share a job, and one job is submitted twice.
+    n_jobs = sum(len(stored_files(tmp_path, stage)) for stage in STAGES) - 2 + 1
     assert len((tmp_path / "submitted").read_text().splitlines()) == n_jobs
 
 
