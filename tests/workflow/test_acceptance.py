@@ -64,7 +64,8 @@ def test_elfiky_on_generated_images_in_the_official_layouts(tmp_path):
     assert len(cited) == 5 and cited["ours"].isna().all()
     assert tables[present]["ours"].notna().all() and (tables[present]["status"] == "sample").all()
     assert tables[~present]["ours"].isna().all() and tables["difference"].isna().all()
-    assert "scene15: Not run" in output and tables["paper"].notna().sum() == 124
+    assert "scene15: Not run" in output
+    assert tables.query("settings == 'paper'")["paper"].notna().sum() == 124
     results = tmp_path / "results/elfiky2012"
     assert "Table 9:" in compiled(tmp_path, results.glob("latex/*.tex"))
     assert (results / "figures/figure2.pdf").read_bytes().startswith(b"%PDF")
