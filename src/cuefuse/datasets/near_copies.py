@@ -12,8 +12,11 @@ import numpy as np
 
 SIDE, _COLOUR_SIDE = 32, 4
 _FREQUENCIES, _TREES, _LEAF = 7, 12, 384
-_NEIGHBOURS, _FAILURES = 12, 2
+_NEIGHBOURS = 12
 _COARSE_LIKENESS, _FINE_LIKENESS = 0.75, 0.9
+# A texture, whose shading varies by less than this, must be more alike: two takes of one surface
+# can agree as well as a photo and its crop do.
+_TEXTURE_DEVIATION, _TEXTURE_LIKENESS = 20, 0.96
 # How far alignment may move a corner, and magnify, as shares of the side.
 _MOST_MOTION = 0.15
 # In grey levels: detail below this is the noise of compression.
@@ -37,15 +40,16 @@ def near_copies(thumbnails: Sequence[bytes], contrasts: Sequence[float]) -> list
     greys = packed[:, : SIDE * SIDE].reshape(-1, SIDE, SIDE)
     colours = packed[:, SIDE * SIDE :].reshape(len(packed), -1, 3)
     sets = [[index] for index in range(len(packed))]
-    failures, links = np.zeros(len(packed), int), []
+    has_failed, links = np.zeros(len(packed), bool), []
     for a, b in _proposals(_shading(greys)).tolist():
-        if sets[a] is sets[b] or min(failures[a], failures[b]) >= _FAILURES:
+        # Less alike pairs are not tried after a failure, which keeps the work linear.
+        if sets[a] is sets[b] or (has_failed[a] and has_failed[b]):
             continue
         is_as_bright = max(contrasts[a], contrasts[b]) <= 2 * min(contrasts[a], contrasts[b])
         if (
             is_as_bright
             and _same_hues(colours[a], colours[b])
-            and (fine_likeness(greys[a], greys[b]) >= _FINE_LIKENESS)
+            and (_same_detail(greys[a], greys[b]))
         ):
             links.append((a, b))
             smaller, larger = sorted((sets[a], sets[b]), key=len)
@@ -53,7 +57,7 @@ def near_copies(thumbnails: Sequence[bytes], contrasts: Sequence[float]) -> list
             for index in smaller:
                 sets[index] = larger
         else:
-            failures[[a, b]] += 1
+            has_failed[[a, b]] = True
     return links
 
 
@@ -103,23 +107,25 @@ def _same_hues(first: np.ndarray, second: np.ndarray) -> bool:
     return bool(np.linalg.norm(a - b) <= faint + 0.35 * max(np.linalg.norm(a), np.linalg.norm(b)))
 
 
-def fine_likeness(first: np.ndarray, second: np.ndarray) -> float:
-    """Align two thumbnails, and return the correlation of their locally normalised detail."""
+def _same_detail(first: np.ndarray, second: np.ndarray) -> bool:
+    """Align two thumbnails, and compare their locally normalised detail."""
     a, b = first.astype(np.float32), second.astype(np.float32)
-    if (unmoved := _correlation(a, b, margin=1)) >= _FINE_LIKENESS:
-        return unmoved
+    is_texture = cv2.blur(a, (5, 5)).std() < _TEXTURE_DEVIATION
+    enough = _TEXTURE_LIKENESS if is_texture else _FINE_LIKENESS
+    if _correlation(a, b, margin=1) >= enough:
+        return True
     try:
         start = np.eye(2, 3, dtype=np.float32)
         warp = cv2.findTransformECC(a, b, start, cv2.MOTION_AFFINE, _ALIGNMENT, None, 3)[1]
     except cv2.error:
-        return 0.0
+        return False
     corners = np.array([[0, 0, SIDE, SIDE], [0, SIDE, 0, SIDE], [1, 1, 1, 1]])
     motion, zoom = np.abs(warp @ corners - corners[:2]).max(), np.abs(np.diag(warp)) + 1e-6
     if max(motion / SIDE, *np.abs(np.log(zoom))) > _MOST_MOTION:
-        return 0.0
+        return False
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
     b = cv2.warpAffine(b, warp, (SIDE, SIDE), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    return _correlation(a, b, margin=1 + round(motion))
+    return _correlation(a, b, margin=1 + round(motion)) >= enough
 
 
 def _correlation(first: np.ndarray, second: np.ndarray, margin: int) -> float:
