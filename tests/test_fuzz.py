@@ -101,9 +101,7 @@ def with_damaged_member(content, chance):
 
 
 def cases():
-    for seed in range(N_CASES):
-        print("seed", seed, end="\r")
-        yield random.Random(seed)
+    return map(random.Random, range(N_CASES))
 
 
 def test_label_tables(tmp_path):

@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import sys
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
@@ -106,7 +107,9 @@ def _groups(archive: zipfile.ZipFile, path: Path) -> dict[str, State]:
 
 def _array(content: bytes) -> np.ndarray:
     array = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
-    if not array.itemsize:
+    # NumPy would hand on characters that do not exist.
+    codes = np.frombuffer(array.tobytes(), np.uint32) if array.dtype.kind == "U" else np.zeros(1)
+    if not array.itemsize or codes.max(initial=0) > sys.maxunicode:
         raise zipfile.BadZipFile
     return array
 
