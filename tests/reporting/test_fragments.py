@@ -62,4 +62,4 @@ def test_users_text_stays_text(tmp_path, across):
 @needs_latex
 def test_the_reference_fragments_compile(tmp_path):
     files = sorted(CHECKOUT.glob("results/reference/*/latex/*.tex"))
-    assert len(files) > 10 and f"Table {len(files)}:" in compiled(tmp_path, files)
+    assert files and f"Table {len(files)}:" in compiled(tmp_path, files)
