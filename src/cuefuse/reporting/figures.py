@@ -83,7 +83,9 @@ def _plotted_scores(run: Run, dataset: str, spec: schema.Figure) -> pd.DataFrame
 
 
 def _published(run: Run, dataset: str) -> dict[str, float]:
-    rows = (row for table in run.settings.tables.values() for row in table.rows)
+    tables = run.settings.tables.values()
+    # A row of ours may stand beside a printed score without being what was printed.
+    rows = (row for table in tables for row in table.rows if table.contest or not row.ours)
     return {row.experiment: value for row in rows if (value := row.paper.get(dataset)) is not None}
 
 
