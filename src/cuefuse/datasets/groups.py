@@ -41,9 +41,10 @@ def near_copy_sets(found: Listing, facts: list[Facts]) -> tuple[Sets, list[str]]
     sets = rows_sharing(connected(len(facts), links) + 1)
     sets = [rows for rows in sets if len({facts[row].content for row in rows}) > 1]
     positive = found.labels.positive
+    class_sizes = positive.sum(axis=0)
 
     def fills_a_class(rows: list[int]) -> bool:
-        share = (positive[rows].sum(axis=0) / positive.sum(axis=0)).max()
+        share = (positive[rows].sum(axis=0) / class_sizes).max()
         is_all = share == 1 and not found.labels.multilabel
         return bool(is_all or (share > 0.5 and len(rows) > _MOST_COPIES_OF_HALF_A_CLASS))
 
