@@ -186,3 +186,5 @@ def test_frozen_dictionaries_outlive_a_change_of_images(again, images):
     assert "sample_descriptors" not in jobs(small_run(again, images, freeze_dictionaries=True))
     assert (load_run(again / RESULTS).dictionary("shape_words")["centroids"] == before).all()
     assert planned(again, images, freeze_dictionaries=True, save_model=None) == {}
+    brighter = {"freeze_dictionaries": True, "pixels": {"range": [0, 200]}}
+    assert "other settings of pixels" in small_run(again, images, "-n", fails=True, **brighter)

@@ -68,8 +68,13 @@ class LastRun:
 
     def kept_rule(self, found: PixelRule) -> PixelRule:
         """New images must not move the intensity range that the dictionaries were learned under."""
-        if not (self._rule and self._rule.choice == found.choice):
+        if not self._rule:
             return found
+        if self._rule.choice != found.choice:
+            raise InputError(
+                "The frozen dictionaries were learned under other settings of pixels. Keep those, "
+                "or run once without freeze_dictionaries."
+            )
         return PixelRule(choice=found.choice, ranges=found.ranges | self._rule.ranges)
 
     def _roles(self) -> dict[tuple[str, int], int]:
