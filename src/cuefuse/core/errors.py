@@ -9,6 +9,10 @@ class InputError(ValueError):
     """A mistake in the images, labels, settings or files given; shown without a traceback."""
 
 
+class UnavailableError(InputError):
+    """The settings are right, but a package or a download that they need cannot be had."""
+
+
 def warn_unconverged(solver: str, cap: str, remedy: str) -> None:
     # scikit-learn's class is the one that users filter, but takes seconds to import.
     from sklearn.exceptions import ConvergenceWarning

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from cuefuse.core.errors import InputError, unknown
+from cuefuse.core.errors import InputError, UnavailableError, unknown
 
 Model = typing.TypeVar("Model", bound=BaseModel)
 
@@ -24,6 +24,8 @@ def validated(model: type[Model], values: Any, where: str = "") -> Model:
         return model.model_validate(values)
     except ValidationError as error:
         faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        if isinstance(cause := faults[0].get("ctx", {}).get("error"), UnavailableError):
+            raise cause from None
         raise InputError(_sentence(model, faults, where)) from error
 
 

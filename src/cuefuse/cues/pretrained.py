@@ -1,21 +1,17 @@
-"""A frozen pretrained network as one more channel. Only this cue imports PyTorch."""
+"""The network of the preset `deep`: in PyTorch, and only as one vector an image."""
 
-import importlib.util
 import threading
-from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 from pydantic import Field
 
 from cuefuse.core.errors import InputError
 from cuefuse.core.roles import ImageContext, ImageStep, Vectors
 from cuefuse.core.step import State
-from cuefuse.core.storage import digest, file_digest
+from cuefuse.cues import hub
 from cuefuse.cues.network import as_state, from_state
 
-_IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 # Transformers imports its parts on first use, which threads cannot do at once.
 _BUILDING = threading.Lock()
 
@@ -25,18 +21,18 @@ class Pretrained(ImageStep, Vectors):
 
     signed = True
 
-    model: str = Field("facebook/dinov2-small", description="A Hugging Face name, or a folder.")
+    model: str = Field(hub.DEFAULT_MODEL, description="A Hugging Face name, or a folder.")
     side: int = Field(
         224, ge=28, le=1024, description="The whole image is squeezed to this square."
     )
-    width: int = Field(384, ge=1, description="The model's hidden size.")
+    width: int = Field(384, ge=1, description="The hidden size; read from any other model.")
     device: str | None = Field(None, description="A PyTorch device; else a GPU if there is one.")
     model_hash: str | None = Field(None, description="Filled in from a folder's content.")
 
     def model_post_init(self, _: Any) -> None:
-        if not self.model_hash and Path(self.model).is_dir():
-            files = sorted(path for path in Path(self.model).iterdir() if path.is_file())
-            self.__dict__["model_hash"] = digest([file_digest(path) for path in files])
+        self.__dict__["model_hash"] = self.model_hash or hub.folder_hash(self.model)
+        if self.model != hub.DEFAULT_MODEL and "width" not in self.model_fields_set:
+            self.__dict__["width"] = hub.read_config(self.model).get("hidden_size", self.width)
 
     def identity(self) -> dict[str, Any]:
         return super().identity() | {"device": None, "model": self.model_hash or self.model}
@@ -46,25 +42,11 @@ class Pretrained(ImageStep, Vectors):
         return 2 * self.width
 
     def check(self) -> None:
-        if not all(map(importlib.util.find_spec, ("torch", "transformers"))):
-            raise InputError(
-                "The pretrained cue needs PyTorch and Transformers. Install the extra `deep`: in "
-                'the cuefuse checkout, `pip install ".[deep]"`.'
-            )
+        hub.require("torch", "transformers")
 
     def load(self) -> State:
         self.check()
-        from transformers import AutoModel
-        from transformers.utils import logging
-
-        logging.disable_progress_bar()
-        try:
-            network = AutoModel.from_pretrained(self.model, use_safetensors=True)
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"Cannot load the pretrained model '{self.model}'. Check the name and the network, "
-                f"or give a folder that holds it. {str(error).splitlines()[0]}"
-            ) from error
+        network = hub.load_network(self.model)
         if (width := getattr(network.config, "hidden_size", None)) != self.width:
             raise InputError(f"'{self.model}' has a hidden size of {width}; set width to that.")
         return as_state(network)
@@ -73,10 +55,9 @@ class Pretrained(ImageStep, Vectors):
         network = self._network(image.state(self))
         import torch
 
-        rgb = cv2.resize(image.picture.rgb, (self.side, self.side), interpolation=cv2.INTER_AREA)
-        pixels = ((rgb / 255 - _IMAGENET_MEAN) / _IMAGENET_DEVIATION).transpose(2, 0, 1)[None]
+        pixels = hub.network_input(image.picture.rgb, self.side)[None]
         with torch.inference_mode():
-            batch = torch.from_numpy(pixels.astype(np.float32)).to(network.device)
+            batch = torch.from_numpy(pixels).to(network.device)
             tokens = network(pixel_values=batch).last_hidden_state[0].cpu().numpy()
         halves = np.stack([tokens[0], tokens[1:].mean(axis=0)])
         return (halves / np.linalg.norm(halves, axis=1, keepdims=True)).ravel() * 0.5**0.5
