@@ -17,3 +17,17 @@ def lattices(width: int, height: int, step: int, bin_sizes: tuple[int, ...]) -> 
         return Lattice(size, xs, ys)
 
     return tuple(map(lattice, bin_sizes))
+
+
+def symmetric_lattices(
+    width: int, height: int, step: int, bin_sizes: tuple[int, ...]
+) -> tuple[Lattice, ...]:
+    """Lay out grids that reach from border to border, and that mirroring maps onto themselves."""
+
+    def starts(side: int, size: int) -> np.ndarray:
+        last = side - 1 - 3 * size
+        # Stopping short of the middle, where the two halves would crowd each other.
+        near = np.arange(0, max(last // 2 - step // 4, min(last, 0)) + 1, step)
+        return np.union1d(near, last - near)
+
+    return tuple(Lattice(size, starts(width, size), starts(height, size)) for size in bin_sizes)

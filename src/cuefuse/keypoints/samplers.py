@@ -1,14 +1,14 @@
-"""The dense grid, and mixtures of samplers."""
+"""Dense grids, and mixtures of samplers."""
 
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from cuefuse.core.errors import InputError
-from cuefuse.core.keypoints import Keypoints
+from cuefuse.core.keypoints import Keypoints, Lattice, Points
 from cuefuse.core.roles import ImageContext, Sampler
-from cuefuse.keypoints.frames import lattices
+from cuefuse.keypoints.frames import lattices, symmetric_lattices
 
 MAX_KEYPOINTS = 2_000_000
 
@@ -16,10 +16,17 @@ MAX_KEYPOINTS = 2_000_000
 class Grid(Sampler):
     """A dense grid at several scales."""
 
+    added_settings = ("symmetric",)
+
     step: PositiveInt = Field(6, description="Pixels between keypoints.")
     bin_sizes: tuple[PositiveInt, ...] = Field(
         (4, 6, 8, 10), min_length=1, description="A quarter of the region's side, for each scale."
     )
+    symmetric: bool = Field(False, description="Keep the keypoints under turns and mirroring.")
+
+    def lattices(self, width: int, height: int) -> tuple[Lattice, ...]:
+        lay_out = symmetric_lattices if self.symmetric else lattices
+        return lay_out(width, height, self.step, self.bin_sizes)
 
     def check_size(self, width: int, height: int) -> None:
         if len(self.bin_sizes) * width * height > MAX_KEYPOINTS * self.step**2:
@@ -31,7 +38,26 @@ class Grid(Sampler):
     def apply(self, image: ImageContext) -> Keypoints:
         width, height = image.picture.width, image.picture.height
         self.check_size(width, height)
-        return Keypoints.evenly(lattices(width, height, self.step, self.bin_sizes), width, height)
+        return Keypoints.evenly(self.lattices(width, height), width, height)
+
+
+class Tiling(Sampler):
+    """The centres of equal cells, row by row. Turning or mirroring the image keeps them."""
+
+    divisions: tuple[Annotated[int, Field(ge=1, le=256)], ...] = Field(
+        (16,), min_length=1, max_length=16, description="Cells a side, for each scale."
+    )
+    region: PositiveFloat = Field(1.0, description="Side of what SIFT describes, in cells.")
+
+    def apply(self, image: ImageContext) -> Keypoints:
+        width, height = image.picture.width, image.picture.height
+
+        def centres(count: int) -> Points:
+            y, x = (np.indices((count, count)).reshape(2, -1) + 0.5) / count
+            sigma = np.full(count**2, self.region * (width * height) ** 0.5 / count / 12)
+            return Points(np.column_stack([x * width - 0.5, y * height - 0.5, sigma]).astype("f"))
+
+        return Keypoints.evenly(tuple(map(centres, self.divisions)), width, height)
 
 
 class Mix(Sampler):

@@ -7,8 +7,7 @@ from cuefuse.datasets.images import WorkingSize
 from cuefuse.datasets.manifest import Manifest
 from cuefuse.keypoints.detectors import Detector
 from cuefuse.keypoints.foreground import Foreground
-from cuefuse.keypoints.frames import lattices
-from cuefuse.keypoints.samplers import Grid, Mix
+from cuefuse.keypoints.samplers import Grid, Mix, Tiling
 from cuefuse.settings.experiments import Experiment
 
 
@@ -50,6 +49,7 @@ def _most_keypoints(sampler: Step, width: int, height: int) -> float:
         return sum(_most_keypoints(part, width, height) for part in sampler.inputs)
     if isinstance(sampler, Grid):
         sampler.check_size(width, height)
-        parts = lattices(width, height, sampler.step, sampler.bin_sizes)
-        return sum(len(part.xs) * len(part.ys) for part in parts)
+        return sum(len(part.xs) * len(part.ys) for part in sampler.lattices(width, height))
+    if isinstance(sampler, Tiling):
+        return sum(count**2 for count in sampler.divisions)
     return sampler.max_points if isinstance(sampler, Detector) else float("inf")
