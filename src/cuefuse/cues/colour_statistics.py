@@ -26,6 +26,9 @@ class ColourStatistics(LocalCue):
         """About the mean, since the values' common offset tells nothing."""
         return 300.0
 
+    def places(self) -> np.ndarray:
+        return np.arange(96).reshape(2, 4, 4, 3).transpose(0, 3, 1, 2).reshape(6, 4, 4, 1)
+
     def describe(self, image: ImageContext, part: Lattice | Points) -> np.ndarray:
         shared = image.picture.results
         if "lab_sums" not in shared:

@@ -94,6 +94,9 @@ class Sift(LocalCue):
     def dimension(self) -> int:
         return 128
 
+    def places(self) -> np.ndarray:
+        return np.arange(self.dimension).reshape(-1, 4, 4, 8)
+
     def describe(self, image: ImageContext, part: Lattice | Points) -> np.ndarray:
         (pooled,), area = pool(image.picture.grey, part, grey_gradient, self.upright)
         return normalise(pooled, self.min_contrast * area, self.root, LENGTH, 127.0)
