@@ -5,6 +5,9 @@ import numpy as np
 from cuefuse.core.labels import Labels
 from cuefuse.core.storage import Arrays
 
+# So that one wrong label cannot outweigh all the others.
+_LEAST_PROBABILITY = 1e-3
+
 
 def probabilities(calibration: Arrays, scores: np.ndarray, multilabel: bool) -> np.ndarray:
     logits = scores * calibration["slope"] + calibration["offset"]
@@ -46,3 +49,11 @@ def _fit(scores: np.ndarray, targets: np.ndarray, multilabel: bool) -> np.ndarra
 
     fitted = minimize(loss, [1.0, 0.0], jac=True, bounds=[(1e-3, None), (None, None)])
     return fitted.x / [spread, 1]
+
+
+def log_losses(scores: np.ndarray, labels: Labels) -> np.ndarray:
+    """Return how surprising each image's labels are, once the scores are calibrated on them."""
+    found = probabilities(calibrate(scores, labels), scores, labels.multilabel)
+    of_truth = np.where(labels.positive, found, 1 - found)
+    counted = labels.matrix != 0 if labels.multilabel else labels.positive
+    return -(np.log(np.maximum(of_truth, _LEAST_PROBABILITY)) * counted).sum(axis=1)

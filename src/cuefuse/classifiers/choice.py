@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
+from cuefuse.classifiers.calibration import log_losses
 from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.core.roles import Classifier
 from cuefuse.core.step import State
@@ -63,3 +64,53 @@ class Choice(Classifier):
 
     def choices(self, training: Training) -> dict[str, Any]:
         return {"chosen": self.names[int(training.state(self)["chosen"])]}
+
+
+class CautiousChoice(Choice):
+    """The first option, unless another is clearly better. An experiment's `among` writes this step.
+
+    Accuracy moves in steps of a whole image, so options are compared by their log loss. Of those
+    that beat the first by more than two standard errors of the difference, the best is taken.
+    """
+
+    options: tuple[Classifier, ...] = Field(min_length=2, description="The safest comes first.")
+
+    @model_validator(mode="after")
+    def _no_tolerance(self) -> Self:
+        if self.tolerance is not None or self.against:
+            raise ValueError("a cautious choice takes no tolerance.")
+        return self
+
+    def fit(self, training: Training) -> State:
+        trial = training.sample(self.subsample) if self.subsample else training
+        held_out = [option.best_estimator(trial).cross_validate(trial) for option in self.options]
+        losses = np.array([log_losses(scores, trial.labels) for scores in held_out])
+        losses *= trial.labels.balancing_weights()
+        # Images of a group err together, so groups are what is counted.
+        gains = np.array([np.bincount(trial.groups, losses[0] - loss) for loss in losses])
+        errors = gains.std(axis=1, ddof=1) / np.sqrt(gains.shape[1])
+        is_clear = gains.mean(axis=1) > 2 * errors
+        return {
+            "chosen": np.array(np.where(is_clear, gains.mean(axis=1), 0).argmax()),
+            "points": 100 * np.array([primary_metric(trial.labels, s) for s in held_out]),
+            "losses": losses.mean(axis=1),
+            "images": np.array(len(trial.labels)),
+        }
+
+    def choices(self, training: Training) -> dict[str, Any]:
+        state = training.state(self)
+        chosen = int(state["chosen"])
+        rival = 0 if chosen else int(state["losses"][1:].argmin()) + 1
+
+        def measured(index: int) -> str:
+            return f"{state['points'][index]:.1f}%, log loss {state['losses'][index]:.3f}"
+
+        if chosen:
+            verdict = f"clearly beat the default, {self.names[0]}"
+        else:
+            verdict = f"is the default, and was not clearly beaten by {self.names[rival]}"
+        reason = (
+            f"{self.names[chosen]} ({measured(chosen)}) {verdict} ({measured(rival)}), "
+            f"in cross-validation on {state['images']} training images."
+        )
+        return super().choices(training) | {"reason": reason}

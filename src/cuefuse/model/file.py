@@ -30,8 +30,12 @@ from cuefuse.settings.schema import Side
 MAX_ARRAYS, MAX_STEPS, MAX_SETTINGS_MEGABYTES = 10_000, 5000, 20
 # Our own files are not compressed at all.
 _MOST_INFLATION, _FREE_INFLATION_BYTES = 4, 64_000_000
-# Settings that a step would otherwise fill in by reading whatever path the file names.
-_HASHES = {"colour_names": "table_hash", "pretrained": "model_hash"}
+# Settings that a step would otherwise fill in by reading whatever path or address the file names.
+_FILLED_IN: dict[str, dict[str, Any]] = {
+    "colour_names": {"table_hash": "saved"},
+    "pretrained": {"model_hash": "saved", "width": 1},
+    "network": {"width": 1, "patch": 1},
+}
 
 logger = logging.getLogger("cuefuse.model")
 
@@ -127,8 +131,8 @@ def _predictor(groups: dict[str, State], path: Path) -> Predictor:
             "cuefuse: %s has a step of its own, and imports the module %a.", path, module
         )
     for each in settings:
-        if key := _HASHES.get(each["type"]):
-            each[key] = each.get(key) or "saved"
+        for key, stand_in in _FILLED_IN.get(each["type"], {}).items():
+            each[key] = each.get(key) or stand_in
 
     classifier, size = from_settings(about.classifier), WorkingSize(*about.size)
     if not isinstance(classifier, Classifier):

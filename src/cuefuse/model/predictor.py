@@ -45,15 +45,18 @@ class Predictor:
         cls,
         classifier: Classifier,
         training: Training,
-        dictionaries: Mapping[str, State],
+        stored: Mapping[str, State],
         classes: Sequence[str],
         size: WorkingSize,
         step_names: Mapping[str, str],
         pixels: PixelRule = ORDINARY,
     ) -> "Predictor":
-        """Fit a classifier, and calibrate it on the scores of its inner folds."""
+        """Fit a classifier, and calibrate it on the scores of its inner folds.
+
+        `stored` has what earlier jobs made: the dictionaries and the converted networks.
+        """
         best, labels = classifier.best_estimator(training), training.labels
-        states = {**loaded_states([best]), **learned_states(best, training), **dictionaries}
+        states = {**loaded_states([best]), **learned_states(best, training), **stored}
         calibration = calibrate(best.cross_validate(training), labels)
         return cls(best, states, calibration, classes, labels.multilabel, size, step_names, pixels)
 

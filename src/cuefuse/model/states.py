@@ -14,6 +14,7 @@ from cuefuse.core.errors import InputError
 from cuefuse.core.roles import Channel, Cue
 from cuefuse.core.step import State, Step
 from cuefuse.cues.colour_names import ColourNames
+from cuefuse.cues.tokens import Network
 from cuefuse.dictionary.kmeans import KMeans
 from cuefuse.dictionary.mixture import Gmm
 from cuefuse.encoding.attention import Attention
@@ -64,6 +65,8 @@ def _expected(step: Step, state: State, n_classes: int) -> Expected:
 
     if isinstance(step, ColourNames):
         return {"table": ((32768, 16), np.float32)}
+    if isinstance(step, Network):
+        return {"onnx": ((np.size(state.get("onnx", 0)),), np.uint8)}
     if isinstance(step, KMeans):
         expected: Expected = {"centroids": ((step.size, step.cue.dimension), np.uint8)}
         if "candidates" in state:

@@ -12,6 +12,7 @@ from cuefuse.core.validation import validated
 
 STEP_TYPES = {
     "grid": "cuefuse.keypoints.samplers:Grid",
+    "tiling": "cuefuse.keypoints.samplers:Tiling",
     "harris_laplace": "cuefuse.keypoints.detectors:HarrisLaplace",
     "blobs": "cuefuse.keypoints.detectors:Blobs",
     "mix": "cuefuse.keypoints.samplers:Mix",
@@ -23,7 +24,11 @@ STEP_TYPES = {
     "colour_statistics": "cuefuse.cues.colour_statistics:ColourStatistics",
     "self_similarity": "cuefuse.cues.self_similarity:SelfSimilarity",
     "joined": "cuefuse.cues.joined:Joined",
+    "unoriented": "cuefuse.cues.unoriented:Unoriented",
     "pretrained": "cuefuse.cues.pretrained:Pretrained",
+    "network": "cuefuse.cues.tokens:Network",
+    "patch_tokens": "cuefuse.cues.tokens:PatchTokens",
+    "pooled_tokens": "cuefuse.cues.tokens:PooledTokens",
     "kmeans": "cuefuse.dictionary.kmeans:KMeans",
     "gmm": "cuefuse.dictionary.mixture:Gmm",
     "pyramid": "cuefuse.encoding.pyramid:Pyramid",
@@ -45,6 +50,7 @@ STEP_TYPES = {
     "logistic": "cuefuse.classifiers.lrff:Logistic",
     "lrff": "cuefuse.classifiers.lrff:Lrff",
     "choice": "cuefuse.classifiers.choice:Choice",
+    "cautious_choice": "cuefuse.classifiers.choice:CautiousChoice",
 }
 MAX_STEPS, _LONGEST_CHAIN = 50_000, 50
 _NAMES = {path: name for name, path in STEP_TYPES.items()}
