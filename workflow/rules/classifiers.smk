@@ -29,6 +29,7 @@ rule export_model:
         pyramids=inputs(files.Models.pyramids),
         compressed=inputs(files.Models.compressed),
         dictionaries=inputs(files.Models.dictionaries),
+        networks=inputs(files.Models.networks),
         images=inputs(files.Models.shard_lists),
     output:
         model=CACHE + "/{dataset}/models/{experiment}/{split}.npz",

@@ -4,6 +4,7 @@ rule sample_descriptors:
         images=inputs(files.Samples.shard_lists),
         keypoints=inputs(files.Samples.keypoints),
         descriptors=inputs(files.Samples.descriptors),
+        networks=inputs(files.Samples.networks),
     output:
         samples=CACHE + "/{dataset}/samples/{cue}/{part}.npz",
     log:

@@ -4,6 +4,7 @@ rule encode_images:
         images=inputs(files.Encodings.shard_lists),
         keypoints=inputs(files.Encodings.keypoints),
         descriptors=inputs(files.Encodings.descriptors),
+        networks=inputs(files.Encodings.networks),
         dictionaries=inputs(files.Encodings.dictionaries),
     output:
         encodings=CACHE + "/{dataset}/encodings/{encoding}/{shard}.npz",

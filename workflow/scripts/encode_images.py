@@ -6,14 +6,14 @@ from cuefuse.runs.dictionaries import read_dictionaries
 from cuefuse.runs.features import write_encodings
 from cuefuse.runs.images import open_pictures, reading_of
 from cuefuse.runs.lists import read_shard_lists
+from cuefuse.runs.networks import read_networks
 from cuefuse.settings.registry import from_settings
 
 with job(snakemake) as (inputs, outputs, params):
     step, images = from_settings(params.step), read_shard_lists(paths(inputs.images))
-    loaded, dictionaries = loaded_states([step]), paths(inputs.dictionaries)
-    states = [loaded | read_dictionaries(dictionaries, split) for split in params.splits] or [
-        loaded
-    ]
+    loaded = loaded_states([step]) | read_networks(paths(inputs.networks))
+    learned = [read_dictionaries(paths(inputs.dictionaries), split) for split in params.splits]
+    states = [loaded | dictionaries for dictionaries in learned or [{}]]
     kept = paths(inputs.keypoints), paths(inputs.descriptors)
     encoded = (
         (image, [stored_form(ImageContext(picture, each).output(step)) for each in states])

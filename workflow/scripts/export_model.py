@@ -9,16 +9,18 @@ from cuefuse.runs.dictionaries import read_dictionaries
 from cuefuse.runs.features import Features
 from cuefuse.runs.images import reading_of
 from cuefuse.runs.lists import Split, read_shard_lists
+from cuefuse.runs.networks import read_networks
 from cuefuse.settings.registry import from_settings
 
 with job(snakemake) as (inputs, outputs, params):
     split = Split.read(Path(inputs.splits[0]))
     features = Features(paths(inputs.encodings), paths(inputs.pyramids), paths(inputs.compressed))
     size, pixels = reading_of(params)
+    dictionaries = read_dictionaries(paths(inputs.dictionaries), split.name)
     predictor = Predictor.fit(
         from_settings(params.step),
         features.training(split),
-        read_dictionaries(paths(inputs.dictionaries), split.name),
+        dictionaries | read_networks(paths(inputs.networks)),
         split.classes,
         size,
         params.step_names,

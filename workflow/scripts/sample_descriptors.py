@@ -6,11 +6,13 @@ from cuefuse.pipeline.job import job, paths
 from cuefuse.runs.dictionaries import write_samples
 from cuefuse.runs.images import open_pictures, reading_of
 from cuefuse.runs.lists import read_shard_lists
+from cuefuse.runs.networks import read_networks
 from cuefuse.settings.registry import from_settings
 
 with job(snakemake) as (inputs, outputs, params):
     cue, listed = from_settings(params.step), read_shard_lists(paths(inputs.images))
-    images, states = {image: listed[image] for image in params.images}, loaded_states([cue])
+    images = {image: listed[image] for image in params.images}
+    states = loaded_states([cue]) | read_networks(paths(inputs.networks))
     kept = paths(inputs.keypoints), paths(inputs.descriptors)
     samples = {
         image: draw_descriptors(ImageContext(picture, states), cue, params.each, int(image, 16))

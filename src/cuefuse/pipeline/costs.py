@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from cuefuse.core.roles import Cue, ImageStep, Vectors, Words, dictionaries, stored_steps
 from cuefuse.core.step import Step, distinct
+from cuefuse.cues.tokens import Network
 from cuefuse.keypoints.detectors import Detector
-from cuefuse.keypoints.samplers import Grid
+from cuefuse.keypoints.samplers import Grid, Tiling
 from cuefuse.runs import files
 from cuefuse.runs.plan import SplitPlan, size_key
 
@@ -32,9 +33,12 @@ class Cost(NamedTuple):
 
 
 def _keypoints(step: Step, pixels: float) -> float:
-    steps = distinct(step.walk())
+    cues = [s for s in step.walk(lambda s: isinstance(s, Cue)) if isinstance(s, Cue)]
+    steps = distinct(s for root in [cue.sampler for cue in cues] or [step] for s in root.walk())
     on_grids = sum(len(s.bin_sizes) / s.step**2 for s in steps if isinstance(s, Grid))
-    return on_grids * pixels + sum(s.max_points for s in steps if isinstance(s, Detector))
+    in_cells = sum(count**2 for s in steps if isinstance(s, Tiling) for count in s.divisions)
+    found = sum(s.max_points for s in steps if isinstance(s, Detector))
+    return on_grids * pixels + in_cells + found
 
 
 def image_bytes(step: Step, pixels: float, n_splits: int = 1) -> float:
@@ -55,7 +59,9 @@ def _image_seconds(step: Step, pixels: float, n_splits: int, kept: Kept = lambda
         for d in dictionaries(step)
     )
     seconds = n_passes * pixels / _PIXELS_A_SECOND + n_splits * products / _PRODUCTS_A_SECOND
-    return seconds or _NETWORK_SECONDS * isinstance(step, Vectors)
+    n_networks = sum(isinstance(cue, Network) for cue in cues)
+    is_opaque = isinstance(step, Vectors) and not (seconds or step.inputs)
+    return seconds + _NETWORK_SECONDS * (n_networks / 4 + is_opaque)
 
 
 def _lengths(step: Step) -> list[int]:
@@ -85,10 +91,13 @@ def split_jobs(step: Step, splits: list[SplitPlan]) -> int:
 def cost_of(file: files.File[Any]) -> Cost:
     step, plan = file.step, file.plan
     pixels, n_splits = plan.pixels[size_key(file.size)], len(plan.every_split)
-    if isinstance(file, files.OfShard):
+    if isinstance(file, files.Networks):
+        disk, memory, seconds = 160 * step.dimension**2, 7000 * step.dimension**2, 300.0
+    elif isinstance(file, files.OfShard):
         disk = file.shard.n_images * image_bytes(step, pixels, n_splits)
         seconds = file.shard.n_images * _image_seconds(step, pixels, n_splits)
         memory = 2 * disk + 1e3 * pixels + _BASE_MB * MB * isinstance(file, files.Encodings)
+        memory += sum(3000 * network.step.dimension**2 for network in file.networks())
     elif isinstance(file, files.Samples):
         disk = len(file.images) * min(file.each, _keypoints(step, pixels)) * (step.dimension + 2)
         memory, seconds = (

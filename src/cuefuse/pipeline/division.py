@@ -10,6 +10,7 @@ from functools import partial
 from cuefuse.core.roles import Cue, ImageStep, stored_steps
 from cuefuse.core.step import Step, distinct
 from cuefuse.core.storage import digest
+from cuefuse.cues.tokens import Network
 from cuefuse.keypoints.detectors import Detector
 from cuefuse.pipeline import costs
 from cuefuse.runs.files import Compressor, smallest
@@ -58,12 +59,13 @@ class Division:
         if not isinstance(step, Cue) or step.varies_by_split:
             return False
         if isinstance(wanted, list):
-            return bool(names.intersection(wanted))
-        # A cue that joins others is made from those at no cost.
+            return bool(names.intersection(wanted)) or isinstance(step, Network)
+        # A cue that reads others is made from those at no cost.
         if any(isinstance(source, Cue) for source in step.inputs):
             return False
         megabytes = self.n_images * costs.image_bytes(step, pixels) / costs.MB
-        return megabytes <= _KEPT_MB_A_CUE if wanted == "auto" else bool(wanted)
+        is_worth_it = megabytes <= _KEPT_MB_A_CUE or isinstance(step, Network)
+        return is_worth_it if wanted == "auto" else bool(wanted)
 
 
 def shards_of(images: list[str], counts: Iterable[int]) -> dict[Shard, list[str]]:

@@ -19,6 +19,7 @@ from cuefuse.runs.run import Run
 
 _PACKAGES = ("cuefuse", "snakemake", "numpy", "numba", "opencv-python-headless", "pillow")
 _STAGES = {
+    "networks": "converting networks",
     "keypoints": "detecting keypoints",
     "descriptors": "extracting descriptors",
     "samples": "sampling descriptors",

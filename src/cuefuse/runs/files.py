@@ -18,6 +18,7 @@ from cuefuse.compression.words import MergedWords
 from cuefuse.core.roles import Classifier, Cue, Dictionary, ImageStep, dictionaries
 from cuefuse.core.step import Step, distinct
 from cuefuse.core.storage import digest
+from cuefuse.cues.tokens import Network
 from cuefuse.datasets.images import WorkingSize
 from cuefuse.encoding.pyramid import Pyramid
 from cuefuse.keypoints.detectors import Detector
@@ -90,6 +91,21 @@ def detectors_of(steps: Iterable[Step]) -> Mix | None:
     return Mix(samplers=tuple(found)) if found else None
 
 
+class Networks(File[Network]):
+    folder = "networks"
+
+    @property
+    def wildcards(self) -> dict[str, str]:
+        return {"network": f"{self.plan.label(self.step)}-{self.step.key[:12]}"}
+
+    def sources(self) -> Sequence[File[Any]]:
+        return []
+
+
+def networks_of(file: File[Any], steps: Iterable[Step]) -> list[Networks]:
+    return [Networks(file.plan, file.size, s) for s in distinct(steps) if isinstance(s, Network)]
+
+
 class FromImages(File[Kind]):
     """Made by going through some images, with whatever was kept of them."""
 
@@ -113,8 +129,11 @@ class FromImages(File[Kind]):
             for shard in self._covering(cue)
         ]
 
+    def networks(self) -> list[Networks]:
+        return networks_of(self, (s for s in self.step.walk(self._is_kept) if not self._is_kept(s)))
+
     def sources(self) -> Sequence[File[Any]]:
-        return [*self.keypoints(), *self.descriptors()]
+        return [*self.keypoints(), *self.descriptors(), *self.networks()]
 
     def _is_kept(self, step: Step) -> bool:
         return task_key(step, self.size) in self.plan.kept
@@ -367,12 +386,15 @@ class Models(OfSplits[Classifier]):
     def dictionaries(self) -> list[Dictionaries]:
         return _dictionaries(self)
 
+    def networks(self) -> list[Networks]:
+        return networks_of(self, self.step.walk())
+
     def shard_lists(self) -> list[str]:
         fewest = min(shard.count for shard in self.plan.shards)
         return [self.plan.shard_path(s) for s in self.plan.shards if s.count == fewest]
 
     def sources(self) -> Sequence[File[Any]]:
-        return [*super().sources(), *self.dictionaries()]
+        return [*super().sources(), *self.dictionaries(), *self.networks()]
 
 
 def score_files(plan: DatasetPlan, name: str) -> list[Scores]:

@@ -11,8 +11,9 @@ from cuefuse.core.errors import InputError
 from cuefuse.core.keypoints import Keypoints, Points
 from cuefuse.core.picture import Picture
 from cuefuse.core.roles import Cue, ImageContext, loaded_states
-from cuefuse.core.step import Step, distinct
+from cuefuse.core.step import State, Step, distinct
 from cuefuse.core.storage import file_digest, read_arrays, write_arrays
+from cuefuse.cues.tokens import Network
 from cuefuse.datasets.images import WorkingSize, load_image
 from cuefuse.datasets.intensity import PixelRule
 from cuefuse.keypoints.samplers import Mix
@@ -97,10 +98,11 @@ def _read_keypoints(files: Iterable[Path]) -> Iterator[tuple[str, _Kept]]:
             yield top["images"][row], {**kept}
 
 
-def write_descriptors(file: Path, cue: Cue, pictures: Pictures) -> None:
+def write_descriptors(
+    file: Path, cue: Cue, pictures: Pictures, states: Mapping[str, State]
+) -> None:
     images, sizes, frames, weights, descriptors = [], [], [], [], []
-    states = loaded_states([cue])
-    for image, picture in pictures:
+    for image, picture in cue.in_batches(pictures) if isinstance(cue, Network) else pictures:
         context = ImageContext(picture, states)
         keypoints = context.output(cue.sampler)
         images.append(image)

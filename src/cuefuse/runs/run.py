@@ -22,6 +22,7 @@ from cuefuse.runs import files
 from cuefuse.runs.features import Features
 from cuefuse.runs.images import open_pictures
 from cuefuse.runs.lists import Split
+from cuefuse.runs.networks import read_networks
 from cuefuse.runs.outcomes import Dataset
 from cuefuse.runs.plan import DatasetPlan, SplitPlan, file_name
 from cuefuse.settings.schema import Settings
@@ -167,17 +168,18 @@ class Run:
         plan, size = found.scores.plan, found.scores.size
         image, file = _image(found.dataset, path)
         # A sample of one image names just the files that hold it.
-        kept = files.Samples(plan, size, cue, [image], 0, 0, 1).descriptors()
-        holders = [found.dataset.cache / descriptors.path for descriptors in kept]
+        sample = files.Samples(plan, size, cue, [image], 0, 0, 1)
+        holders = [found.dataset.cache / descriptors.path for descriptors in sample.descriptors()]
         holders = [
             f for f in holders if f.exists() and image in read_arrays(f, "", ["images"])["images"]
         ]
         ((_, picture),) = open_pictures(
             cue, {image: file}, size, plan.pixel_rule, descriptors=holders
         )
-        return ImageContext(
-            picture, {} if cue.key in picture.results else loaded_states([cue])
-        ).output(cue)
+        if cue.key in picture.results:
+            return picture.results[cue.key]
+        networks = read_networks(found.paths(files.networks_of(sample, cue.walk())))
+        return ImageContext(picture, loaded_states([cue]) | networks).output(cue)
 
     def _frame(self, name: str) -> pd.DataFrame:
         import pandas as pd

@@ -1,0 +1,8 @@
+from pathlib import Path
+
+from cuefuse.pipeline.job import job
+from cuefuse.runs.networks import write_network
+from cuefuse.settings.registry import from_settings
+
+with job(snakemake) as (inputs, outputs, params):
+    write_network(Path(outputs.network), from_settings(params.step))
