@@ -64,6 +64,8 @@ ARCHIVES = {
 _BY_HAND = {
     "soccer": "http://lear.inrialpes.fr/people/vandeweijer/soccer/soccer_data.tar",
     "sports8": "http://vision.stanford.edu/lijiali/event_dataset/event_dataset.rar",
+    "eurosat": "https://github.com/phelber/EuroSAT",
+    "kth_tips": "https://www.csc.kth.se/cvap/databases/kth-tips/",
 }
 W2C_SOURCE = "http://lear.inrialpes.fr/people/vandeweijer/color_names.html"
 

@@ -1,4 +1,4 @@
-"""The papers' data sets, in their official layouts and protocols."""
+"""Published data sets, in their official layouts and protocols."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -143,6 +143,9 @@ PUBLISHED = {
     "voc2009": Published(
         "VOC 2009", 7054, _voc(2009, "train", "val", "other protocol"), "VOCdevkit/"
     ),
+    # Not the papers': tiles, with no middle and no upright.
+    "eurosat": Published("EuroSAT", 27000, _class_folders(40), "a folder for each class"),
+    "kth_tips": Published("KTH-TIPS", 810, _class_folders(10), "a folder for each class"),
 }
 
 
