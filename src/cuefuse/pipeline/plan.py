@@ -53,6 +53,7 @@ def plan_dataset(
     rule = last.kept_rule(rule) if last else rule
     notes = [overview(manifest, roles, rule)] if found.status == "own" else []
     notes += [*manifest.listing.notes, *split_notes(manifest, roles)]
+    notes += [experiment.note for experiment in experiments if experiment.note]
     notes += check_experiments(experiments, manifest, int((roles == TRAIN).sum(axis=1).min()))
 
     table = ImageTable.of(manifest, roles)

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cuefuse.classifiers.choice import Choice
-from cuefuse.core.errors import InputError, unknown
+from cuefuse.classifiers.choice import CautiousChoice, Choice
+from cuefuse.core.errors import InputError, UnavailableError, unknown
 from cuefuse.core.roles import Classifier, Cue
 from cuefuse.core.step import Step
+from cuefuse.cues.tokens import Network
 from cuefuse.datasets.images import WorkingSize
 from cuefuse.settings.files import amend, for_dataset
 from cuefuse.settings.registry import StepBuilder
@@ -29,6 +30,8 @@ class Experiment:
     size: WorkingSize
     #: The config's name for each step that has one, by key.
     step_names: dict[str, str]
+    #: Says what it has to do without.
+    note: str = ""
 
 
 def experiments_by_dataset(settings: Settings) -> dict[str, tuple[Settings, list[Experiment]]]:
@@ -136,33 +139,60 @@ class _Builder:
     def check_unused_steps(self) -> None:
         builder = StepBuilder(self.settings.steps, self.defaults)
         for name in self.settings.steps.keys() - self.step_names.values():
-            builder.build(name)
+            with suppress(UnavailableError):
+                builder.build(name)
 
     def experiment(
         self, name: str, spec: ExperimentSettings, changes: dict[str, Any]
     ) -> Experiment:
         size = WorkingSize(spec.image_size or self.settings.image_size, self.settings.enlarge)
+        classifier, note = self._among(name, spec) if spec.among else (None, "")
+        classifier = classifier or self._chosen(name, spec, changes)
+        names = {
+            s.key: self.step_names[s.key] for s in classifier.walk() if s.key in self.step_names
+        }
+        return Experiment(name, classifier, size, names, note)
+
+    def _chosen(self, name: str, spec: ExperimentSettings, changes: dict[str, Any]) -> Classifier:
         options = {
             label: self._classifier(name, spec, changes | choice)
             for label, choice in _combinations(spec.choose)
         }
-        classifier = options.get("") or Choice(
+        return options.get("") or Choice(
             options=tuple(options.values()),
             names=tuple(options),
             tolerance=spec.tolerance,
-            against=self._reference(name, spec.against) if spec.against else None,
+            against=self._reference(f"{name}.against", spec.against) if spec.against else None,
             subsample=spec.subsample,
         )
-        names = {
-            s.key: self.step_names[s.key] for s in classifier.walk() if s.key in self.step_names
-        }
-        return Experiment(name, classifier, size, names)
 
-    def _reference(self, name: str, against: str) -> Classifier:
-        plain = {n: e for n, e in self.settings.experiments.items() if not (e.sweep or e.choose)}
-        if against not in plain:
-            raise InputError(f"experiments.{name}.against: {unknown('experiment', against, plain)}")
-        return self._classifier(against, plain[against], {})
+    def _among(self, name: str, spec: ExperimentSettings) -> tuple[Classifier, str]:
+        options, lack = {}, None
+        for other in spec.among:
+            try:
+                option = self._reference(f"{name}.among", other)
+                for network in (step for step in option.walk() if isinstance(step, Network)):
+                    network.check()
+                options[other] = option
+            except UnavailableError as error:
+                lack = error
+            if self.settings.experiments[other].image_size not in (None, spec.image_size):
+                raise InputError(f"experiments.{name}.among: '{other}' has another image_size.")
+        if lack and not options:
+            raise lack
+        note = f"{name} goes without a pretrained network, which would cut its errors. {lack}"
+        first, *others = options.values()
+        if others:
+            choice = {"options": (first, *others), "names": tuple(options)}
+            first = CautiousChoice(**choice, subsample=spec.subsample)  # type: ignore[arg-type]
+        return first, note if lack else ""
+
+    def _reference(self, key: str, other: str) -> Classifier:
+        experiments = self.settings.experiments.items()
+        plain = {n: e for n, e in experiments if not (e.sweep or e.choose or e.among)}
+        if other not in plain:
+            raise InputError(f"experiments.{key}: {unknown('experiment', other, plain)}")
+        return self._classifier(other, plain[other], {})
 
     def _classifier(
         self, name: str, spec: ExperimentSettings, changes: dict[str, Any]

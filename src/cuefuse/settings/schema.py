@@ -13,8 +13,9 @@ from pydantic import (
 
 from cuefuse.core.validation import Section
 from cuefuse.datasets.options import LabelTableSettings, PixelSettings, SplitSettings
+from cuefuse.datasets.published import PUBLISHED
 
-DATASETS = ("soccer", "flower17", "scene15", "sports8", "butterflies", "voc2007", "voc2009")
+DATASETS = tuple(PUBLISHED)
 
 
 def _split_commas(value: Any) -> Any:
@@ -46,7 +47,12 @@ Values = Annotated[list[Any], Field(min_length=1)]
 class ExperimentSettings(Section):
     """Channels and a classifier."""
 
-    channels: list[Any] = Field(min_length=1, description="Steps that give vectors or kernels.")
+    channels: list[Any] = Field([], description="Steps that give vectors or kernels.")
+    among: Names = Field(
+        [],
+        description="Instead, experiments for cross-validation to choose among, the safest first. "
+        "Those whose network cannot be had are left out.",
+    )
     classifier: dict[str, Any] = Field({}, description="Amends the run's; a `type` replaces it.")
     set: dict[str, Any] = Field({}, description="`STEP.SETTING: value`, for this experiment alone.")
     sweep: dict[str, Values] = Field(
@@ -62,14 +68,19 @@ class ExperimentSettings(Section):
         None, description="With `tolerance`: the experiment to count from; else the best value."
     )
     subsample: PositiveInt | None = Field(
-        None, description="With `choose`: compare on about this many training images."
+        None, description="With `choose` or `among`: compare on about this many training images."
     )
     image_size: Side | None = Field(None, description="Replaces the run's `image_size`.")
     datasets: DatasetNames | None = Field(None, description="Run on these data sets only.")
 
     @model_validator(mode="after")
-    def _needs_choose(self) -> Self:
-        if not self.choose and (self.tolerance is not None or self.against or self.subsample):
+    def _settings_agree(self) -> Self:
+        if bool(self.channels) == bool(self.among):
+            raise ValueError("give channels, or else `among`.")
+        if self.among and (self.classifier or self.set or self.sweep or self.choose):
+            raise ValueError("`among` takes no classifier, set, sweep or choose.")
+        is_sampled_idly = self.subsample and not self.among
+        if not self.choose and (self.tolerance is not None or self.against or is_sampled_idly):
             raise ValueError("tolerance, against and subsample need `choose`.")
         return self
 
@@ -236,7 +247,8 @@ class Settings(Section):
     keep_descriptors: Literal["auto"] | bool | Names = Field(
         "auto",
         description="The cues whose descriptors are stored: their steps' names, `true` for all, "
-        "`false` for none, or those that take at most 500 MB each. Results are the same.",
+        "`false` for none, or those that take at most 500 MB each. Only `false` drops a network's. "
+        "Results are the same.",
     )
 
     def timed_experiments(self) -> set[str]:
