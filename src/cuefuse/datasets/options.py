@@ -13,6 +13,7 @@ class SplitSettings(Section):
     train: PositiveFloat = Field(0.7, description="Training images a class: a count or a fraction.")
     test: PositiveInt | None = Field(None, description="Most test images a class; else the rest.")
     folds: int | None = Field(None, ge=2, le=100, description="Instead, test on each fold in turn.")
+    redraw: bool = Field(False, description="Draw them even if the images bring their own.")
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:

@@ -12,6 +12,7 @@ from cuefuse.core.storage import digest, read_arrays, read_json, read_parquet
 from cuefuse.datasets.intensity import PixelRule
 from cuefuse.datasets.listing import TEST, TRAIN, UNUSED
 from cuefuse.datasets.manifest import Manifest
+from cuefuse.datasets.options import SplitSettings
 from cuefuse.runs.files import Dictionaries, dictionary_key, every_file
 from cuefuse.runs.lists import ROLES
 from cuefuse.runs.plan import DatasetPlan, SplitPlan, file_name
@@ -51,12 +52,15 @@ class LastRun:
     def kept_roles(self, drawn: np.ndarray, manifest: Manifest, settings: Settings) -> np.ndarray:
         """Leave earlier images where they were. Drawn anew, most would have to be trained on."""
         roles, now = drawn.copy(), settings.model_dump(mode="json")
-        is_drawn_alike = all(self._settings.get(key) == now[key] for key in ("split", "seed"))
+        before = {key: self._settings.get(key) for key in ("split", "seed")}
+        # Earlier records lack the newer keys.
+        before["split"] = before["split"] and SplitSettings().model_dump() | before["split"]
+        is_drawn_alike = all(before[key] == now[key] for key in before)
         earlier = self._roles() if is_drawn_alike and manifest.listing.given is None else {}
         for index, split in enumerate(roles):
             if pool := self.pools.get(f"split{index + 1}"):
-                before = [earlier.get((fact.content, index), -1) for fact in manifest.facts]
-                split[:] = _as_before(split, manifest.groups, np.array(before))
+                had = [earlier.get((fact.content, index), -1) for fact in manifest.facts]
+                split[:] = _as_before(split, manifest.groups, np.array(had))
                 split[:] = _keep_in_training(split, manifest, pool)
         if 2 * (n_left := (roles == TEST).sum()) < (n_drawn := (drawn == TEST).sum()):
             raise InputError(

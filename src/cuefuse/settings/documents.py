@@ -81,10 +81,17 @@ def overlaid(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Config:
             if value.get("type", kind := earlier.get("type")) != kind and kind:
                 earlier = {}
             elif key == "split":
-                earlier = {k: v for k, v in earlier.items() if (k == "folds") == ("folds" in value)}
+                earlier = {k: v for k, v in earlier.items() if k not in _rivals(value)}
             value = overlaid(earlier, value)
         merged[key] = value
     return merged
+
+
+def _rivals(split: Mapping[str, Any]) -> tuple[str, ...]:
+    """Return the keys of the other way to draw splits."""
+    return (
+        ("train", "test") if "folds" in split else ("folds",) * bool({"train", "test"} & {*split})
+    )
 
 
 def _parsed(text: str | bytes) -> Any:

@@ -47,6 +47,11 @@ def is_present(name: str, settings: Settings) -> bool:
 
 
 def list_dataset(name: str, settings: Settings, cache: Path) -> Listing:
+    found = _as_given(name, settings, cache)
+    return replace(found, given=None) if settings.split and settings.split.redraw else found
+
+
+def _as_given(name: str, settings: Settings, cache: Path) -> Listing:
     try:
         if settings.images:
             return _own_images(Path(settings.images), settings)
@@ -67,7 +72,8 @@ def _own_images(path: Path, settings: Settings) -> Listing:
         found = read_label_table(path, settings.table, settings.exclude)
         idle = ["class_depth"] * bool(settings.class_depth)
     idle += ["datasets"] * bool(settings.datasets)
-    idle += ["split"] * (found.given is not None and settings.split not in (None, FIVE_FOLDS))
+    is_drawn = found.given is None or (settings.split and settings.split.redraw)
+    idle += ["split"] * (not is_drawn and settings.split not in (None, FIVE_FOLDS))
     note = f"These settings do not apply to the images as they are given: {', '.join(idle)}."
     return found.noting(mask_note(found.paths), note * bool(idle))
 
