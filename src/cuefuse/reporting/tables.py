@@ -10,6 +10,8 @@ import pandas as pd
 from cuefuse.classifiers.metrics import class_scores, metrics
 from cuefuse.core.text import for_latex, for_markdown, markdown_table, percent
 from cuefuse.cues.colour_names import ColourNames
+from cuefuse.cues.pretrained import Pretrained
+from cuefuse.cues.tokens import Network
 from cuefuse.datasets.published import title_of
 from cuefuse.reporting.scores import METRIC_NAMES
 from cuefuse.runs.outcomes import Dataset, Result
@@ -21,6 +23,7 @@ _STATUS_NOTES = {
     "sample": "measured on part of the data set, so not comparable",
     "other protocol": "not the paper's training and test images, so not comparable",
     "substitute cue": "parametric colour names in place of the learned table, so not comparable",
+    "pretrained": "with a network that learned from other images, so not on the papers' terms",
     "not run": "the data set was absent, or the experiment was left out",
     "cited": "the best earlier score, as the paper quotes it",
 }
@@ -50,7 +53,8 @@ def table_frame(run: Run, table: Table) -> pd.DataFrame:
         frame.pop("note").fillna(""),
     )
     order = {name: index for index, name in enumerate(dict.fromkeys(frame["dataset"]))}
-    return frame.sort_values("dataset", key=lambda names: names.map(order), kind="stable").round(2)
+    places = 2 * frame["dataset"].map(order) + (frame["status"] == "pretrained")
+    return frame.iloc[np.argsort(places.to_numpy(), kind="stable")].round(2)
 
 
 def _citation(dataset: str, cited: Citation) -> dict[str, Any]:
@@ -109,6 +113,8 @@ def _values(dataset: Dataset, result: Result, metric: str, label: str) -> list[f
 def status_of(run: Run, result: Result, is_ours: bool) -> str:
     """Say whether a score can be set against a paper's, or why not."""
     dataset = result.dataset
+    if any(isinstance(step, Network | Pretrained) for step in result.classifier.walk()):
+        return "pretrained"
     if dataset.description.status == "sample":
         return "sample"
     if dataset.description.status != "comparable" or not dataset.description.standard_protocol:
@@ -137,7 +143,8 @@ def cells(frame: pd.DataFrame) -> list[list[str]]:
         ]
         line += [number(row["paper"], "g"), number(row["difference"], "+.1f")]
         if contest:
-            line += [number(row["model_mb"], ".1f"), number(row["ms"], ".0f"), row["verdict"]]
+            verdict = "" if row["status"] == "pretrained" else row["verdict"]
+            line += [number(row["model_mb"], ".1f"), number(row["ms"], ".0f"), verdict]
         has_nothing_to_say = row["status"] == "comparable" and math.isnan(row["paper"])
         lines.append([*line, "" if has_nothing_to_say else row["status"]])
     return lines
