@@ -17,6 +17,7 @@ from pydantic import (
 from cuefuse.classifiers.dual import fit_svms
 from cuefuse.classifiers.kernel_map import as_linear
 from cuefuse.classifiers.kernels import Kernel, Linear, as_kernel
+from cuefuse.classifiers.least_squares import fit_least_squares
 from cuefuse.classifiers.linear import fit_linear_svms
 from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.core.roles import Channel, Classifier
@@ -45,6 +46,8 @@ class Setting(NamedTuple):
 class Svm(Classifier):
     """A one-against-rest SVM. With several channels it is late fusion."""
 
+    added_settings = ("loss",)
+
     channels: tuple[Channel, ...] = Field(min_length=1, description="Vectors or kernels to fuse.")
     C: Costs = Field((10.0,), description="The cost of errors, or a list to cross-validate.")
     weights: Literal["equal", "tuned"] | tuple[NonNegativeFloat, ...] = Field(
@@ -59,6 +62,9 @@ class Svm(Classifier):
     balanced: bool = Field(True, description="Weigh images so that every class counts the same.")
     max_exact: PositiveInt | None = Field(
         MAX_EXACT, description="With more training images, kernels are approximated; `null` never."
+    )
+    loss: Literal["hinge", "squared"] = Field(
+        "hinge", description="`squared` gives the least-squares SVM, up to `max_exact` images."
     )
 
     @model_validator(mode="after")
@@ -162,7 +168,8 @@ class Svm(Classifier):
 
     def _solve(self, training: Training, setting: Setting) -> tuple[np.ndarray, np.ndarray]:
         gram = self._fuse(map(training.gram, self.kernels), setting.weights)
-        return fit_svms(gram, training.labels, setting.cost * self._importance(training))
+        solve = fit_svms if self.loss == "hinge" else fit_least_squares
+        return solve(gram, training.labels, setting.cost * self._importance(training))
 
     def _importance(self, training: Training) -> np.ndarray:
         labels = training.labels
