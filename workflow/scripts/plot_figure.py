@@ -1,8 +1,9 @@
 from pathlib import Path
 
+from cuefuse.core.plotting import rendered
 from cuefuse.core.storage import replacing
 from cuefuse.pipeline.job import job, record_key
-from cuefuse.reporting.figures import draw, rendered
+from cuefuse.reporting.figures import draw
 from cuefuse.runs.run import load_run
 
 with job(snakemake) as (inputs, outputs, params):

@@ -3,10 +3,9 @@
 import argparse
 
 from cuefuse.core.errors import InputError
-from cuefuse.core.storage import replacing
 from cuefuse.core.text import for_terminal
+from cuefuse.model.explanation import may_replace
 from cuefuse.model.trained import Model
-from cuefuse.reporting.heat_map import draw_explanation, may_replace
 
 
 def main(options: argparse.Namespace) -> int:
@@ -14,8 +13,7 @@ def main(options: argparse.Namespace) -> int:
     if is_input or (options.out.exists() and not may_replace(options.out)):
         raise InputError(f"--out would overwrite {options.out}; name another file.")
     found = Model.load(options.model).explain(options.image, options.label)
-    with replacing(options.out) as partial:
-        partial.write_bytes(draw_explanation(found))
+    found.save(options.out)
     label = for_terminal(found.label)
     print(f"{label}: probability {found.probability:.2f}, score {found.score:+.3f}")
     for name, part in [*((cue.name, cue.total) for cue in found.cues), ("bias", found.bias)]:

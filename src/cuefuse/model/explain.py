@@ -1,6 +1,6 @@
 """Where in an image each cue found its evidence."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -21,36 +21,11 @@ from cuefuse.core.roles import (
 from cuefuse.core.step import Step
 from cuefuse.core.training import Batch
 from cuefuse.datasets.images import ImageLike
+from cuefuse.model.explanation import Evidence, Explanation
 from cuefuse.model.predictor import Encoded, Predictor
 from cuefuse.settings.registry import type_name
 
 _PLACES_A_SIDE = 8
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """One cue's evidence for a class."""
-
-    name: str
-    #: (height, width); above 0 speaks for the class.
-    map: np.ndarray
-    #: Whether the map sums to `total`. If not, it shows how hiding each place lowers the score.
-    exact: bool
-    #: The cue's part of the score, or None if the classifier is not a sum over cues.
-    total: float | None
-
-
-@dataclass(frozen=True)
-class Explanation:
-    """Where `bias` is not None, it and the cues' totals sum to `score`."""
-
-    #: The image at the model's working size.
-    rgb: np.ndarray
-    label: str
-    probability: float
-    score: float
-    bias: float | None
-    cues: list[Evidence]
 
 
 def explain(model: Predictor, source: ImageLike, label: str | None) -> Explanation:

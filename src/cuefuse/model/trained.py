@@ -12,7 +12,8 @@ from PIL.Image import Image
 
 from cuefuse.core.errors import InputError, unknown
 from cuefuse.datasets.images import ImageLike
-from cuefuse.model.explain import Explanation, explain
+from cuefuse.model.explain import explain
+from cuefuse.model.explanation import Explanation
 from cuefuse.model.file import read_model, write_model
 from cuefuse.model.predictor import Predictor
 

@@ -1,8 +1,6 @@
 """Plots of a run."""
 
-import io
 import math
-import warnings
 from collections.abc import Iterable
 
 import matplotlib
@@ -14,6 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from cuefuse.classifiers.lrff import Logistic
+from cuefuse.core.plotting import STYLE
 from cuefuse.datasets.published import title_of
 from cuefuse.reporting.contents import plotted, size_figure
 from cuefuse.reporting.scores import METRIC_NAMES, mean_frame, score_frame
@@ -21,25 +20,9 @@ from cuefuse.runs.outcomes import Dataset, Result
 from cuefuse.runs.run import Run
 from cuefuse.settings import schema
 
-# Users' dollar signs are not mathematics.
-matplotlib.rcParams.update(
-    {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
-)
-# Publishers refuse Type 3 fonts.
-matplotlib.rcParams["pdf.fonttype"] = 42
-DPI = 110
+matplotlib.rcParams.update(STYLE)
 _MARKERS = "osD^v<>PX*"
 _MOST_PANELS = 24
-
-
-def rendered(figure: Figure, kind: str) -> bytes:
-    """Return PNG or PDF without a date or version, so that equal figures are equal files."""
-    buffer = io.BytesIO()
-    unsaid = ("Software",) if kind == "png" else ("Creator", "Producer", "CreationDate")
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(buffer, format=kind, dpi=DPI, metadata=dict.fromkeys(unsaid))
-    return buffer.getvalue()
 
 
 def draw(run: Run, figure_name: str) -> Figure:

@@ -1,21 +1,65 @@
-"""An explanation as a picture."""
+"""An explanation, and its picture."""
 
 import math
+import os
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
 from PIL import Image
 
-from cuefuse.model.explain import Explanation
-from cuefuse.reporting.figures import DPI, rendered
+from cuefuse.core.errors import InputError
+from cuefuse.core.plotting import DPI, STYLE, rendered
+from cuefuse.core.storage import replacing
 
 _MOST_COLUMNS = 4
 
 
-def draw_explanation(explanation: Explanation) -> bytes:
+@dataclass(frozen=True)
+class Evidence:
+    """One cue's evidence for a class."""
+
+    name: str
+    #: (height, width); above 0 speaks for the class.
+    map: np.ndarray = field(repr=False)
+    #: Whether the map sums to `total`. If not, it shows how hiding each place lowers the score.
+    exact: bool
+    #: The cue's part of the score, or None if the classifier is not a sum over cues.
+    total: float | None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Where `bias` is not None, it and the cues' totals sum to `score`. Notebooks draw it."""
+
+    #: The image at the model's working size.
+    rgb: np.ndarray = field(repr=False)
+    label: str
+    probability: float
+    score: float
+    bias: float | None
+    cues: list[Evidence]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the image and each cue's map as a PNG. Only an earlier such picture is replaced."""
+        if Path(path).exists() and not may_replace(Path(path)):
+            raise InputError(f"This would overwrite {path}; name another file.")
+        with replacing(Path(path)) as partial:
+            partial.write_bytes(self._repr_png_())
+
+    def _repr_png_(self) -> bytes:
+        import matplotlib.style
+
+        # Neither the user's style nor ours may leak into the other's figures.
+        with matplotlib.style.context(["default", STYLE]):
+            return _drawn(self)
+
+
+def _drawn(explanation: Explanation) -> bytes:
     """Return a PNG of the image and each cue's map. Maps of one kind share a scale."""
+    from matplotlib.figure import Figure
+
     rgb, cues = explanation.rgb, explanation.cues
     rows = math.ceil((len(cues) + 1) / _MOST_COLUMNS)
     columns = math.ceil((len(cues) + 1) / rows)
