@@ -137,8 +137,10 @@ class StepBuilder:
             raise InputError(f"{where} ends a chain of more than {_LONGEST_CHAIN} steps.")
         if name not in self.built:
             self._open.append(name)
-            self.built[name] = self.build(self._named[name], f"steps.{name}")
-            self._open.pop()
+            try:
+                self.built[name] = self.build(self._named[name], f"steps.{name}")
+            finally:
+                self._open.pop()
         return self.built[name]
 
     def _inputs(self, value: Any, role: type[Step], where: str) -> Any:
