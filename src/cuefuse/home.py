@@ -5,3 +5,4 @@ from pathlib import Path
 _PACKAGE = Path(__file__).parent
 #: Holds `config/` and `workflow/`: the package when installed from a wheel, else the checkout.
 HOME = _PACKAGE if (_PACKAGE / "workflow").is_dir() else _PACKAGE.parents[1]
+PRESETS = ("auto", "fast", "accurate", "texture", "pretrained", "deep")

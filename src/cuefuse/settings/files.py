@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,10 @@ from cuefuse.settings.sources import images_name
 # These describe the whole run, so one data set cannot have its own.
 _RUN_KEYS = {"name", "extends", "images", "data", "datasets", "per_dataset"}
 _RUN_KEYS |= {"tables", "figures", "claims"}
+
+# These name a preset's steps or experiments, or amend its classifier.
+_NAMING_KEYS = ["steps", "classifier", "experiments", "only", "main", "baseline", "compare"]
+_NAMING_KEYS += ["claims", "tables", "figures"]
 
 _LONGEST_PATH = 4096
 _DEFAULT = HOME / "config" / "config.yaml"
@@ -54,7 +59,7 @@ def load_settings(
 ) -> Settings:
     """Complete and check a config, which came from `files` and the command line."""
     merged = _completed(dict(config), _folder(files), preset)
-    for key in ("images", "data", "w2c"):
+    for key in ("images", "corrections", "data", "w2c"):
         if merged.get(key) is not None and (key, merged[key]) != ("w2c", "auto"):
             merged[key] = str(_located(str(merged[key]), launched_in))
     if isinstance(merged.get("table"), dict) and merged["table"].get("folder"):
@@ -90,7 +95,9 @@ def defines_experiments(config: Config) -> bool:
     """Tell a config with experiments of its own from one that only amends others'."""
     experiments = config.get("experiments")
     entries = experiments.values() if isinstance(experiments, Mapping) else ()
-    return any(isinstance(entry, Mapping) and "channels" in entry for entry in entries)
+    return any(
+        isinstance(entry, Mapping) and {"channels", "among"} & entry.keys() for entry in entries
+    )
 
 
 def _completed(given: Config, folder: Path, preset: str | None) -> Config:
@@ -99,11 +106,25 @@ def _completed(given: Config, folder: Path, preset: str | None) -> Config:
     if is_complete:
         return merged
     if preset and not defines_experiments(merged):
+        if preset == "auto":
+            preset = _default_preset(merged)
         return amend(_extended({"extends": preset}, folder, ())[0], merged)
     default = read_config(_DEFAULT)
     if defines_experiments(merged):
         del default["experiments"], default["main"]
     return amend(default, merged)
+
+
+def _default_preset(config: Config) -> str:
+    """Return `auto`, but `accurate` for settings that rely on its being the default."""
+    auto, accurate = (_extended({"extends": n}, Path(), ())[0] for n in ("auto", "accurate"))
+    for section in ("steps", "experiments"):
+        entries = config[section] if isinstance(config.get(section), Mapping) else {}
+        amended = {n for n, e in entries.items() if isinstance(e, Mapping) and "type" not in e}
+        named = re.findall(r"\w+", str([config.get("only"), config.get("main")]))
+        if (auto[section].keys() - accurate[section].keys()) & {*amended, *named}:
+            return "auto"
+    return "accurate" if any(map(config.get, _NAMING_KEYS)) else "auto"
 
 
 def _extended(config: Config, folder: Path, below: tuple[Path, ...]) -> tuple[Config, bool]:

@@ -1,0 +1,44 @@
+# Every preset against a frozen DINOv2 with a linear probe, on the same splits. Needs the extra `deep`.
+#
+#   snakemake --cores 2 --configfile config/probe.yaml --config data=DIR
+
+extends: [fast, deep, auto]
+datasets: [soccer, flower17, scene15, butterflies, eurosat, kth_tips, voc2007]
+only: [fast, accurate, texture, probe, float_probe, deep, pretrained, auto]
+main: auto
+
+# To save time, PyTorch does not describe VOC, and 15 Scenes has one split with 60 test images a class.
+per_dataset:
+  scene15: {splits: 1, split: {train: 100, test: 60}}
+
+experiments:
+  fast: {image_size: 256}
+  probe:
+    channels: [whole_image]
+    classifier: &probe {type: logistic, root: false, l1_ratio: 0.01, strengths: [0.03, 0.01, 0.003]}
+  float_probe:
+    channels: [pretrained]
+    classifier: *probe
+    datasets: &small [soccer, flower17, scene15, butterflies, eurosat, kth_tips]
+  deep: {datasets: *small}
+
+baseline: probe
+compare:
+  - [auto, deep]
+  - [auto, pretrained]
+  - [texture, fast]
+  - [texture, accurate]
+
+tables:
+  presets:
+    title: The presets against a linear probe
+    sizes: false
+    rows:
+      - {experiment: fast}
+      - {experiment: accurate}
+      - {experiment: texture}
+      - {experiment: probe, label: "probe, 8 bits"}
+      - {experiment: float_probe, label: "probe, floats"}
+      - {experiment: deep}
+      - {experiment: pretrained}
+      - {experiment: auto}
