@@ -10,7 +10,7 @@ from PIL import Image, ImageCms, ImageOps
 from cuefuse.core.errors import InputError
 from cuefuse.datasets.images import UnreadableImageError, WorkingSize, load_image
 from cuefuse.datasets.intensity import FIRST_RELEASE, PixelRule
-from cuefuse.model.trained import _several
+from cuefuse.model.trained import several
 
 AS_IS = WorkingSize(4096, enlarge=False)
 BLOCKS = np.array([[(200, 30, 30), (30, 160, 60)], [(20, 40, 220), (250, 250, 250)]], np.uint8)
@@ -169,12 +169,12 @@ def test_whatever_holds_a_picture_in_memory(tmp_path):
     palette.save(tmp_path / "a.png")
     content = (tmp_path / "a.png").read_bytes()
     for source in (palette, content, io.BytesIO(content), PICTURE.transpose(2, 0, 1)):
-        (one,) = _several([source] if isinstance(source, np.ndarray) else source)
+        (one,) = several([source] if isinstance(source, np.ndarray) else source)
         assert_array_equal(load_image(one, AS_IS), PICTURE)
-    assert _several(PICTURE.tolist()) == [PICTURE.tolist()]
-    assert len(_several(np.zeros((5, 9, 9)))) == 5
+    assert several(PICTURE.tolist()) == [PICTURE.tolist()]
+    assert len(several(np.zeros((5, 9, 9)))) == 5
     with pytest.raises(ValueError, match="one colour image or several grey"):
-        _several(PICTURE.transpose(2, 0, 1))
+        several(PICTURE.transpose(2, 0, 1))
 
 
 @pytest.mark.parametrize("rule", [PixelRule(), FIRST_RELEASE])

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import json
 import secrets
+import shutil
 import zipfile
 import zlib
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
@@ -69,14 +70,30 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
-def write_arrays(path: Path, groups: Iterable[tuple[str, Blocks]]) -> None:
-    """Write groups of arrays to an npz file as `group/name`, one at a time. "" is the top."""
-    with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
-        for group, arrays in itertools.chain([("", {"format": np.array(FORMAT_VERSION)})], groups):
-            for name, array in arrays.items():
-                # Members opened by name carry a fixed date, so equal arrays give equal files.
-                with archive.open(f"{group}/{name}.npy".lstrip("/"), "w", force_zip64=True) as file:
-                    _write_array(file, array)
+def write_arrays(
+    path: Path, groups: Iterable[tuple[str, Blocks]], after: Path | None = None
+) -> None:
+    """Write groups of arrays to an npz file as `group/name`, one at a time. "" is the top.
+
+    The file starts as a copy of `after`, if that is given.
+    """
+    with replacing(path) as partial:
+        if after:
+            shutil.copyfile(after, partial)
+        else:
+            groups = itertools.chain([("", {"format": np.array(FORMAT_VERSION)})], groups)
+        with zipfile.ZipFile(partial, "a" if after else "w") as archive:
+            for group, arrays in groups:
+                for name, array in arrays.items():
+                    _write_member(archive, f"{group}/{name}.npy".lstrip("/"), array)
+
+
+def _write_member(
+    archive: zipfile.ZipFile, name: str, array: np.ndarray | list[np.ndarray]
+) -> None:
+    # Members opened by name carry a fixed date, so equal arrays give equal files.
+    with archive.open(name, "w", force_zip64=True) as file:
+        _write_array(file, array)
 
 
 def _write_array(file: IO[bytes], array: np.ndarray | list[np.ndarray]) -> None:

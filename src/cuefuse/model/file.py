@@ -7,8 +7,9 @@ import sys
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field, ValidationError
@@ -22,8 +23,10 @@ from cuefuse.core.validation import Section
 from cuefuse.datasets.images import WorkingSize
 from cuefuse.datasets.intensity import FIRST_RELEASE, PixelRule
 from cuefuse.keypoints.samplers import Grid
+from cuefuse.model.neighbours import Store
+from cuefuse.model.origin import Origin
 from cuefuse.model.predictor import Predictor
-from cuefuse.model.states import check_states
+from cuefuse.model.states import check_records, check_states
 from cuefuse.settings.registry import as_settings, check_module, from_settings
 from cuefuse.settings.schema import Side
 
@@ -67,15 +70,56 @@ def write_model(path: Path, predictor: Predictor) -> None:
     }
     groups = {"model": {"about": np.array(json.dumps(about))}, "calibration": predictor.calibration}
     groups |= {step.key: predictor.states.get(step.key, {}) for step in steps}
-    write_arrays(path, groups.items())
+    groups["store"] = predictor.store.state if predictor.store else {}
+    groups["seen"] = {} if predictor.seen is None else {"hashes": predictor.seen}
+    write_arrays(path, [*groups.items(), *_origin_group(predictor.origin)])
+
+
+def copy_model(source: Path, target: Path, origin: Origin) -> None:
+    """Add its origin to a model that a job exported, before the run's scores were known."""
+    write_arrays(target, _origin_group(origin), after=source)
+
+
+def _origin_group(origin: Origin | None) -> list[tuple[str, State]]:
+    if origin is None:
+        return []
+    # As UTF-8, in which thousands of paths take a quarter of the room.
+    return [("origin", {"json": np.frombuffer(json.dumps(origin.model_dump()).encode(), np.uint8)})]
+
+
+class Summary(NamedTuple):
+    """What a model's file says of itself."""
+
+    format: int
+    classes: list[str]
+    multilabel: bool
+    #: The names of its steps, and the modules that opening it imports for steps of its own.
+    steps: list[str]
+    modules: list[str]
+    origin: Origin | None
 
 
 def read_model(path: Path) -> Predictor:
+    with _opened(path) as groups:
+        return _predictor(groups, path)
+
+
+def read_summary(path: Path) -> Summary:
+    """Build no step, and so import nothing that the file names."""
+    with _opened(path) as groups:
+        about = _about(groups)
+        names = list(dict.fromkeys(place.name for place in about.steps if place.name))
+        facts = about.classes, about.multilabel, names, _modules(about), _origin(groups)
+        return Summary(int(groups["format"][""]), *facts)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[dict[str, State]]:
     try:
         if path.exists() and not path.is_file():
             raise InputError("it is not an ordinary file.")
         with path.open("rb") as file:
-            return _predictor(_groups(zipfile.ZipFile(file), path), path)
+            yield _groups(zipfile.ZipFile(file), path)
     except ValidationError as error:
         fault = error.errors()[0]
         cause = for_terminal(f"its {'.'.join(map(str, fault['loc']))}: {fault['msg']}")
@@ -118,15 +162,28 @@ def _array(content: bytes) -> np.ndarray:
     return array
 
 
+def _about(groups: dict[str, State]) -> _About:
+    return _About.model_validate(json.loads(groups["model"]["about"].item()))
+
+
+def _origin(groups: dict[str, State]) -> Origin | None:
+    stored = groups["origin"]
+    return Origin.model_validate(json.loads(stored["json"].tobytes())) if stored else None
+
+
+def _modules(about: _About) -> list[str]:
+    kinds = (each["type"] for each in _step_settings(about.classifier))
+    return sorted({kind.partition(":")[0] for kind in kinds if ":" in kind})
+
+
 def _predictor(groups: dict[str, State], path: Path) -> Predictor:
-    about = _About.model_validate(json.loads(groups["model"]["about"].item()))
+    about = _about(groups)
     settings = list(_step_settings(about.classifier))
     if len(settings) > MAX_STEPS:
         raise InputError(f"it has more than the limit of {MAX_STEPS:,} steps.")
-    modules = {each["type"].partition(":")[0] for each in settings if ":" in each["type"]}
-    for module in sorted(modules):
+    for module in _modules(about):
         check_module(module)
-    for module in sorted(modules):
+    for module in _modules(about):
         logger.warning(
             "cuefuse: %s has a step of its own, and imports the module %a.", path, module
         )
@@ -145,7 +202,10 @@ def _predictor(groups: dict[str, State], path: Path) -> Predictor:
     check_states(steps, states, groups["calibration"], len(about.classes))
     names = {key: place.name for key, place in places.items() if place.name}
     facts = about.classes, about.multilabel, size, names, about.pixels
-    return Predictor(classifier, states, groups["calibration"], *facts)
+    check_records(groups["store"], groups["seen"], classifier, len(about.classes))
+    store = Store(**groups["store"]) if groups["store"] else None
+    records = store, groups["seen"].get("hashes"), _origin(groups)
+    return Predictor(classifier, states, groups["calibration"], *facts, *records)
 
 
 def _step_settings(value: Any) -> Iterator[dict[str, Any]]:

@@ -1,12 +1,13 @@
 """Fitted steps, replayed on new images."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from cuefuse.classifiers.calibration import calibrate, probabilities
+from cuefuse.core.errors import InputError
 from cuefuse.core.picture import Picture
 from cuefuse.core.roles import (
     Classifier,
@@ -22,6 +23,8 @@ from cuefuse.core.training import Batch, Training
 from cuefuse.core.words import WordLists
 from cuefuse.datasets.images import ORDINARY, ImageLike, WorkingSize, load_image
 from cuefuse.datasets.intensity import PixelRule
+from cuefuse.model.neighbours import Store, has_vectors
+from cuefuse.model.origin import Origin
 
 #: One image's words and vectors, by their step's key.
 Encoded = dict[str, Any]
@@ -39,6 +42,10 @@ class Predictor:
     size: WorkingSize
     step_names: Mapping[str, str]
     pixels: PixelRule = field(default_factory=PixelRule)
+    #: Released models have none of these. `seen` holds the training images' hashes, as uint64.
+    store: Store | None = None
+    seen: np.ndarray | None = None
+    origin: Origin | None = None
 
     @classmethod
     def fit(
@@ -59,6 +66,20 @@ class Predictor:
         states = {**loaded_states([best]), **learned_states(best, training), **stored}
         calibration = calibrate(best.cross_validate(training), labels)
         return cls(best, states, calibration, classes, labels.multilabel, size, step_names, pixels)
+
+    def remembering(self, training: Training, images: Sequence[str]) -> "Predictor":
+        """Add what is kept of the training images, given their ids without the mirror images'."""
+        is_comparable = has_vectors(self.classifier)
+        store = Store.fit(self.classifier, training, images) if is_comparable else None
+        return replace(self, store=store, seen=hashes_as_numbers(images))
+
+    def required_store(self) -> Store:
+        if self.store is None:
+            raise InputError(
+                "This model keeps no record of its training images, as those of earlier releases "
+                "do not. Train it again."
+            )
+        return self.store
 
     def open(self, source: ImageLike, is_new: bool = True) -> ImageContext:
         rgb = load_image(source, self.size, self.pixels, is_new)
@@ -83,3 +104,7 @@ class Predictor:
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         return probabilities(self.calibration, scores, self.multilabel)
+
+
+def hashes_as_numbers(images: Sequence[str]) -> np.ndarray:
+    return np.array([int(image, 16) for image in images], np.uint64)

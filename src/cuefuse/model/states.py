@@ -11,13 +11,14 @@ from cuefuse.classifiers.svm import Svm
 from cuefuse.compression.steps import MergedBins, Projection
 from cuefuse.compression.words import MergedWords
 from cuefuse.core.errors import InputError
-from cuefuse.core.roles import Channel, Cue
+from cuefuse.core.roles import Channel, Classifier, Cue
 from cuefuse.core.step import State, Step
 from cuefuse.cues.colour_names import ColourNames
 from cuefuse.cues.tokens import Network
 from cuefuse.dictionary.kmeans import KMeans
 from cuefuse.dictionary.mixture import Gmm
 from cuefuse.encoding.attention import Attention
+from cuefuse.model.neighbours import LENGTH
 from cuefuse.settings.registry import STEP_TYPES, type_name
 
 MAX_LENGTH, MAX_DIMENSION = 10_000_000, 10_000
@@ -38,6 +39,19 @@ def check_states(
         if isinstance(step, Cue) and step.dimension > MAX_DIMENSION:
             raise InputError(f"its descriptors pass the limit of {MAX_DIMENSION:,} values.")
         _check(type_name(step), states[step.key], _expected(step, states[step.key], n_classes))
+
+
+def check_records(store: State, seen: State, classifier: Classifier, n_classes: int) -> None:
+    """Check what a model keeps of its training images, if anything."""
+    if seen:
+        _check("record of images", seen, {"hashes": ((np.size(seen.get("hashes", 0)),), np.uint64)})
+    if store:
+        count = len(store["images"])
+        channels = (step for step in classifier.inputs if isinstance(step, Channel))
+        length = min(LENGTH, sum(channel.length_for(n_classes) for channel in channels))
+        expected: Expected = {"vectors": ((max(count, 1), length), np.int8)}
+        expected |= {"labels": ((count, n_classes), bool), "held_out": ((count,), None)}
+        _check("store", store, expected)
 
 
 def _check(owner: str, state: State, expected: Expected) -> None:

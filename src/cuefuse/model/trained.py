@@ -2,26 +2,37 @@
 
 import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL.Image import Image
 
 from cuefuse.core.errors import InputError, unknown
+from cuefuse.core.training import Batch
 from cuefuse.datasets.images import ImageLike
 from cuefuse.model.explain import explain
 from cuefuse.model.explanation import Explanation
 from cuefuse.model.file import read_model, write_model
+from cuefuse.model.neighbours import LENGTH, embedded
 from cuefuse.model.predictor import Predictor
 
 IMAGES_AT_ONCE = 64
 
 
+class Neighbour(NamedTuple):
+    """A training image, where it was then. `label` is a list if the model is multi-label."""
+
+    path: str
+    label: str | list[str]
+    #: 1 less the dot product of the two images' `embed`.
+    distance: float
+
+
 class Model:
-    """A classifier of images. Get one from `Model.load`.
+    """A classifier of images. Get one from `train` or `Model.load`.
 
     Attributes
     ----------
@@ -45,12 +56,8 @@ class Model:
 
     def decision_function(self, images: ImageLike | Iterable[ImageLike]) -> np.ndarray:
         """Return (images, classes) scores, as in the workflow's `predictions.parquet`."""
-        predictor = self._predictor
-        waiting = (predictor.encode(predictor.open(source)) for source in _several(images))
-        scores = [np.empty((0, len(self.classes)))]
-        while encoded := list(itertools.islice(waiting, IMAGES_AT_ONCE)):
-            scores.append(predictor.scores(encoded))
-        return np.concatenate(scores)
+        scores = (batch.output(self._predictor.classifier) for batch in self._batches(images))
+        return np.concatenate([np.empty((0, len(self.classes))), *scores])
 
     def predict_proba(self, images: ImageLike | Iterable[ImageLike]) -> np.ndarray:
         """Return (images, classes) probabilities, calibrated on held-out training images."""
@@ -69,8 +76,35 @@ class Model:
             raise unknown("class", label, self.classes)
         return explain(self._predictor, image, label)
 
+    def embed(self, images: ImageLike | Iterable[ImageLike]) -> np.ndarray:
+        """Return (images, at most 2048) float32 unit vectors, whose dot products are likeness."""
+        classifier = self._predictor.classifier
+        length = min(LENGTH, classifier.length_for(len(self.classes)))
+        vectors = [embedded(classifier, batch) for batch in self._batches(images)]
+        return np.concatenate(vectors) if vectors else np.empty((0, length), np.float32)
 
-def _several(images: Any) -> Iterable[ImageLike]:
+    def similar(self, image: ImageLike, k: int = 5) -> list[Neighbour]:
+        """Return the `k` most alike of the training images that the model keeps, nearest first."""
+        if not isinstance(k, int | np.integer) or k < 1:
+            raise InputError(f"k must be a whole number from 1 up, not {k!r}.")
+        store, origin = self._predictor.required_store(), self._predictor.origin
+        (distances,) = store.distances(self.embed(iter([image])))
+
+        def neighbour(row: int) -> Neighbour:
+            labels = [self.classes[index] for index in np.flatnonzero(store.labels[row])]
+            path = origin.paths.get(store.images[row], "") if origin else ""
+            return Neighbour(path, labels if self.multilabel else labels[0], float(distances[row]))
+
+        return list(map(neighbour, np.argsort(distances, kind="stable")[:k]))
+
+    def _batches(self, images: ImageLike | Iterable[ImageLike]) -> Iterator[Batch]:
+        predictor = self._predictor
+        waiting = (predictor.encode(predictor.open(source)) for source in several(images))
+        while encoded := list(itertools.islice(waiting, IMAGES_AT_ONCE)):
+            yield predictor.batch(encoded)
+
+
+def several(images: Any) -> Iterable[ImageLike]:
     """A lone path or picture is one image. A stack of grey pictures is wider than 4 values."""
     if isinstance(images, str | bytes | bytearray | memoryview | Image) or hasattr(images, "read"):
         return [images]

@@ -1,0 +1,119 @@
+"""A bounded store of training images' vectors, for finding similar images and strangers."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cuefuse.classifiers.kernels import vectors_of
+from cuefuse.core.errors import InputError
+from cuefuse.core.roles import Channel, Classifier
+from cuefuse.core.step import State
+from cuefuse.core.training import Batch, Training
+
+#: At a byte a value, a store takes at most 4 MB.
+LENGTH, MOST_IMAGES = 2048, 2000
+_NEAREST, _ROWS = 3, 256
+
+
+def has_vectors(classifier: Classifier) -> bool:
+    return any(isinstance(step, Channel) for step in classifier.inputs)
+
+
+def embedded(classifier: Classifier, batch: Batch) -> np.ndarray:
+    """Return float32 unit vectors: the channels as the classifier weighs them, projected."""
+    if not has_vectors(classifier):
+        raise InputError("The model's classifier reads no vectors, so images cannot be compared.")
+    steps = [vectors_of(step) for step in classifier.inputs if isinstance(step, Channel)]
+    weights = batch.state(classifier).get("weights", ())
+    weights = weights if np.shape(weights) == (len(steps),) else np.ones(len(steps))
+    parts = []
+    for step, weight in zip(steps, np.sqrt(weights).tolist(), strict=True):
+        vectors = batch.output(step)
+        # Under roots, histograms are compared by the Hellinger distance.
+        parts.append(weight * _unit(vectors if step.signed else np.sqrt(np.abs(vectors))))  # type: ignore[attr-defined]
+    return _unit(projected(np.hstack(parts, dtype=np.float32)))
+
+
+def projected(vectors: np.ndarray) -> np.ndarray:
+    """Fold long vectors to `LENGTH` values under random signs, as a count sketch does.
+
+    Dot products keep their mean, and gain a deviation of about 1 / sqrt(LENGTH). The signs come
+    from a hash, which no release of NumPy changes.
+    """
+    if (length := vectors.shape[1]) <= LENGTH:
+        return vectors
+    bits = np.frombuffer(hashlib.shake_128(b"cuefuse").digest(length), np.uint8) & 1
+    signed = np.pad(np.where(bits, vectors, -vectors), ((0, 0), (0, -length % LENGTH)))
+    return signed.reshape(len(vectors), -1, LENGTH).sum(axis=1)
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+
+
+@dataclass(frozen=True)
+class Store:
+    #: (images, values) int8, each image's id, and its (images, classes) labels.
+    vectors: np.ndarray
+    images: np.ndarray
+    labels: np.ndarray
+    #: The sorted novelty of training images, each with its own group held out of the store.
+    held_out: np.ndarray
+
+    @classmethod
+    def fit(cls, classifier: Classifier, training: Training, images: Sequence[str]) -> "Store":
+        """`images` are the ids of the first rows of `training`, whose order is a random one."""
+
+        def vectors(rows: np.ndarray) -> np.ndarray:
+            blocks = np.array_split(rows, math.ceil(len(rows) / _ROWS))
+            batches = (Batch(training.shared(block), training.state) for block in blocks)
+            return np.concatenate([embedded(classifier, batch) for batch in batches])
+
+        kept = _evenly_by_class(training.labels.indices[: len(images)])
+        stored = vectors(kept)
+        in_bytes = np.rint(127 * stored / np.abs(stored).max(axis=1, keepdims=True, initial=1e-9))
+        in_bytes = in_bytes.astype(np.int8)
+        tried = np.arange(min(len(images), MOST_IMAGES))
+        queries = stored if np.array_equal(kept, tried) else vectors(tried)
+        distances = 1 - queries @ _unit(in_bytes.astype(np.float32)).T
+        distances[training.groups[tried, None] == training.groups[kept]] = np.inf
+        held_out = np.sort(_mean_of_nearest(distances))
+        return cls(in_bytes, np.array(images)[kept], training.labels.positive[kept], held_out)
+
+    @property
+    def state(self) -> State:
+        return {name: getattr(self, name) for name in ("vectors", "images", "labels", "held_out")}
+
+    @cached_property
+    def _directions(self) -> np.ndarray:
+        return _unit(self.vectors.astype(np.float32))
+
+    def distances(self, vectors: np.ndarray) -> np.ndarray:
+        """Return 1 less the cosine of each of `embedded`'s vectors with each stored one."""
+        return np.maximum(1 - vectors @ self._directions.T, 0)
+
+    def novelty(self, vectors: np.ndarray) -> np.ndarray:
+        return _mean_of_nearest(self.distances(vectors))
+
+    def threshold(self, rate: float) -> float:
+        """Return the novelty that about `rate` of the known classes' new images exceed."""
+        n_images = len(self.held_out)
+        # A new image is equally likely to fall into each of the gaps that the others leave.
+        exceeded = 1 - np.arange(1, n_images + 1) / (n_images + 1)
+        return float(np.interp(-rate, -exceeded, self.held_out)) if rate else np.inf
+
+
+def _evenly_by_class(classes: np.ndarray) -> np.ndarray:
+    """Return up to `MOST_IMAGES` rows, taking each class's next in turn."""
+    order = np.argsort(classes, kind="stable")
+    turns = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
+    return np.sort(order[np.argsort(turns, kind="stable")[:MOST_IMAGES]])
+
+
+def _mean_of_nearest(distances: np.ndarray) -> np.ndarray:
+    nearest = np.ma.masked_invalid(np.sort(distances, axis=1)[:, :_NEAREST])
+    return nearest.mean(axis=1).filled(1)
