@@ -49,7 +49,11 @@ class _Tree:
 
 
 def read_folders(
-    root: Path, exclude: Sequence[str] = (), class_depth: int | None = None, case: str = "refuse"
+    root: Path,
+    exclude: Sequence[str] = (),
+    class_depth: int | None = None,
+    case: str = "refuse",
+    is_split: bool = True,
 ) -> Listing:
     """Read `class/.../photo`, with `train`, `val` and `test` above the classes or inside them."""
     search = PhotoSearch()
@@ -86,7 +90,7 @@ def read_folders(
             * bool(loose),
             f"These class folders hold no images:{listing(empty)}" * bool(empty),
         )
-        .split_into(parts)
+        .split_into(parts * is_split)
     )
 
 

@@ -16,7 +16,7 @@ from cuefuse.datasets.photos import exclusion_note, is_excluded
 
 
 def read_label_table(
-    file: Path, settings: LabelTableSettings, exclude: Sequence[str] = ()
+    file: Path, settings: LabelTableSettings, exclude: Sequence[str] = (), is_split: bool = True
 ) -> Listing:
     root = Path(settings.folder) if settings.folder else file.parent
     locator, is_coco = Locator(root), file.suffix.lower() == ".json"
@@ -28,15 +28,15 @@ def read_label_table(
         _refuse_joined_labels(entries, file, settings)
     if not entries:
         raise InputError(f"{file} has no rows below its headings.")
-    _refuse(file, "have no path", [f"row {e.row}" for e in entries if not e.path])
+    refuse_rows(file, "have no path", [f"row {e.row}" for e in entries if not e.path])
     every = entries
     entries = [e for e in entries if not is_excluded(e.path.replace("\\", "/"), exclude)]
     entries, sought = _located(_one_spelling(entries, file, settings), locator, file)
     if not settings.multilabel:
-        _refuse(file, "have no label", _rows([entry for entry in entries if not entry.labels]))
+        refuse_rows(file, "have no label", _rows([entry for entry in entries if not entry.labels]))
     if any(entry.part for entry in entries):
         odd = [f"row {e.row}: '{e.part}'" for e in entries if e.part not in PART_NAMES]
-        _refuse(file, "have a split other than train, val or test", odd)
+        refuse_rows(file, "have a split other than train, val or test", odd)
 
     entries = [entry._replace(group=gist(entry.group)) for entry in entries]
     photos = _one_entry_a_photo(entries, root, file, settings)
@@ -58,14 +58,15 @@ def read_label_table(
         exclusion_note(len(every) - len(entries), exclude),
         left_out * bool(unlisted),
     )
-    return found.noting(*notes).split_into([PART_NAMES.get(p.part, "train") for p in photos])
+    parts = [PART_NAMES.get(photo.part, "train") for photo in photos]
+    return found.noting(*notes).split_into(parts * is_split)
 
 
 def _located(entries: list[Entry], locator: Locator, file: Path) -> tuple[list[Entry], str]:
     """Give each entry its photo's path, with a note if any had to be sought."""
     found = {path: locator.candidates(path) for path in {entry.path for entry in entries}}
     missing = [entry for entry in entries if not found[entry.path]]
-    _refuse(
+    refuse_rows(
         file,
         f"name no file in {locator.root} (table.folder sets where paths start)",
         _rows(missing),
@@ -74,7 +75,7 @@ def _located(entries: list[Entry], locator: Locator, file: Path) -> tuple[list[E
     uses = Counter(photo for photos in found.values() for photo in photos)
     unclear = [e for e in sought if len(found[e.path]) > 1 or uses[found[e.path][0]] > 1]
     meanings = [f"row {e.row}: {e.path} may be {' or '.join(found[e.path][:3])}" for e in unclear]
-    _refuse(file, "name no file as written, and do not tell the photos apart", meanings)
+    refuse_rows(file, "name no file as written, and do not tell the photos apart", meanings)
     examples = listing([f"{e.path} as {found[e.path][0]}" for e in sought], 3)
     note = f"{len(sought)} rows name no file as written, and were found by name:{examples}"
     return [entry._replace(path=found[entry.path][0]) for entry in entries], note * bool(sought)
@@ -101,7 +102,7 @@ def _refuse_joined_labels(entries: list[Entry], file: Path, settings: LabelTable
             else "table.multilabel to true, or to false if not"
         )
         odd = [f"row {e.row}: {name}" for e in entries for name in e.labels if name in joined]
-        _refuse(file, f"seem to hold several labels in one (set {remedy})", odd)
+        refuse_rows(file, f"seem to hold several labels in one (set {remedy})", odd)
 
 
 def _one_spelling(entries: list[Entry], file: Path, settings: LabelTableSettings) -> list[Entry]:
@@ -114,7 +115,9 @@ def _one_spelling(entries: list[Entry], file: Path, settings: LabelTableSettings
         for label in entry.labels
         if label != usual[label] and settings.case == "refuse"
     ]
-    _refuse(file, "differ from a label only in letter case or a stray mark (see table.case)", odd)
+    refuse_rows(
+        file, "differ from a label only in letter case or a stray mark (see table.case)", odd
+    )
     return [e._replace(labels=tuple(usual[name] for name in e.labels)) for e in entries]
 
 
@@ -130,7 +133,9 @@ def _one_entry_a_photo(
         rules["labels"] = "another label (set table.multilabel if photos may have several)"
     for field, fault in rules.items():
         clashes = [rows for rows in by_photo.values() if len({getattr(e, field) for e in rows}) > 1]
-        _refuse(file, f"repeat a photo with {fault}", _rows([e for rows in clashes for e in rows]))
+        refuse_rows(
+            file, f"repeat a photo with {fault}", _rows([e for rows in clashes for e in rows])
+        )
     return [
         rows[0]._replace(labels=tuple(label for entry in rows for label in entry.labels))
         for _, rows in sorted(by_photo.items(), key=lambda item: Path(item[0]))
@@ -141,6 +146,6 @@ def _rows(entries: list[Entry]) -> list[str]:
     return [f"row {entry.row}: {entry.path}" for entry in entries]
 
 
-def _refuse(file: Path, fault: str, rows: list[str]) -> None:
+def refuse_rows(file: Path, fault: str, rows: list[str]) -> None:
     if rows:
         raise InputError(f"{file}: these rows {fault}:{listing(rows, 20)}")

@@ -53,6 +53,7 @@ def build_manifest(
     min_class_size: int = 1,
     pixels: PixelSettings | None = None,
     group_near_copies: bool = True,
+    min_classes: int = 2,
 ) -> Manifest:
     """Check a listing's images. `known` holds facts by absolute path, and is brought up to date."""
     files, choice = [str(found.root / path) for path in found.paths], pixels or PixelSettings()
@@ -72,10 +73,10 @@ def build_manifest(
     if skipped:
         notes.append(f"Skipped {len(skipped)} unreadable images:{listing(skipped, 5)}")
     found, facts = found.keeping(keep), [f for f, kept in zip(facts, keep, strict=True) if kept]
-    if len(found.classes) < 2:
+    if len(found.classes) < min_classes:
         raise InputError(
             f"{found.root} has {len(found.classes)} class with images ({', '.join(found.classes)}),"
-            " and at least 2 are needed."
+            f" and at least {min_classes} are needed."
         )
     if flat := [path for path, fact in zip(found.paths, facts, strict=True) if fact.flat]:
         notes.append(f"{len(flat)} images are one flat colour; they are kept:{listing(flat, 5)}")

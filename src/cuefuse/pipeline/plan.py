@@ -9,6 +9,7 @@ import numpy as np
 
 from cuefuse.core.roles import dictionaries
 from cuefuse.core.storage import digest, write_arrays
+from cuefuse.datasets.corrections import correct
 from cuefuse.datasets.listing import TEST, TRAIN, UNUSED
 from cuefuse.datasets.manifest import build_manifest
 from cuefuse.datasets.overview import overview
@@ -51,6 +52,12 @@ def plan_dataset(
     roles = last.kept_roles(roles, manifest, settings) if last else roles
     rule = manifest.pixel_rule(settings.pixels, roles[0] == TRAIN)
     rule = last.kept_rule(rule) if last else rule
+    # Samples and shards come from the images as listed, so that corrections describe none again.
+    listed, files, corrections = ImageTable.of(manifest, roles), manifest.files, dict[str, str]()
+    if settings.corrections:
+        file, separator = Path(settings.corrections), settings.table.separator
+        manifest, kept, corrections = correct(manifest, file, separator)
+        roles = roles[:, kept]
     notes = [overview(manifest, roles, rule)] if found.status == "own" else []
     notes += [*manifest.listing.notes, *split_notes(manifest, roles)]
     notes += [experiment.note for experiment in experiments if experiment.note]
@@ -60,14 +67,15 @@ def plan_dataset(
     everything = experiments if settings.only is None else every_experiment(settings, name)
     most = max((d.images for e in everything for d in dictionaries(e.classifier)), default=0)
     splits, split_plans = _splits(table, settings), []
-    for split in splits:
-        pool = (pools.get(split.name) or sorted(set(map(content_hash, split.train))))[:most]
+    as_listed = _splits(listed, settings) if corrections else splits
+    for split, first in zip(splits, as_listed, strict=True):
+        pool = (pools.get(split.name) or sorted(set(map(content_hash, first.train))))[:most]
         split_plans.append(
             SplitPlan(split.name, split.key, len(split.train), len(split.test), pool)
         )
-    images = sorted({image for split in splits for image in split.train + split.test})
+    images = sorted({image for split in as_listed for image in split.train + split.test})
 
-    shapes = list(zip(table.widths, table.heights, strict=True))
+    shapes = list(zip(listed.widths, listed.heights, strict=True))
     pixels = {
         size_key(size): sum(math.prod(size.of(*shape)) for shape in shapes) / len(shapes)
         for size in {experiment.size for experiment in experiments}
@@ -78,14 +86,14 @@ def plan_dataset(
         division.add(experiment, pixels[size_key(experiment.size)], step_keys)
     shards = shards_of(images, division.shard_counts)
     sweeps, labels = sweeps_and_labels(everything + experiments)
-    frozen = last.dictionaries(experiments, split_plans, set(table.hashes)) if last else {}
+    frozen = last.dictionaries(experiments, split_plans, set(listed.hashes)) if last else {}
 
     main = next((e for e in experiments if e.name == settings.main), experiments[-1]).name
     is_standard = settings.score_on == "test" and (found.given is not None or not settings.split)
     facts = found.status, is_standard, notes, manifest.skipped, manifest.duplicates
     plan = DatasetPlan(
         name=name,
-        description=Description(str(found.root), *facts),
+        description=Description(str(found.root), *facts, corrections),
         manifest_key=table.key,
         images_key=digest(images),
         n_images=len(images),
@@ -106,13 +114,13 @@ def plan_dataset(
         shards=list(shards),
         frozen=sorted(frozen),
         pixel_settings=rule.model_dump(mode="json"),
+        saved=settings.save_model,
     )
     writers: Writers = {inspected: partial(write_inspected, known=known)}
     writers[plan.manifest_path] = table.write
     writers |= {
         plan.split_path(p): split.write for p, split in zip(split_plans, splits, strict=True)
     }
-    files = manifest.files
     for shard, members in shards.items():
         paths = {image: files[content_hash(image)] for image in members}
         writers[plan.shard_path(shard)] = partial(write_shard_list, paths=paths)

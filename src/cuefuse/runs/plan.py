@@ -81,6 +81,8 @@ class Description:
     notes: list[str]
     skipped: list[str]
     duplicates: list[list[str]]
+    #: The label cell of each path that `corrections` names.
+    corrections: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,8 @@ class DatasetPlan:
     frozen: list[str]
     #: See `pixel_rule`.
     pixel_settings: dict[str, Any] = field(default_factory=dict)
+    #: The name of the split whose model is saved.
+    saved: str | None = None
 
     @cached_property
     def pixel_rule(self) -> PixelRule:

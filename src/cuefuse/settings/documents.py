@@ -14,7 +14,7 @@ Config = dict[str, Any]
 MAX_KILOBYTES, MAX_VALUES, MAX_DEPTH = 250, 100_000, 40
 # These hold names and paths, in which `2024_06`, `007`, `1.10` and `no` are no numbers or truths.
 _TEXT_KEYS = {"name", "images", "data", "w2c", "download_from", "exclude", "folder", "sheet"}
-_TEXT_KEYS |= {"path", "label", "group", "split", "separator", "encoding"}
+_TEXT_KEYS |= {"path", "label", "group", "split", "separator", "encoding", "corrections"}
 _TAG = "tag:yaml.org,2002:"
 
 

@@ -46,6 +46,8 @@ def experiments_by_dataset(settings: Settings) -> dict[str, tuple[Settings, list
         raise InputError(f"No experiment is set to run on {', '.join(names)}.")
     if settings.save_model and len(names) > 1:
         raise InputError(f"save_model needs one data set, and datasets names {len(names)}.")
+    if settings.corrections and len(names) > 1:
+        raise InputError(f"corrections needs one data set, and datasets names {len(names)}.")
     return built
 
 

@@ -189,6 +189,9 @@ class Settings(Section):
     extends: Names = Field([], description="Configs that this one amends: names or paths.")
     images: str | None = Field(None, description="Class folders or a label table; else the demo.")
     table: LabelTableSettings = Field(LabelTableSettings(), description="See below.")
+    corrections: str | None = Field(
+        None, description="A table of `path,label` laid over the labels; an empty label drops one."
+    )
     class_depth: PositiveInt | None = Field(
         None, description="How many folders down the classes lie; else the layout tells."
     )
@@ -250,6 +253,10 @@ class Settings(Section):
         "`false` for none, or those that take at most 500 MB each. Only `false` drops a network's. "
         "Results are the same.",
     )
+
+    @property
+    def lists_suspects(self) -> bool:
+        return bool(self.save_model and self.images) and "suspects" not in self.tables
 
     def timed_experiments(self) -> set[str]:
         """Return the experiments whose cost a table or a figure shows."""

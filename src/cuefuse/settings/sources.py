@@ -54,7 +54,7 @@ def list_dataset(name: str, settings: Settings, cache: Path) -> Listing:
 def _as_given(name: str, settings: Settings, cache: Path) -> Listing:
     try:
         if settings.images:
-            return _own_images(Path(settings.images), settings)
+            return own_images(Path(settings.images), settings)
         if name == DEMO:
             return replace(read_folders(_demo_folder(cache)), status="synthetic")
         return read_published(name, Path(settings.data or ""))
@@ -62,14 +62,17 @@ def _as_given(name: str, settings: Settings, cache: Path) -> Listing:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
 
-def _own_images(path: Path, settings: Settings) -> Listing:
+def own_images(path: Path, settings: Settings, is_split: bool = True) -> Listing:
+    """Unless `is_split`, folders and columns that name a split's parts are passed over."""
     if not path.exists():
         raise InputError(f"images: {path} does not exist. Give class folders or a label table.")
     if path.is_dir():
-        found = read_folders(path, settings.exclude, settings.class_depth, settings.table.case)
+        found = read_folders(
+            path, settings.exclude, settings.class_depth, settings.table.case, is_split
+        )
         idle = [f"table.{key}" for key in sorted(settings.table.model_fields_set - {"case"})]
     else:
-        found = read_label_table(path, settings.table, settings.exclude)
+        found = read_label_table(path, settings.table, settings.exclude, is_split)
         idle = ["class_depth"] * bool(settings.class_depth)
     idle += ["datasets"] * bool(settings.datasets)
     is_drawn = found.given is None or (settings.split and settings.split.redraw)
