@@ -106,7 +106,7 @@ def test_report_opens_offline_and_names_stay_text(trained, tmp_path):
             timeout=120,
         ).stdout
     )
-    assert "script" not in page.tags and "small: cuefuse report" in page.texts
+    assert page.tags.count("script") <= 1 and "small: cuefuse report" in page.texts
     assert all(page.texts.count(name) >= 4 for name in NAMES)
     assert len(page.sources) > 27 and all(
         source.startswith(("data:", "#")) for source in page.sources

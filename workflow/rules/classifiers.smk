@@ -46,5 +46,6 @@ rule export_model:
         image_size=SIZE,
         pixels=PIXELS,
         step_names=param(lambda file: file.step_names),
+        is_saved=param(lambda file: file.is_saved),
     script:
         "../scripts/export_model.py"

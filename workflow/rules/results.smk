@@ -164,6 +164,7 @@ rule write_results:
         manifests=read(Shown.manifests),
         scores=read(Shown.scores),
         model=lambda _: cached(RUN.contents.saved_model()),
+        audit=lambda _: cached(model.insights_path for model in RUN.contents.saved_model()),
         tables=after(KEYS + "/results.json", table_files),
         figures=after(KEYS + "/results.json", figure_files),
         report=after(KEYS + "/results.json", lambda _: [RESULTS + "/report.html"]),
@@ -180,6 +181,7 @@ rule write_results:
         summary=update(RESULTS + "/summary.txt"),
         means=[] if "summary" in RUN.settings.tables else update(RESULTS + "/tables/summary.csv"),
         model=[update(RESULTS + "/model.cuefuse")] if RUN.settings.save_model else [],
+        suspects=[update(RESULTS + "/tables/suspects.csv")] if RUN.settings.lists_suspects else [],
         record=update(RESULTS + "/run.json"),
         key=KEYS + "/results.json",
     log:

@@ -4,6 +4,7 @@ from cuefuse.core.storage import write_arrays
 from cuefuse.model import Model
 from cuefuse.model.predictor import Predictor
 from cuefuse.pipeline.job import job, paths
+from cuefuse.reporting.audit import audit
 from cuefuse.reporting.insights import examine
 from cuefuse.runs.dictionaries import read_dictionaries
 from cuefuse.runs.features import Features
@@ -15,17 +16,14 @@ from cuefuse.settings.registry import from_settings
 with job(snakemake) as (inputs, outputs, params):
     split = Split.read(Path(inputs.splits[0]))
     features = Features(paths(inputs.encodings), paths(inputs.pyramids), paths(inputs.compressed))
+    classifier, training = from_settings(params.step), features.training(split)
+    stored = read_dictionaries(paths(inputs.dictionaries), split.name)
+    stored |= read_networks(paths(inputs.networks))
     size, pixels = reading_of(params)
-    dictionaries = read_dictionaries(paths(inputs.dictionaries), split.name)
     predictor = Predictor.fit(
-        from_settings(params.step),
-        features.training(split),
-        dictionaries | read_networks(paths(inputs.networks)),
-        split.classes,
-        size,
-        params.step_names,
-        pixels,
-    )
+        classifier, training, stored, split.classes, size, params.step_names, pixels
+    ).remembering(training, split.originals)
     insights = examine(predictor, split, features, read_shard_lists(paths(inputs.images)))
+    insights |= audit(classifier, predictor, training) if params.is_saved else {}
     write_arrays(Path(outputs.insights), insights.items())
     Model(predictor).save(outputs.model)

@@ -1,9 +1,9 @@
-import shutil
 from pathlib import Path
 
-from cuefuse.core.storage import replacing, verify_arrays
+from cuefuse.core.storage import verify_arrays
+from cuefuse.model.file import copy_model
 from cuefuse.pipeline.job import job, paths, record_key
-from cuefuse.reporting.results import write_record, write_scores
+from cuefuse.reporting.results import origin_of, write_record, write_scores
 from cuefuse.runs.run import load_run
 
 with job(snakemake) as (inputs, outputs, params):
@@ -11,8 +11,7 @@ with job(snakemake) as (inputs, outputs, params):
     write_scores(run)
     for model, saved in zip(inputs.model, paths(outputs.model), strict=True):
         verify_arrays(Path(model))
-        with replacing(saved) as partial:
-            shutil.copy(model, partial)
+        copy_model(Path(model), saved, origin_of(run, Path(model)))
     written = {*outputs, *inputs.tables, *inputs.figures, *inputs.report} - {outputs.key}
     write_record(run, params.key, paths(written), params.configs)
     record_key(outputs, outputs.key, params.key)

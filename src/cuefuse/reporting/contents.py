@@ -1,11 +1,11 @@
 """Which results a run writes, and which experiments each shows. Light enough for planning."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from cuefuse.core.errors import unknown
-from cuefuse.runs.files import Compressor, Models, Scores, model_files, score_files
+from cuefuse.runs.files import Compressor, Models, Scores, model_files, saved_model, score_files
 from cuefuse.runs.plan import DatasetPlan
 from cuefuse.settings.schema import Figure, Settings
 
@@ -47,6 +47,7 @@ class Shown:
     #: By data set: those whose scores it shows, and those whose first model it examines.
     scored: Mapping[str, Collection[str]]
     examined: Mapping[str, Collection[str]]
+    saved: Sequence[Models] = ()
 
     def manifests(self) -> list[str]:
         return [plan.manifest_path for plan in self.plans.values()]
@@ -58,7 +59,8 @@ class Shown:
         return [file.fitted_path for file in self.scores()]
 
     def models(self) -> list[Models]:
-        return [model_files(plan, name)["split1"] for plan, name in self._each(self.examined)]
+        first = [model_files(plan, name)["split1"] for plan, name in self._each(self.examined)]
+        return [*first, *self.saved]
 
     def insights(self) -> list[str]:
         return [file.insights_path for file in self.models()]
@@ -118,11 +120,11 @@ class Contents:
     def everything(self) -> Shown:
         plans = self.plans(self.datasets)
         scored = {dataset: plan.experiments for dataset, plan in plans.items()}
-        return Shown(plans, scored, {dataset: plan.examined for dataset, plan in plans.items()})
+        examined = {dataset: plan.examined for dataset, plan in plans.items()}
+        return Shown(plans, scored, examined, self.saved_model())
 
     def saved_model(self) -> list[Models]:
-        split, plans = self.settings.save_model, self.plans(self.datasets).values()
-        return [model_files(plan, plan.main)[split] for plan in plans if split]
+        return list(filter(None, map(saved_model, self.plans(self.datasets).values())))
 
     def tables(self) -> list[str]:
         """Return the files of the config's tables and claims, and of the analyses that apply."""

@@ -26,6 +26,15 @@ def _jpeg(rgb: np.ndarray) -> str:
     return data_url(buffer.getvalue(), "jpeg")
 
 
+def thumbnail(dataset: Dataset, row: int) -> str:
+    """Return nothing if the file has gone since the run."""
+    file = Path(dataset.description.root, dataset.images.paths[row])
+    try:
+        return _jpeg(load_image(file, WorkingSize(160), dataset.pixel_rule))
+    except UnreadableImageError:
+        return ""
+
+
 def confusion(dataset: Dataset) -> dict[str, Any] | None:
     """Count true against predicted classes, over all splits."""
     if dataset.labels.multilabel:
@@ -60,6 +69,8 @@ def classes(dataset: Dataset) -> dict[str, Any]:
     scored = np.unique(np.concatenate([outcome.rows for outcome in main.outcomes]))
     for row, count in zip(rows, dataset.labels.positive[scored].sum(axis=0), strict=True):
         row["scored"] = count
+    for row, precision, recall in zip(rows, *_precision_and_recall(dataset), strict=True):
+        row |= {"precision": precision, "recall": recall}
     trained = dataset.first_classes
     channels, contributions = _contributions(dataset, trained)
     patches = main.insights("patches")
@@ -79,6 +90,19 @@ def classes(dataset: Dataset) -> dict[str, Any]:
         "largest_part": np.abs(contributions).max(initial=1e-9),
         "dictionaries": [main.step_names.get(key, "words") for key in patches],
     }
+
+
+def _precision_and_recall(dataset: Dataset) -> list[list[float | None]]:
+    """Pool all splits. Of several labels, those with a score above 0 count as given."""
+    hits, given, members = np.zeros((3, len(dataset.classes)))
+    for outcome in dataset.main.outcomes:
+        scores, labels = outcome.scores, outcome.labels
+        best = np.arange(labels.n_classes) == scores.argmax(axis=1)[:, None]
+        answers = (scores > 0) & (labels.matrix != 0) if labels.multilabel else best
+        hits += (answers & labels.positive).sum(axis=0)
+        given += answers.sum(axis=0)
+        members += labels.positive.sum(axis=0)
+    return [np.ma.divide(hits, total).tolist() for total in (given, members)]
 
 
 def _contributions(dataset: Dataset, trained: np.ndarray) -> tuple[list[str], np.ndarray]:
@@ -107,12 +131,9 @@ def worst_mistakes(dataset: Dataset) -> list[dict[str, Any]]:
                 worst[row] = (lead, guess)
     mistakes = []
     for row in sorted(worst, key=lambda row: -worst[row][0])[:_N_MISTAKES]:
-        path = dataset.images.paths[row]
-        try:
-            file = Path(dataset.description.root, path)
-            picture = _jpeg(load_image(file, WorkingSize(160), dataset.plan.pixel_rule))
-        except UnreadableImageError:
+        if not (picture := thumbnail(dataset, row)):
             continue
+        path = dataset.images.paths[row]
         truth = [dataset.classes[index] for index in np.flatnonzero(dataset.labels.positive[row])]
         guess = dataset.classes[worst[row][1]]
         mistakes.append({"picture": picture, "path": path, "truth": truth, "guess": guess})

@@ -1,8 +1,8 @@
-"""`report.html`: one file, without scripts, that opens offline."""
+"""`report.html`: one file that opens offline. Its only script saves corrections."""
 
-import platform
+import base64
+import hashlib
 from collections.abc import Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +10,16 @@ import jinja2
 import pandas as pd
 import yaml
 
-from cuefuse.reporting import findings, tables
+from cuefuse.model.origin import versions
+from cuefuse.reporting import advice, findings, tables
+from cuefuse.reporting.charts import chart
 from cuefuse.reporting.contents import size_figure
-from cuefuse.reporting.scores import describe, every_result, score_frame, score_rows
+from cuefuse.reporting.scores import choices, describe, every_result, score_frame, score_rows
+from cuefuse.reporting.suspects import Suspects
 from cuefuse.reporting.uncertainty import difference_frame, interval, replicates
 from cuefuse.runs.outcomes import Dataset
 from cuefuse.runs.run import Run
 
-_PACKAGES = ("cuefuse", "snakemake", "numpy", "numba", "opencv-python-headless", "pillow")
 _STAGES = {
     "networks": "converting networks",
     "keypoints": "detecting keypoints",
@@ -37,6 +39,37 @@ def render_report(
 ) -> str:
     """`pictures` holds each figure's PNG, and `benchmarks` Snakemake's files of each stage."""
     scores, differences = score_frame(every_result(run)), difference_frame(run)
+
+    def section(dataset: Dataset) -> dict[str, Any]:
+        held_out, separator = dataset.held_out, run.settings.table.separator
+        suspects = Suspects(dataset, held_out, separator).form() if held_out else None
+        return _section(dataset, describe(dataset, run.settings.score_on), scores, suspects) | {
+            "differences": differences[differences["dataset"] == dataset.name].to_dict("records"),
+            "size_figure": size_figure(dataset.name) if len(dataset.results) > 1 else None,
+        }
+
+    frames = [(table, tables.table_frame(run, table)) for table in run.settings.tables.values()]
+    settings = run.settings.model_dump(mode="json", exclude={"tables", "figures"})
+    return _render(
+        name=run.settings.name,
+        datasets=list(map(section, run.datasets.values())),
+        tables=[(t.title, tables.cells(frame), tables.footnote(frame, t)) for t, frame in frames],
+        figures=run.settings.figures,
+        pictures={name: findings.data_url(png, "png") for name, png in pictures.items()},
+        stages=stage_costs(benchmarks),
+        settings=yaml.safe_dump(
+            settings, sort_keys=False, allow_unicode=True, default_flow_style=None
+        ),
+    )
+
+
+def render_evaluation(dataset: Dataset, description: str) -> str:
+    section = _section(dataset, description, score_frame([dataset.main]), None)
+    absent = dict.fromkeys(("tables", "figures", "stages", "settings"))
+    return _render(name=dataset.name, datasets=[section], **absent)
+
+
+def _render(**values: Any) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("cuefuse.reporting", "."),
         autoescape=True,
@@ -44,45 +77,42 @@ def render_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    frames = [(table, tables.table_frame(run, table)) for table in run.settings.tables.values()]
-    settings = run.settings.model_dump(mode="json", exclude={"tables", "figures"})
+    script = Path(__file__).with_name("corrections.js").read_text(encoding="utf-8")
+    # By its hash, the page lets this script run and no other.
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return environment.get_template("report.html.jinja").render(
-        name=run.settings.name,
-        datasets=[_dataset(dataset, run, scores, differences) for dataset in run.datasets.values()],
-        tables=[(t.title, tables.cells(frame), tables.footnote(frame, t)) for t, frame in frames],
-        figures=run.settings.figures,
-        pictures={name: findings.data_url(png, "png") for name, png in pictures.items()},
-        stages=stage_costs(benchmarks),
-        versions={"Python": platform.python_version()}
-        | {name: version(name) for name in _PACKAGES},
-        settings=yaml.safe_dump(
-            settings, sort_keys=False, allow_unicode=True, default_flow_style=None
-        ),
+        **values, versions=versions(), script=script, script_hash=script_hash, chart=chart
     )
 
 
-def _dataset(
-    dataset: Dataset, run: Run, scores: pd.DataFrame, differences: pd.DataFrame
+def _section(
+    dataset: Dataset, description: str, scores: pd.DataFrame, suspects: dict[str, Any] | None
 ) -> dict[str, Any]:
     intervals = {name: interval(replicates(dataset, name)) for name in dataset.results}
     heading, *rows = score_rows(scores, dataset)
     shown = {name: f"{low:.1f} to {high:.1f}" for name, (_, low, high) in intervals.items()}
+    _, low, high = headline = intervals[dataset.main.name]
     return {
         "name": dataset.name,
-        "description": describe(dataset, run),
+        "description": description,
         "main": dataset.main.name,
-        "headline": intervals[dataset.main.name],
+        "headline": headline,
         "metric": heading[2].removesuffix(", %"),
+        "choices": choices(dataset),
+        "next_steps": advice.next_steps(dataset, suspects["count"] if suspects else 0, high - low),
         "scores": [
             [*heading[:3], "95% interval", *heading[3:]],
             *([*row[:3], shown.get(row[0], ""), *row[3:]] for row in rows),
         ],
-        "differences": differences[differences["dataset"] == dataset.name].to_dict("records"),
+        "differences": [],
+        "size_figure": None,
+        "suspects": suspects,
+        "curve": advice.learning_curve(dataset),
+        "answered": advice.answered(dataset.held_out),
         "confusion": findings.confusion(dataset),
         "classes": findings.classes(dataset),
         "mistakes": findings.worst_mistakes(dataset),
         "files": dataset.description,
-        "size_figure": size_figure(dataset.name),
     }
 
 

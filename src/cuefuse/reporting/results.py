@@ -3,22 +3,54 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from cuefuse.core.storage import read_json, write_json, write_text
+import numpy as np
+
+from cuefuse.core.storage import read_arrays, read_json, write_json, write_text
+from cuefuse.model.origin import Origin, Score, versions
 from cuefuse.reporting import scores
-from cuefuse.reporting.uncertainty import difference_frame
+from cuefuse.reporting.suspects import Suspects
+from cuefuse.reporting.uncertainty import difference_frame, interval, replicates
+from cuefuse.runs.lists import as_unicode
 from cuefuse.runs.run import Run
 
 
 def write_scores(run: Run) -> None:
     folder, frame = run.folder, scores.score_frame(scores.every_result(run))
     scores.write_csv(folder / "scores.csv", frame)
-    scores.write_csv(folder / "class_scores.csv", scores.class_score_frame(run))
+    scores.write_csv(
+        folder / "class_scores.csv", scores.class_score_frame(scores.every_result(run))
+    )
     scores.write_csv(folder / "choices.csv", scores.choice_frame(run))
     scores.write_parquet(folder / "predictions.parquet", scores.prediction_frame(run))
     scores.write_parquet(folder / "manifest.parquet", scores.manifest_frame(run))
     write_text(folder / "summary.txt", scores.summary(run, frame, difference_frame(run)))
     if "summary" not in run.settings.tables:
         scores.write_csv(folder / "tables" / "summary.csv", scores.mean_frame(frame))
+    for dataset in run.datasets.values():
+        if run.settings.lists_suspects and dataset.held_out:
+            suspects = Suspects(dataset, dataset.held_out, run.settings.table.separator)
+            scores.write_csv(folder / "tables" / "suspects.csv", suspects.frame())
+
+
+def origin_of(run: Run, model: Path) -> Origin:
+    (dataset,) = run.datasets.values()
+    assert dataset.held_out
+    images, root = dataset.images, Path(dataset.description.root)
+    stored = set(read_arrays(model, "store", ["images"]).get("images", ()))
+    files = ((images.hashes[row], images.paths[row]) for row in dataset.held_out.rows)
+    value, low, high = np.round(interval(replicates(dataset, dataset.main.name)), 2).tolist()
+    metric = scores.METRIC_NAMES["map" if dataset.labels.multilabel else "mean_class_accuracy"]
+    basis = scores.describe(dataset, run.settings.score_on)
+    return Origin(
+        experiment=dataset.main.name,
+        choice=str(dataset.audit("choice")["reason"]),
+        n_images=len(dataset.held_out.rows),
+        score=Score(metric=metric, value=value, low=low, high=high, basis=basis),
+        versions=versions(),
+        paths={
+            image: as_unicode([str(root / path)])[0] for image, path in files if image in stored
+        },
+    )
 
 
 def write_record(run: Run, key: str, files: Collection[Path], configs: list[str]) -> None:

@@ -1,6 +1,7 @@
 """A run's scores and predictions as data frames."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -61,9 +62,9 @@ def mean_frame(scores: pd.DataFrame) -> pd.DataFrame:
     return means.round({"size": 0, "mean": 2, "sd": 2}).astype({"size": int}).reset_index()
 
 
-def class_score_frame(run: Run) -> pd.DataFrame:
+def class_score_frame(results: Iterable[Result]) -> pd.DataFrame:
     rows = []
-    for names, dataset, outcome in outcomes(every_result(run)):
+    for names, dataset, outcome in outcomes(results):
         metric = "ap" if dataset.labels.multilabel else "accuracy"
         values = class_scores(outcome.labels, outcome.scores)
         counts = outcome.labels.positive.sum(axis=0)
@@ -114,13 +115,13 @@ def manifest_frame(run: Run) -> pd.DataFrame:
     return pd.concat(map(frame, run.datasets.values()))
 
 
-def describe(dataset: Dataset, run: Run) -> str:
+def describe(dataset: Dataset, score_on: str) -> str:
     """Say in one line what a data set's scores were measured on."""
-    n_splits, status = len(dataset.plan.splits), dataset.description.status
+    n_splits, status = len(dataset.main.outcomes), dataset.description.status
     remark = {"synthetic": " (drawn, synthetic images)", "sample": " (a sample)"}.get(status, "")
     return (
         f"{dataset.name}{remark}: {len(dataset.labels)} images, {len(dataset.classes)} classes, "
-        f"{run.settings.score_on} scores over {n_splits} split{'s' * (n_splits > 1)}, "
+        f"{score_on} scores over {n_splits} split{'s' * (n_splits > 1)}, "
         f"which rest on {dataset.main.n_scored} of the images"
     )
 
@@ -144,11 +145,24 @@ def score_rows(scores: pd.DataFrame, dataset: Dataset) -> list[list[str]]:
     return rows
 
 
+def choices(dataset: Dataset) -> list[str]:
+    """Say what the main experiment chose among others, and why."""
+    made = [outcome.fit.choices for outcome in dataset.main.outcomes]
+    if "reason" not in made[0]:
+        return []
+    counts = Counter(each["chosen"] for each in made).most_common()
+    tally = ", ".join(f"{name} in {count}" for name, count in counts)
+    saved = dataset.audit("choice")
+    whose = f"The saved model: {saved['reason']}" if saved else f"Split 1: {made[0]['reason']}"
+    return [f"{dataset.main.name} chose anew in each split: {tally}.", whose]
+
+
 def summary(run: Run, scores: pd.DataFrame, differences: pd.DataFrame) -> str:
     lines = []
     for dataset in run.datasets.values():
         table = aligned(score_rows(scores, dataset), n_left=1)
-        lines += ["", describe(dataset, run), *("  " + "   ".join(row) for row in table)]
+        lines += ["", describe(dataset, run.settings.score_on)]
+        lines += [*("  " + "   ".join(row) for row in table), *map("  {}".format, choices(dataset))]
         against_baseline = differences[
             (differences["dataset"] == dataset.name)
             & (differences["baseline"] == run.settings.baseline)

@@ -374,10 +374,13 @@ class Models(OfSplits[Classifier]):
     folder = "models"
 
     step_names: dict[str, str]
+    #: Whether the user gets this one, so that its training set is audited too.
+    is_saved: bool
 
     @property
     def wildcards(self) -> dict[str, str]:
-        return {"experiment": self._name(self.step_names), "split": self._splits_name()}
+        name = self._name(self.step_names, self.is_saved)
+        return {"experiment": name, "split": self._splits_name()}
 
     @property
     def insights_path(self) -> str:
@@ -410,7 +413,14 @@ def model_files(plan: DatasetPlan, name: str) -> dict[str, Models]:
     if plan.final and name == plan.main:
         splits.append(plan.final)
     size, classifier, step_names = experiment.size, experiment.classifier, experiment.step_names
-    return {split.name: Models(plan, size, classifier, [split], step_names) for split in splits}
+    saved = plan.saved if name == plan.main else None
+    return {
+        s.name: Models(plan, size, classifier, [s], step_names, s.name == saved) for s in splits
+    }
+
+
+def saved_model(plan: DatasetPlan) -> Models | None:
+    return model_files(plan, plan.main)[plan.saved] if plan.saved else None
 
 
 def every_file(plan: DatasetPlan) -> Iterator[File[Any]]:

@@ -159,6 +159,11 @@ class Split:
         return cls(train=train["image"], labels=labels, groups=train["group"], test=test, **attrs)
 
     @property
+    def originals(self) -> list[str]:
+        """The training images without their mirror images, which come last."""
+        return [image for image in self.train if not image.endswith(MIRRORED)]
+
+    @property
     def key(self) -> str:
         return digest(*self._content())
 

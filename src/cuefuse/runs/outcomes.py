@@ -10,8 +10,9 @@ import numpy as np
 from cuefuse.core.labels import Labels
 from cuefuse.core.roles import Classifier
 from cuefuse.core.storage import Arrays, read_arrays
-from cuefuse.datasets.listing import TEST
-from cuefuse.runs.files import model_files, score_files
+from cuefuse.datasets.intensity import PixelRule
+from cuefuse.datasets.listing import TEST, TRAIN
+from cuefuse.runs.files import model_files, saved_model, score_files
 from cuefuse.runs.lists import ImageTable
 from cuefuse.runs.plan import DatasetPlan, Description
 from cuefuse.runs.scores import Fit, read_scores
@@ -36,18 +37,17 @@ class Costs:
     ms: float
 
 
-@dataclass(frozen=True)
 class Result:
     """One experiment on every split."""
 
-    name: str
-    dataset: "Dataset"
+    def __init__(self, name: str, dataset: "Dataset") -> None:
+        self.name, self.dataset = name, dataset
 
     @property
     def classifier(self) -> Classifier:
         return self.dataset.plan.experiments[self.name].classifier
 
-    @property
+    @cached_property
     def step_names(self) -> dict[str, str]:
         return self.dataset.plan.experiments[self.name].step_names
 
@@ -91,18 +91,29 @@ class Result:
 
 
 @dataclass(frozen=True)
+class HeldOut:
+    """Some of the data set's rows, and their probabilities under models that never saw them."""
+
+    rows: np.ndarray
+    labels: Labels
+    probabilities: np.ndarray
+
+
 class Dataset:
-    name: str
-    cache: Path
-    read_plan: Callable[[], DatasetPlan]
+    def __init__(self, name: str, cache: Path, read_plan: Callable[[], DatasetPlan]) -> None:
+        self.name, self.cache, self._read_plan = name, cache, read_plan
 
     @cached_property
     def plan(self) -> DatasetPlan:
-        return self.read_plan()
+        return self._read_plan()
 
-    @property
+    @cached_property
     def description(self) -> Description:
         return self.plan.description
+
+    @cached_property
+    def pixel_rule(self) -> PixelRule:
+        return self.plan.pixel_rule
 
     @cached_property
     def images(self) -> ImageTable:
@@ -120,9 +131,25 @@ class Dataset:
     def results(self) -> dict[str, Result]:
         return {name: Result(name, self) for name in self.plan.experiments}
 
-    @property
+    @cached_property
     def main(self) -> Result:
         return self.results[self.plan.main]
+
+    def audit(self, group: str) -> Arrays:
+        """Read what was found out about the saved model's training set; nothing, without one."""
+        model = saved_model(self.plan)
+        return read_arrays(self.cache / model.insights_path, group) if model else {}
+
+    @cached_property
+    def held_out(self) -> HeldOut | None:
+        """The saved model's training images, each as its inner fold scored it."""
+        if not (stored := self.audit("held_out")):
+            return None
+        roles = np.full(len(self.labels), TRAIN) if self.plan.final else self.images.roles[0]
+        rows = np.array(self.images.training_rows(roles))
+        probabilities = np.zeros((len(rows), len(self.classes)))
+        probabilities[:, self.images.trained_classes(roles)] = stored["probabilities"][: len(rows)]
+        return HeldOut(rows, self.labels[rows], probabilities)
 
     @property
     def first_classes(self) -> np.ndarray:
