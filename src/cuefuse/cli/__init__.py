@@ -6,8 +6,10 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from cuefuse.core.errors import InputError
+from cuefuse.home import PRESETS
 
 
 def _count(text: str) -> int:
@@ -36,20 +38,28 @@ def _parser() -> argparse.ArgumentParser:
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary)
 
-    cores = {
+    cores: dict[str, Any] = {
         "type": _cores,
         "default": "all",
         "metavar": "N",
         "help": "cores to use (default: all)",
     }
+    images: dict[str, Any] = {
+        "metavar": "IMAGES",
+        "help": "a folder of class folders, or a label table",
+    }
+    pairs: dict[str, Any] = {
+        "nargs": "+",
+        "action": "extend",
+        "default": [],
+        "metavar": "KEY=VALUE",
+    }
     train = command("train", "Score a classifier, then fit it to all images and save it.")
     train.epilog = "Arguments after -- go to snakemake."
-    train.add_argument(
-        "images", metavar="IMAGES", help="a folder of class folders, or a label table"
-    )
+    train.add_argument("images", **images)
     train.add_argument("--out", type=Path, required=True, metavar="MODEL", help="the file to write")
-    train.add_argument("--preset", choices=("fast", "accurate", "deep"), help="default: accurate")
-    train.add_argument("--cores", **cores)  # type: ignore[arg-type]
+    train.add_argument("--preset", choices=PRESETS, help="default: auto")
+    train.add_argument("--cores", **cores)
     train.add_argument(
         "--configfile",
         action="append",
@@ -57,14 +67,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="F",
         help="settings that amend the preset",
     )
-    train.add_argument(
-        "--config",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="KEY=VALUE",
-        help="further settings",
-    )
+    train.add_argument("--config", **pairs, help="further settings")
     train.add_argument("--profile", help="slurm, cluster, workstation, or a folder of your own")
     train.add_argument(
         "--workdir", type=Path, metavar="DIR", help="for the cache and report (default: MODEL.work)"
@@ -79,7 +82,26 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument(
         "--unsure", type=probability, metavar="P", help='answer "unsure" below this probability'
     )
-    predict.add_argument("--cores", **cores)  # type: ignore[arg-type]
+    predict.add_argument(
+        "--unknown",
+        type=probability,
+        metavar="RATE",
+        help='answer "unknown" for strangers, and for about this share of other images',
+    )
+    predict.add_argument(
+        "--sort-into", type=Path, metavar="DIR", help="also copy each image to its label's folder"
+    )
+    predict.add_argument("--cores", **cores)
+
+    evaluate = command("evaluate", "Score a saved model on labelled images.")
+    evaluate.add_argument("model", type=Path, metavar="MODEL")
+    evaluate.add_argument("images", **images)
+    evaluate.add_argument("--out", type=Path, metavar="DIR", help="for the scores and a report")
+    evaluate.add_argument("--config", **pairs, help="how to read the images, as for train")
+    evaluate.add_argument("--cores", **cores)
+
+    info = command("info", "Describe a model, without importing anything that it names.")
+    info.add_argument("model", type=Path, metavar="MODEL")
 
     explain = command("explain", "Draw where each cue found evidence for the predicted class.")
     explain.add_argument("model", type=Path, metavar="MODEL")

@@ -1,84 +1,91 @@
-"""`cuefuse predict`: labels as CSV, a batch at a time, so that memory stays flat."""
+"""`cuefuse predict`: labels as CSV."""
 
 import argparse
 import csv
 import sys
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
+from cuefuse.cli.batches import batches
+from cuefuse.cli.sorting import Sorter
 from cuefuse.core.errors import InputError
 from cuefuse.core.memory import tune_memory
 from cuefuse.core.text import for_spreadsheet
-from cuefuse.datasets.images import UnreadableImageError
 from cuefuse.datasets.photos import PhotoSearch
-from cuefuse.model.predictor import Encoded
-from cuefuse.model.trained import IMAGES_AT_ONCE, Model
+from cuefuse.model.file import read_model
+from cuefuse.model.neighbours import embedded
+from cuefuse.model.predictor import Predictor
 
-UNSURE = "unsure"
+UNSURE, UNKNOWN = "unsure", "unknown"
 
 
 def main(options: argparse.Namespace) -> int:
     tune_memory()
-    model = Model.load(options.model)
-    predictor = model._predictor
-    if options.unsure and UNSURE in model.classes:
-        raise InputError(f"--unsure would be ambiguous: the model has a class called '{UNSURE}'.")
-    paths, n_unreadable = list(_paths(options.paths)), 0
-    if not paths:
+    model = read_model(options.model)
+    for answer in (UNSURE, UNKNOWN):
+        if getattr(options, answer) and answer in model.classes:
+            raise InputError(
+                f"--{answer} would be ambiguous: the model has a class called '{answer}'."
+            )
+    store = None if options.unknown is None else model.required_store()
+    threshold = store.threshold(options.unknown) if store else np.inf
+    labels = [*model.classes, UNSURE, UNKNOWN, ""]
+    sorter = Sorter(options.sort_into, labels) if options.sort_into else None
+    if not (paths := list(_paths(options.paths, sorter))):
         raise InputError(f"There are no images in {', '.join(options.paths)}.")
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
-    table = csv.writer(sys.stdout, lineterminator="\n")
-    table.writerow(["path", "label", "score"])
+    table, is_whole = csv.writer(sys.stdout, lineterminator="\n"), True
+    table.writerow(["path", "label", "score"] + ["novelty"] * bool(store))
 
-    def encode(path: str) -> Encoded | UnreadableImageError:
-        try:
-            return predictor.encode(predictor.open(path))
-        except UnreadableImageError as error:
-            return error
-
-    # The compiled loops and OpenCV release the interpreter's lock, so threads do use the cores.
-    with (
-        ThreadPoolExecutor(options.cores) as pool,
-        tqdm(total=len(paths), unit="image", leave=False, disable=None, delay=2) as progress,
-    ):
-        size = max(IMAGES_AT_ONCE, 2 * options.cores)
-        for chunk in (paths[first : first + size] for first in range(0, len(paths), size)):
-            results: list[Any] = list(zip(chunk, pool.map(encode, chunk), strict=True))
-            progress.clear()
-            for _, fault in (pair for pair in results if not isinstance(pair[1], dict)):
-                print(f"cuefuse: cannot read {fault}", file=sys.stderr)
-                n_unreadable += 1
-            if readable := [pair for pair in results if isinstance(pair[1], dict)]:
-                names, encoded = zip(*readable, strict=True)
-                probabilities = predictor.probabilities(predictor.scores(encoded))
-                for path, row in zip(names, probabilities, strict=True):
-                    for label, probability in answers(model, row, options.top, options.unsure):
-                        table.writerow([*map(for_spreadsheet, (path, label)), f"{probability:.4f}"])
-            sys.stdout.flush()
-            progress.update(len(chunk))
-    return int(n_unreadable > 0)
+    for readable, batch, faults in batches(model, paths, options.cores):
+        for fault in faults:
+            print(f"cuefuse: cannot read {fault}", file=sys.stderr)
+            is_whole = False
+        if not readable:
+            continue
+        probabilities = model.probabilities(batch.output(model.classifier))
+        novelties = (
+            store.novelty(embedded(model.classifier, batch)) if store else [0] * len(readable)
+        )
+        for path, row, novelty in zip(readable, probabilities, novelties, strict=True):
+            is_unknown = novelty > threshold
+            for label, score in answers(model, row, options.top, options.unsure, is_unknown):
+                figures = [f"{score:.4f}"] + [f"{novelty:.4f}"] * bool(store)
+                table.writerow([*map(for_spreadsheet, (path, label)), *figures])
+            if sorter:
+                for label, _ in answers(model, row, None, options.unsure, is_unknown):
+                    sorter.place(Path(path), label)
+        sys.stdout.flush()
+    return int(not is_whole)
 
 
-def _paths(given: list[str]) -> Iterator[str]:
+def _paths(given: list[str], sorter: Sorter | None) -> Iterator[str]:
     for path in given:
-        yield from map(str, PhotoSearch().under(Path(path))) if Path(path).is_dir() else [path]
+        if not Path(path).is_dir():
+            yield path
+            continue
+        # Earlier copies are passed over, unless it is they that were asked for.
+        holds_copies = sorter and sorter.root.is_relative_to(Path(path).resolve())
+        photos = PhotoSearch().under(Path(path))
+        yield from (str(p) for p in photos if not (sorter and holds_copies and sorter.holds(p)))
 
 
 def answers(
-    model: Model, probabilities: np.ndarray, top: int | None, unsure: float | None
+    model: Predictor,
+    probabilities: np.ndarray,
+    top: int | None,
+    unsure: float | None,
+    is_unknown: bool = False,
 ) -> list[tuple[str, float]]:
     """Return an image's rows: at least one, the likeliest class first."""
     ranked = [
         (model.classes[index], probabilities[index])
         for index in np.argsort(-probabilities, kind="stable")
     ]
-    if unsure is not None and ranked[0][1] < unsure:
-        return [(UNSURE, ranked[0][1]), *ranked[: top or 0]]
+    if is_unknown or (unsure is not None and ranked[0][1] < unsure):
+        return [(UNKNOWN if is_unknown else UNSURE, ranked[0][1]), *ranked[: top or 0]]
     if top or not model.multilabel:
         return ranked[: top or 1]
     likely = [row for row in ranked if row[1] >= (0.5 if unsure is None else unsure)]

@@ -1,0 +1,90 @@
+"""`cuefuse evaluate`: a saved model on labelled images."""
+
+import argparse
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from cuefuse.cli.batches import batches
+from cuefuse.core.errors import InputError, listing, unknown
+from cuefuse.core.memory import tune_memory
+from cuefuse.core.storage import DamagedFileError, file_digest, read_json, write_json, write_text
+from cuefuse.core.text import aligned, for_terminal
+from cuefuse.datasets.manifest import build_manifest
+from cuefuse.model.file import read_model
+from cuefuse.model.predictor import Predictor
+from cuefuse.reporting import scores
+from cuefuse.reporting.evaluation import Evaluation, evaluation_notes, in_known_classes
+from cuefuse.reporting.page import render_evaluation
+from cuefuse.reporting.uncertainty import interval, replicates
+from cuefuse.settings.documents import read_pairs
+from cuefuse.settings.files import load_settings
+from cuefuse.settings.schema import Settings
+from cuefuse.settings.sources import images_name, own_images
+
+_READING_KEYS = ("table", "class_depth", "exclude", "skip_unreadable", "group_near_copies")
+_FILES, _RECORD = ("scores.csv", "class_scores.csv", "report.html"), "evaluation.json"
+
+
+def main(options: argparse.Namespace) -> int:
+    tune_memory()
+    if options.out:
+        _check_out(options.out)
+    model = read_model(options.model)
+    dataset = _evaluate(model, _settings(options, model), options.cores)
+    frame, n_classes = scores.score_frame([dataset.main]), dataset.labels.positive.any(axis=0).sum()
+    description = f"{options.model.name} on {dataset.name}: {len(dataset.labels)} images of "
+    description += f"{n_classes} of its {len(model.classes)} classes"
+    _, low, high = interval(replicates(dataset, dataset.main.name))
+    rows = scores.score_rows(frame, dataset)
+    lines = ["  " + "   ".join(row) for row in aligned(rows, n_left=1)]
+    lines.append(f"  95% interval of the {rows[0][2].removesuffix(', %')}: {low:.1f} to {high:.1f}")
+    print("\n".join(map(for_terminal, [description, *lines])))
+    if out := options.out:
+        scores.write_csv(out / "scores.csv", frame)
+        scores.write_csv(out / "class_scores.csv", scores.class_score_frame([dataset.main]))
+        write_text(out / "report.html", render_evaluation(dataset, description))
+        write_json(out / _RECORD, {"files": {name: file_digest(out / name) for name in _FILES}})
+        print(f"Report: {out / 'report.html'}")
+    return 0
+
+
+def _check_out(out: Path) -> None:
+    if out.exists() and not out.is_dir():
+        raise InputError(f"--out names a folder, and {out} is a file.")
+    written = {}
+    with suppress(OSError, DamagedFileError, KeyError):
+        written = read_json(out / _RECORD)["files"]
+    names = _FILES if written else (*_FILES, _RECORD)
+    present = filter(os.path.lexists, (out / name for name in names))
+    if theirs := [f for f in present if not f.is_file() or file_digest(f) != written.get(f.name)]:
+        raise InputError(f"--out would replace files that evaluate did not write:{listing(theirs)}")
+
+
+def _settings(options: argparse.Namespace, model: Predictor) -> Settings:
+    given = read_pairs(options.config)
+    for key in given.keys() - set(_READING_KEYS):
+        raise InputError(f"--config: {unknown('setting for reading images', key, _READING_KEYS)}")
+    is_table = Path(options.images).is_file()
+    if model.multilabel and is_table and isinstance(given.setdefault("table", {}), dict):
+        given["table"].setdefault("multilabel", True)
+    return load_settings(given | {"images": options.images})
+
+
+def _evaluate(model: Predictor, settings: Settings, cores: int) -> Evaluation:
+    assert settings.images
+    found = in_known_classes(own_images(Path(settings.images), settings, is_split=False), model)
+    reading = model.pixels.choice, settings.group_near_copies
+    manifest = build_manifest(found, {}, settings.skip_unreadable, 1, *reading, min_classes=1)
+    notes = [*manifest.listing.notes, *evaluation_notes(manifest, model)]
+    for note in notes:
+        print(f"cuefuse: {note}", file=sys.stderr)
+    files, rows = [str(found.root / path) for path in manifest.listing.paths], []
+    for _, batch, faults in batches(model, files, cores):
+        for fault in faults:
+            raise fault
+        rows.append(batch.output(model.classifier))
+    return Evaluation(images_name(settings.images), manifest, notes, model, np.concatenate(rows))

@@ -1,0 +1,94 @@
+"""A saved model's scores on labelled images, in the form that reports take of a run."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cuefuse.core.errors import InputError, listing
+from cuefuse.core.labels import Labels
+from cuefuse.core.storage import Arrays
+from cuefuse.datasets.listing import TEST, Listing
+from cuefuse.datasets.manifest import Manifest
+from cuefuse.datasets.names import gist
+from cuefuse.model.predictor import Predictor, hashes_as_numbers
+from cuefuse.runs.lists import ImageTable
+from cuefuse.runs.outcomes import Dataset, HeldOut, Outcome, Result
+from cuefuse.runs.plan import Description
+from cuefuse.runs.scores import Fit
+
+
+def in_known_classes(found: Listing, model: Predictor) -> Listing:
+    """Spell classes as the model does, and leave out those that it does not know."""
+    if found.labels.multilabel and not model.multilabel:
+        raise InputError("These images may have several labels, and the model gives each just one.")
+    names = [_as_known(name, model) for name in found.classes]
+    is_known = np.array([name in model.classes for name in names])
+    if not is_known.any():
+        raise InputError(
+            f"The model knows none of these classes: {', '.join(names[:20])}. It knows:"
+            + listing(model.classes, 20)
+        )
+    counts = zip(names, found.labels.positive.sum(axis=0), is_known, strict=True)
+    strangers = [f"{name} ({count} images)" for name, count, known in counts if not known]
+    note = f"The model does not know these classes, so they are not scored:{listing(strangers)}"
+    labels = Labels(found.labels.matrix[:, is_known], found.labels.multilabel)
+    found = replace(found, classes=[n for n in names if n in model.classes], labels=labels)
+    return found.keeping(np.logical_or(labels.positive.any(axis=1), labels.multilabel)).noting(
+        note * bool(strangers)
+    )
+
+
+def _as_known(name: str, model: Predictor) -> str:
+    alike = [known for known in model.classes if gist(known) == gist(name)]
+    return alike[0] if len(alike) == 1 else name
+
+
+def evaluation_notes(manifest: Manifest, model: Predictor) -> list[str]:
+    found, notes = manifest.listing, []
+    if absent := [name for name in model.classes if name not in found.classes]:
+        notes.append(
+            f"There are no images of these classes, so they have no score:{listing(absent, 10)}"
+        )
+    if model.seen is None:
+        return [
+            *notes,
+            "The model does not record its training images, so some may be among these.",
+        ]
+    is_seen = np.isin(hashes_as_numbers([fact.content for fact in manifest.facts]), model.seen)
+    if seen := [found.paths[row] for row in np.flatnonzero(is_seen)]:
+        notes.append(
+            f"The model was trained on {len(seen)} of these {len(is_seen)} images, which flatters "
+            f"the score:{listing(seen, 5)}"
+        )
+    return notes
+
+
+class _Evaluated(Result):
+    def insights(self, group: str) -> Arrays:
+        return {}
+
+
+class Evaluation(Dataset):
+    """One split, all of which is tested."""
+
+    def __init__(
+        self, name: str, manifest: Manifest, notes: list[str], model: Predictor, scores: np.ndarray
+    ) -> None:
+        found, classes, rows = manifest.listing, list(model.classes), np.arange(len(scores))
+        positive = np.zeros(scores.shape, bool)
+        for label, members in zip(found.classes, found.labels.positive.T, strict=True):
+            positive[:, classes.index(label)] |= members
+        labels = Labels(np.where(positive, 1, -1).astype(np.int8), model.multilabel)
+        table = ImageTable.of(manifest, np.full((1, len(rows)), TEST))
+        self.name, self.pixel_rule = name, model.pixels
+        self.images = replace(table, classes=classes, labels=labels)
+        files = manifest.skipped, manifest.duplicates
+        self.description = Description(str(found.root), found.status, False, notes, *files)
+        self.held_out = HeldOut(rows, labels, model.probabilities(scores))
+        self.main = _Evaluated(model.origin.experiment if model.origin else "model", self)
+        fit = Fit(classes, model.classifier.length_for(len(classes)), {}, [])
+        self.main.outcomes = [Outcome(1, rows, labels, scores, fit)]
+        self.results = {self.main.name: self.main}
+
+    def audit(self, group: str) -> Arrays:
+        return {}
