@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cuefuse.cli.run import snakemake_command
+from cuefuse.pipeline.command import snakemake_command
 
 CUEFUSE = Path(sys.executable).with_name("cuefuse")
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from cuefuse.cli.run import snakemake_command
 from cuefuse.core.errors import InputError
+from cuefuse.pipeline.command import snakemake_command
 from cuefuse.settings.files import read_settings
 
 

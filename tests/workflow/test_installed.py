@@ -71,6 +71,9 @@ def test_without_the_extra_the_message_says_what_to_install(installed, drawn, tm
         cwd=tmp_path,
     )
     assert '".[deep]"' in done.stderr and "Traceback" not in done.stderr
+    auto = call([installed / "cuefuse", "train", drawn, "--out", "m", "--", "-n"], cwd=tmp_path)
+    (line,) = (line for line in auto.stderr.splitlines() if "without a pretrained" in line)
+    assert '".[deep]"' in line and "convert_network" not in auto.stdout
 
 
 def test_predicts_where_nothing_can_be_written(installed, finished, drawn, tmp_path):

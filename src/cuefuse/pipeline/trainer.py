@@ -1,0 +1,158 @@
+"""Training a model: drives the workflow, and shows only progress and notes."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+from tqdm import tqdm
+
+from cuefuse.core.errors import InputError
+from cuefuse.core.storage import file_digest, is_our_archive, read_json, replacing, write_text
+from cuefuse.pipeline.command import config_file, snakemake_command
+from cuefuse.pipeline.job import is_current, logged_messages
+from cuefuse.pipeline.lock import take_lock
+from cuefuse.settings.documents import read_pairs
+from cuefuse.settings.files import read_settings
+from cuefuse.settings.schema import Settings
+from cuefuse.settings.sources import FIVE_FOLDS
+
+_LINES_OF_A_STRANGE_FAILURE = 25
+_ERROR = "cuefuse: error: "
+
+
+@dataclass(frozen=True)
+class Request:
+    """As the arguments of `cuefuse train`."""
+
+    images: Path
+    out: Path
+    work: Path
+    preset: str | None
+    configfiles: Sequence[str]
+    pairs: Sequence[str]
+    for_snakemake: Sequence[str]
+
+    @property
+    def is_dry(self) -> bool:
+        return bool({"-n", "--dry-run", "--dryrun"}.intersection(self.for_snakemake))
+
+
+def default_work_folder(out: Path) -> Path:
+    return Path(f"{out.absolute()}.work")
+
+
+def train_model(request: Request) -> Path | None:
+    """Write the model, and return the folder of its results; None after a dry run."""
+    _check_out(request.out)
+    settings, work = _settings(request), request.work.absolute()
+    is_new = not work.exists()
+    lock = take_lock(work, "train")
+    try:
+        # All that the settings extend is already in them.
+        config = settings.model_dump(mode="json", exclude_unset=True)
+        config["extends"] = []
+        write_text(file := work / ".snakemake/train.yaml", yaml.safe_dump(config, sort_keys=False))
+        arguments = ["--directory", str(work), "--configfile", str(file), *request.for_snakemake]
+        keys = _run_quietly(arguments, work, request.is_dry)
+        return None if request.is_dry else _deliver(keys, request.out)
+    except InputError:
+        if is_new and not (work / "results").exists():
+            shutil.rmtree(work)
+        raise
+    finally:
+        lock.release()
+
+
+def _check_out(out: Path) -> None:
+    if out.is_dir():
+        raise InputError(f"--out names the model's file, and {out} is a folder.")
+    if out.exists() and not (out.is_file() and (not out.stat().st_size or is_our_archive(out))):
+        raise InputError(f"--out would replace {out}, which is not a cuefuse model.")
+
+
+def _settings(request: Request) -> Settings:
+    if not request.images.exists():
+        raise InputError(f"{request.images} does not exist. Give class folders or a label table.")
+    if "images" in read_pairs(request.pairs):
+        raise InputError("The images are train's first argument, and no key of --config.")
+    files = [Path(config_file(name)) for name in request.configfiles]
+    pairs = [*request.pairs, f"images={request.images.absolute()}"]
+    settings = read_settings(files, pairs, first=request.preset, preset="auto")
+    record = request.work / "results" / settings.name / "run.json"
+    if settings.freeze_dictionaries and not (
+        record.exists() and "auto" in read_json(record)["settings"]["experiments"]
+    ):
+        # Dictionaries that `auto` did not leave are those of the released default.
+        settings = read_settings(files, pairs, first=request.preset, preset="accurate")
+    if "save_model" in settings.model_fields_set and not settings.save_model:
+        raise InputError(
+            "train saves a model, and save_model is null. Use `cuefuse run` to score only."
+        )
+    defaults = {"split": FIVE_FOLDS, "save_model": "all"}
+    return settings.model_copy(
+        update={k: v for k, v in defaults.items() if k not in settings.model_fields_set}
+    )
+
+
+def _deliver(keys: dict[str, str], out: Path) -> Path:
+    """Copy the model, if the workflow's record shows it to be this run's. Return its folder."""
+    for record in (Path(path) for path in keys if path.endswith("/keys/results.json")):
+        files = read_json(record)["files"] if is_current(record, keys[str(record)]) else {}
+        for name in (name for name in files if name.endswith("/model.cuefuse")):
+            model = Path(os.path.normpath(record.parent / name))
+            _check_out(out)
+            with replacing(out) as partial:
+                shutil.copy(model, partial)
+                if file_digest(partial) != files[name]:
+                    raise InputError(f"{model} changed while it was copied. Run again.")
+            return model.parent
+    raise InputError(f"The workflow made no model with these arguments, so {out} was not written.")
+
+
+def _run_quietly(arguments: list[str], work: Path, is_dry: bool) -> dict[str, str]:
+    """Show the events of the logger plug-in. Snakemake's own output only explains a strange end.
+
+    Returns the key that each record of results must have.
+    """
+    reader, writer = os.pipe()
+    logger = ["--logger-cuefuse-descriptor", str(writer), "--logger", "cuefuse"]
+    bar = "{desc}: {percentage:3.0f}%|{bar}| {n}/{total} jobs, {elapsed} so far, {remaining} left"
+    told: list[str] = []
+    keys: dict[str, str] = {}
+    with (
+        tempfile.TemporaryFile("w+", errors="replace") as output,
+        subprocess.Popen(
+            snakemake_command(logger + arguments), stdout=output, stderr=output, pass_fds=[writer]
+        ) as process,
+        os.fdopen(reader) as events,
+        tqdm(
+            desc="Training", total=1, bar_format=bar, smoothing=0, leave=False, disable=None
+        ) as progress,
+    ):
+        os.close(writer)
+        for event in map(json.loads, events):
+            if "record" in event:
+                keys[event["record"]] = event["key"]
+            if "total" in event:
+                progress.total = event["total"]
+                progress.update(event["done"] - progress.n)
+            messages = [m for log in event.get("logs", ()) for m in logged_messages(work / log)]
+            for message in filter(None, [event.get("message"), *messages]):
+                if message not in told and not message.startswith(_ERROR):
+                    progress.write(message, sys.stderr)
+                told.append(message)
+        has_failed = process.wait()
+        output.seek(0)
+        if has_failed:
+            errors = (text.removeprefix(_ERROR) for text in told if text.startswith(_ERROR))
+            end = "".join(output.readlines()[-_LINES_OF_A_STRANGE_FAILURE:]).rstrip()
+            raise InputError("\n".join(dict.fromkeys(errors)) or f"The workflow failed:\n{end}")
+        sys.stdout.writelines(output if is_dry else ())
+    return keys
