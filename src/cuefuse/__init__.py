@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from cuefuse.compression.estimators import AIB, DITC
     from cuefuse.cues.sift import dense_sift
     from cuefuse.model import Model
+    from cuefuse.pipeline.api import train
     from cuefuse.runs.run import load_run
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "dense_sift",
     "intersection_kernel",
     "load_run",
+    "train",
 ]
 
 # Imported on first use: scikit-learn alone takes seconds, and most jobs never need it.
@@ -28,6 +30,7 @@ _MODULES = {
     "LRFFClassifier": "classifiers.estimators",
     "Model": "model",
     "load_run": "runs.run",
+    "train": "pipeline.api",
     "dense_sift": "cues.sift",
     "intersection_kernel": "classifiers.additive",
 }

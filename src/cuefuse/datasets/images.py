@@ -77,6 +77,28 @@ def load_image(
         return size.scale(as_viewed(_in_memory(source, size, rule), rule, is_new))
 
 
+def save_image(source: ImageLike, stem: Path) -> Path:
+    """Write an image in memory to a file that `load_image` reads as the same picture."""
+    with reading(None):
+        content = source.read() if hasattr(source, "read") else source
+        if isinstance(content, bytes | bytearray | memoryview):
+            stem.write_bytes(content)
+            return stem
+        raster = _in_memory(content, WorkingSize(0), ORDINARY)
+        if raster.kind == "8-bit":
+            Image.fromarray(as_viewed(raster, ORDINARY)).save(stem.with_suffix(".png"))
+            return stem.with_suffix(".png")
+        import tifffile
+
+        values = raster.values if raster.values.shape[2] == 3 else raster.values[..., 0]
+        tifffile.imwrite(
+            stem.with_suffix(".tif"),
+            values,
+            photometric="rgb" if values.ndim == 3 else "minisblack",
+        )
+        return stem.with_suffix(".tif")
+
+
 def _in_memory(source: ImageLike, size: WorkingSize, rule: PixelRule) -> Raster:
     content = source.read() if hasattr(source, "read") else source
     if isinstance(content, bytes | bytearray | memoryview):

@@ -34,7 +34,8 @@ class Cost(NamedTuple):
 
 def _keypoints(step: Step, pixels: float) -> float:
     cues = [s for s in step.walk(lambda s: isinstance(s, Cue)) if isinstance(s, Cue)]
-    steps = distinct(s for root in [cue.sampler for cue in cues] or [step] for s in root.walk())
+    samplers: list[Step] = [cue.sampler for cue in cues]
+    steps = distinct(s for root in samplers or [step] for s in root.walk())
     on_grids = sum(len(s.bin_sizes) / s.step**2 for s in steps if isinstance(s, Grid))
     in_cells = sum(count**2 for s in steps if isinstance(s, Tiling) for count in s.divisions)
     found = sum(s.max_points for s in steps if isinstance(s, Detector))
