@@ -37,7 +37,7 @@ def test_architecture_shows_the_real_rule_graph_and_every_rule_and_folder():
 @pytest.mark.parametrize(
     ("page", "file", "content"),
     [
-        ("docs/own-images.md", "labels.csv", "new/1.png,red_star"),
+        ("docs/tutorial.md", "labels.csv", "new/1.png,red_star"),
         ("docs/python.md", "trees.cuefuse.work/results/photos/scores.csv", "fast"),
         ("docs/extending.md", "results/photos/scores.csv", "mean_colour"),
         (
@@ -52,6 +52,7 @@ def test_examples_run(page, file, content, drawn, tmp_path):
     """A block that starts with `# NAME.EXT` is saved under that name; sh and python blocks run."""
     for name in ("red_star", "red_disc", "blue_disc"):
         shutil.copytree(drawn / name, tmp_path / "photos" / name)
+    published.class_folders(tmp_path / "later", ["red_star"], each=2)
     (tmp_path / "new").mkdir()
     for number in (1, 2):
         shutil.copy(drawn / f"red_star/0{number}.png", tmp_path / f"new/{number}.png")

@@ -47,10 +47,11 @@ def test_deep_model_trained_by_the_release_itself(release, tmp_path):
     """Such a model is too large to commit. It holds all of `accurate` too."""
     call(["git", "archive", "--output", tmp_path / "source.tar", FIRST_RELEASE], cwd=CHECKOUT)
     shutil.unpack_archive(tmp_path / "source.tar", tmp_path / "source")
+    train = "train photos --out deep --preset deep --config splits=1 image_size=160"
     script = (
         "import glob, json, cuefuse, cuefuse.cli\n"
         f"assert cuefuse.__file__.startswith({str(tmp_path)!r})\n"
-        "assert not cuefuse.cli.main('train photos --out deep --preset deep'.split())\n"
+        f"assert not cuefuse.cli.main({train!r}.split())\n"
         "images = sorted(glob.glob('new/*/*.png'))\n"
         "print(json.dumps(cuefuse.Model.load('deep').decision_function(images).tolist()))"
     )

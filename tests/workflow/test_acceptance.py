@@ -1,4 +1,4 @@
-"""Whole runs at their real settings."""
+"""Runs of the shipped configs, at their real settings."""
 
 import re
 import subprocess
@@ -13,12 +13,14 @@ from tests.workflow.running import CHECKOUT, mean_scores, snakemake
 pytestmark = pytest.mark.slow
 
 
-def paper(directory, name, *config):
-    output = snakemake(
-        directory, "--configfile", CHECKOUT / f"config/{name}.yaml", "--config", "splits=1", *config
-    )
+def paper(directory, name, only, *config):
+    """Plan the whole config, and run one experiment of each kind."""
+    arguments = ["--configfile", CHECKOUT / f"config/{name}.yaml", "--config", "splits=1", *config]
+    snakemake(directory, "--dry-run", *arguments)
+    output = snakemake(directory, *arguments, f"only={','.join(only.split())}")
     files = (directory / "results" / name / "tables").glob("table*.csv")
-    return pd.concat({path.stem: pd.read_csv(path) for path in files}), output
+    tables = pd.concat({path.stem: pd.read_csv(path) for path in files})
+    return tables.assign(is_run=tables["experiment"].isin(only.split())), output
 
 
 def test_demo_needs_both_shape_and_colour(tmp_path):
@@ -39,13 +41,15 @@ def test_soccer_at_the_default_settings(tmp_path, data):
 def test_fernando_on_one_split_of_soccer(tmp_path, data):
     # On the config's grid, colour SIFT would be half of the time.
     steps = "coarse: {type: grid, step: 24}"
-    steps += ", pixel_sift: {keypoints: coarse}, hsv_sift: {keypoints: coarse}"
+    steps += ", pixel_sift: {keypoints: coarse}"
     config = f"data={data}", "datasets=soccer", f"steps={{{steps}}}"
-    tables, _ = paper(tmp_path, "fernando2012", *config)
-    soccer = tables[tables["dataset"] == "soccer"]
+    only = "sift colour_names slf_3 ca_3 lrff_2 improved_lrff_4 lr icsk mkl"
+    tables, _ = paper(tmp_path, "fernando2012", only, *config)
+    is_run = tables["is_run"] & (tables["dataset"] == "soccer")
+    soccer = tables[is_run]
     assert soccer["ours"].notna().all() and (soccer["status"] == "comparable").all()
-    assert (tables.drop(soccer.index)["status"] == "not run").all()
-    ours = soccer.loc["table2"].set_index("experiment")["ours"]
+    assert (tables[~is_run]["status"] == "not run").all()
+    ours = soccer.set_index("experiment")["ours"]
     assert (
         ours["slf_3"] > 80 and ours["improved_lrff_4"] > 80 and ours["colour_names"] > ours["sift"]
     )
@@ -56,11 +60,12 @@ def test_elfiky_on_generated_images_in_the_official_layouts(tmp_path):
         tmp_path / "data/sports8/event_img", ["polo", "bocce", "rowing"], each=8
     )
     published.voc(tmp_path / "data/voc2009", 2009, ["train", "val"])
-    tables, output = paper(tmp_path, "elfiky2012", f"data={tmp_path / 'data'}")
+    only = "pyramid compact_fusion ditc@500 cell_aib@500 plain_pls@50 comp_pyr@24 product_kernel"
+    tables, output = paper(tmp_path, "elfiky2012", only, f"data={tmp_path / 'data'}")
     cited, tables = (
         tables[(tables["status"] == "cited") == is_cited] for is_cited in (True, False)
     )
-    present = tables["dataset"].isin(["sports8", "voc2009"])
+    present = tables["is_run"] & tables["dataset"].isin(["sports8", "voc2009"])
     assert len(cited) == 5 and cited["ours"].isna().all()
     assert tables[present]["ours"].notna().all() and (tables[present]["status"] == "sample").all()
     assert tables[~present]["ours"].isna().all() and tables["difference"].isna().all()

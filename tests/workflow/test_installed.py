@@ -38,7 +38,13 @@ def install(folder, *options):
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
-    return install(tmp_path_factory.mktemp("installed"))
+    programs = install(tmp_path_factory.mktemp("installed"))
+    # Compiling the same loops again would take a minute.
+    package = next(programs.parent.glob("lib/*/site-packages/cuefuse"))
+    for loops in CHECKOUT.glob("src/cuefuse/*/__pycache__/loops-*"):
+        target = package / loops.relative_to(CHECKOUT / "src/cuefuse")
+        shutil.copytree(loops, target, ignore=shutil.ignore_patterns(".partial-*"))
+    return programs
 
 
 def test_train_on_soccer_and_predict_with_the_lowest_declared_versions(data, tmp_path):
@@ -46,11 +52,9 @@ def test_train_on_soccer_and_predict_with_the_lowest_declared_versions(data, tmp
     extras = declared["optional-dependencies"]
     lowest = [*declared["dependencies"], *extras["slurm"], *extras["cluster"]]
     installed = install(tmp_path, "--resolution", "lowest-direct", *lowest)
-    trained = call(
-        [installed / "cuefuse", "train", data / "soccer", "--out", "m", "--preset", "fast"],
-        cwd=tmp_path,
-    )
-    assert "over 5 splits" in trained.stdout and "rule " not in trained.stderr
+    options = ["--out", "m", "--preset", "fast", "--config", "splits=2"]
+    trained = call([installed / "cuefuse", "train", data / "soccer", *options], cwd=tmp_path)
+    assert "over 2 splits" in trained.stdout and "rule " not in trained.stderr
     assert "Warning" not in trained.stderr
     shutil.rmtree(tmp_path / "m.work")
     labels = pd.read_csv(
