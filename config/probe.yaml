@@ -7,8 +7,9 @@ datasets: [soccer, flower17, scene15, butterflies, eurosat, kth_tips, voc2007]
 only: [fast, accurate, texture, probe, float_probe, deep, pretrained, auto]
 main: auto
 
-# To save time, PyTorch does not describe VOC, and 15 Scenes has one split with 60 test images a class.
+# To save time, two sets have one split, and PyTorch does not describe VOC.
 per_dataset:
+  flower17: {splits: 1}
   scene15: {splits: 1, split: {train: 100, test: 60}}
 
 experiments:

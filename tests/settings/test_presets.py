@@ -84,3 +84,10 @@ def test_slips_in_among_are_named(experiment, message):
     with pytest.raises(InputError, match=message):
         config = {"extends": "default", "experiments": {"mine": experiment}}
         build_experiments(load_settings(config), "photos")
+
+
+def test_a_network_s_folder_is_found_from_where_the_command_was_typed(tmp_path):
+    (tmp_path / "mine").mkdir()
+    for model, expected in (("mine", str(tmp_path / "mine")), ("a/b", "a/b")):
+        config = {"extends": "pretrained", "steps": {"network": {"model": model}}}
+        assert load_settings(config, launched_in=tmp_path).steps["network"]["model"] == expected

@@ -134,3 +134,7 @@ def test_multilabel_from_table_to_prediction(drawn, tmp_path):
     listed = cuefuse("predict", tmp_path / "results/small/model.cuefuse", drawn / "red_star").stdout
     labels = pd.read_csv(io.StringIO(listed))["label"].value_counts()
     assert labels["red"] == 8 and labels["star"] >= 6 and "blue" not in labels
+    options = tmp_path / "results/small/model.cuefuse", tmp_path / "labels.csv", "--out", tmp_path
+    assert "mAP" in cuefuse("evaluate", *options).stdout
+    assert pd.read_csv(tmp_path / "scores.csv")["value"].item() > 0.9
+    assert pd.read_csv(tmp_path / "results/small/tables/suspects.csv")["label"].str.count(";").all()

@@ -43,13 +43,14 @@ class Network(Cue):
     model_hash: str | None = Field(None, description="Filled in from a folder's content.")
 
     def model_post_init(self, _: Any) -> None:
+        self.__dict__["model_hash"] = self.model_hash or hub.folder_hash(self.model)
         if self.width and self.patch:
             return
         config = hub.read_config(self.model)
         width, patch = config.get("hidden_size"), config.get("patch_size")
         if not (isinstance(width, int) and isinstance(patch, int)):
             raise InputError(f"'{self.model}' is not a vision transformer such as DINOv2.")
-        self.__dict__.update(width=width, patch=patch, model_hash=hub.folder_hash(self.model))
+        self.__dict__.update(width=width, patch=patch)
 
     def identity(self) -> dict[str, Any]:
         chosen = {"device": bool(self.device), "model": self.model_hash or self.model}

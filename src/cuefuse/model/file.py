@@ -37,7 +37,7 @@ _MOST_INFLATION, _FREE_INFLATION_BYTES = 4, 64_000_000
 _FILLED_IN: dict[str, dict[str, Any]] = {
     "colour_names": {"table_hash": "saved"},
     "pretrained": {"model_hash": "saved", "width": 1},
-    "network": {"width": 1, "patch": 1},
+    "network": {"model_hash": "saved", "width": 1, "patch": 1},
 }
 
 logger = logging.getLogger("cuefuse.model")

@@ -22,6 +22,7 @@ _RUN_KEYS |= {"tables", "figures", "claims"}
 _NAMING_KEYS = ["steps", "classifier", "experiments", "only", "main", "baseline", "compare"]
 _NAMING_KEYS += ["claims", "tables", "figures"]
 
+_NETWORKS = ("network", "pretrained")
 _LONGEST_PATH = 4096
 _DEFAULT = HOME / "config" / "config.yaml"
 
@@ -64,6 +65,11 @@ def load_settings(
             merged[key] = str(_located(str(merged[key]), launched_in))
     if isinstance(merged.get("table"), dict) and merged["table"].get("folder"):
         merged["table"]["folder"] = str(_located(str(merged["table"]["folder"]), launched_in))
+    for step in merged["steps"].values() if isinstance(merged.get("steps"), dict) else ():
+        if isinstance(step, dict) and step.get("type") in _NETWORKS and step.get("model"):
+            # Jobs run in the work folder, where a relative folder would pass for a name on the hub.
+            folder = _located(str(step["model"]), launched_in)
+            step |= {"model": str(folder)} if os.path.isdir(folder) else {}  # noqa: PTH112
     if merged.get("name") is None:
         merged["name"] = _default_name(merged.get("images"), files)
     settings = validated(Settings, merged)
