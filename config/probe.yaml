@@ -7,8 +7,10 @@ datasets: [soccer, flower17, scene15, butterflies, eurosat, kth_tips, voc2007]
 only: [fast, accurate, texture, probe, float_probe, deep, pretrained, auto]
 main: auto
 
-# To save time, two sets have one split, and PyTorch does not describe VOC.
+# To save time, the larger sets have fewer splits, and PyTorch does not describe VOC.
 per_dataset:
+  eurosat: {splits: 1}
+  kth_tips: {splits: 3}
   flower17: {splits: 1}
   scene15: {splits: 1, split: {train: 100, test: 60}}
 
@@ -16,7 +18,7 @@ experiments:
   fast: {image_size: 256}
   probe:
     channels: [whole_image]
-    classifier: &probe {type: logistic, root: false, l1_ratio: 0.01, strengths: [0.03, 0.01, 0.003]}
+    classifier: &probe {type: logistic, root: false, l1_ratio: 0.01, strengths: [0.03, 0.01, 0.003, 0.001]}
   float_probe:
     channels: [pretrained]
     classifier: *probe

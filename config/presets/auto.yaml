@@ -8,7 +8,7 @@ only: [auto]
 experiments:
   network_and_texture:
     channels: [whole_image, parts, edges, tones]
-    classifier: {loss: squared, weights: [1, 0.3, 0.6, 0.3]}
+    classifier: {loss: squared, C: 3, weights: [1, 0.3, 0.6, 0.3]}
   all_cues:
     channels: [whole_image, parts_with_colour, colours, shape_with_colour, colour_edges, layout, texture]
     classifier: {loss: squared, weights: [1, 1, 0.5, 1, 1, 0.2, 0.2]}
@@ -16,5 +16,5 @@ experiments:
     channels: [shape_with_colour, colour_edges, layout, texture, edges, tones]
     classifier: {loss: squared, weights: [1, 1, 0.5, 0.5, 0.5, 0.5]}
   auto:
-    among: [network_first, network_and_texture, colour_first, all_cues, all_handmade, accurate, texture]
+    among: [network_and_texture, network_first, colour_first, all_cues, all_handmade, accurate, texture]
     subsample: 2000

@@ -37,7 +37,7 @@ only: [pretrained]
 experiments:
   network_first:
     channels: [whole_image, parts, parts_with_colour, colours]
-    classifier: {loss: squared, weights: [1, 0.3, 0.1, 0.1]}
+    classifier: {loss: squared, C: 3, weights: [1, 0.3, 0.1, 0.1]}
   colour_first:
     channels: [whole_image, parts_with_colour, colours]
     classifier: {loss: squared, weights: [1, 1.5, 1]}
