@@ -7,8 +7,10 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import runs, stages
+from benchmarks import checking, runs, stages
 from cuefuse.core.memory import tune_memory
+
+RUNS = runs.ALL | checking.ALL
 
 
 def print_stages(names: list[str], inputs: stages.Inputs) -> None:
@@ -24,12 +26,12 @@ def print_stages(names: list[str], inputs: stages.Inputs) -> None:
 def print_runs(names: list[str], data: Path, work: Path) -> None:
     print("\n| Run | Measured |\n|---|---|")
     for name in names:
-        for what, figure in runs.ALL[name](data, work / name):
+        for what, figure in RUNS[name](data, work / name):
             print(f"| {what} | {figure} |", flush=True)
 
 
 def main() -> None:
-    known = [*stages.ALL, *runs.ALL]
+    known = [*stages.ALL, *RUNS]
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(known)}")
     parser.add_argument("--data", type=Path, default=os.environ.get("CUEFUSE_DATA"))
@@ -45,7 +47,7 @@ def main() -> None:
             parser.error(f"{work / used[0]} exists, and a run from its cache would time nothing")
         if chosen := [name for name in names if name in stages.ALL]:
             print_stages(chosen, stages.Inputs(data, work))
-        if chosen := [name for name in names if name in runs.ALL]:
+        if chosen := [name for name in names if name in RUNS]:
             print_runs(chosen, data, work)
 
 

@@ -30,6 +30,7 @@ from cuefuse.core.keypoints import Keypoints, Points
 from cuefuse.core.picture import Picture
 from cuefuse.core.roles import ImageContext, ImageStep
 from cuefuse.core.words import WordLists
+from cuefuse.cues import hub
 from cuefuse.cues.sift import Sift
 from cuefuse.datasets.images import WorkingSize, load_image
 from cuefuse.dictionary.kmeans import KMeans, kmeans
@@ -253,18 +254,22 @@ def agglomerative(inputs: Inputs) -> Iterator[Row]:
     )
 
 
-def prediction(inputs: Inputs) -> Iterator[Row]:
-    greys = [Picture(_as_stored(path)).grey.planes for path in inputs.flowers]
-    # These models' speed does not depend on the number of training images, so a few will do.
-    folder = inputs.work / "prediction"
+def _trained(inputs: Inputs, preset: str) -> Model:
+    # A model's speed does not depend on the number of training images, so a few will do.
+    folder = inputs.work / preset
     for index, path in enumerate(sorted((inputs.data / "flower17/jpg").glob("*.jpg"))[::20]):
         (folder / f"images/{index // 4}").mkdir(parents=True, exist_ok=True)
         shutil.copy(path, folder / f"images/{index // 4}")
+    options = ["--out", "model", "--preset", preset, "--config", "splits=1"]
+    measure([CUEFUSE, "train", "images", *options], folder)
+    return Model.load(folder / "model")
+
+
+def prediction(inputs: Inputs) -> Iterator[Row]:
+    greys = [Picture(_as_stored(path)).grey.planes for path in inputs.flowers]
 
     def compare(preset: str) -> Row:
-        options = ["--out", preset, "--preset", preset, "--config", "splits=1"]
-        measure([CUEFUSE, "train", "images", *options], folder)
-        model = Model.load(folder / preset)
+        model = _trained(inputs, preset)
         times = race(
             lambda: list(map(model.predict, inputs.flowers)),
             lambda: list(map(_vlfeat_sift, greys)),
@@ -279,6 +284,23 @@ def prediction(inputs: Inputs) -> Iterator[Row]:
     yield from map(compare, ("fast", "accurate"))
 
 
+def network(inputs: Inputs) -> Iterator[Row]:
+    import torch
+
+    torch.set_num_threads(1)
+    model, peer = _trained(inputs, "pretrained"), hub.load_network(hub.DEFAULT_MODEL)
+    pixels = [hub.network_input(Picture(_as_stored(path)).rgb, 224) for path in inputs.flowers]
+    with torch.inference_mode():
+        times = race(
+            lambda: list(map(model.predict, inputs.flowers)),
+            lambda: [peer(pixel_values=torch.from_numpy(image[None])) for image in pixels],
+            rounds=2,
+        )
+    yield Row(
+        "Whole prediction, `pretrained`", "PyTorch's network alone", *np.divide(times, len(pixels))
+    )
+
+
 ALL = {
     compare.__name__: compare
     for compare in (
@@ -291,6 +313,7 @@ ALL = {
         fisher,
         divisive,
         prediction,
+        network,
         agglomerative,
     )
 }
