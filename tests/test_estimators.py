@@ -15,7 +15,8 @@ def test_follows_scikit_learns_conventions(estimator, check):
 
 def test_public_names():
     names = {"AIB", "DITC", "LRFFClassifier", "Model", "dense_sift", "intersection_kernel"}
-    assert {getattr(cuefuse, name).__name__ for name in cuefuse.__all__} == {*names, "load_run"}
+    later = {"load_run", "train"}
+    assert {getattr(cuefuse, name).__name__ for name in cuefuse.__all__} == names | later
 
 
 def test_prediction_and_jobs_import_no_heavy_library():
