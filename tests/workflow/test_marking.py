@@ -3,10 +3,12 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
 from cuefuse import load_run, train
+from cuefuse.core.text import for_spreadsheet
 from cuefuse.pipeline.plan import plan_dataset
 from cuefuse.settings.experiments import build_experiments
 from tests.workflow.test_report import NAMES
@@ -47,6 +49,11 @@ def test_marks_are_saved_as_corrections_that_training_reads(browser, n_classes, 
     labels[0], labels[each] = names[1], names[0]
     train(images, labels, workdir=tmp_path, **COLOUR_ALONE)
 
+    suspects = pd.read_csv(
+        tmp_path / "results/images/tables/suspects.csv", dtype=str, na_filter=False
+    )
+    first, second = suspects["path"][:2]
+
     page, faults = browser.new_context(offline=True).new_page(), []
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda message: faults.append(message.text))
@@ -54,7 +61,7 @@ def test_marks_are_saved_as_corrections_that_training_reads(browser, n_classes, 
     advice = page.get_by_text("Check the labels that the model doubts")
     assert advice.bounding_box()["y"] < page.viewport_size["height"]
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    cards = [page.get_by_role("group", name=f"{n}.png", exact=True) for n in (0, each)]
+    cards = [page.get_by_role("group", name=path, exact=True) for path in (first, second)]
     assert [card.locator("img").count() for card in cards] == [3, 3]
     cards[0].get_by_label("Change to").check()
     cards[1].get_by_label("Leave the image out").check()
@@ -69,5 +76,5 @@ def test_marks_are_saved_as_corrections_that_training_reads(browser, n_classes, 
     settings = settings.model_copy(update={"corrections": str(file)})
     experiments = build_experiments(settings, "images")
     plan, _ = plan_dataset("images", settings, experiments, tmp_path / "results/_cache")
-    assert plan.description.corrections == {"0.png": suggested, f"{each}.png": ""}
-    assert suggested == names[0] or n_classes == 100
+    assert plan.description.corrections == {first: suggested, second: ""}
+    assert for_spreadsheet(suggested) == suspects["suggested"][0]
