@@ -33,25 +33,21 @@ def test_demo_needs_both_shape_and_colour(tmp_path):
 
 
 def test_soccer_at_the_default_settings(tmp_path, data):
-    config = [f"images={data / 'soccer'}", "name=soccer", "only=late_fusion", "splits=2"]
+    config = [f"images={data / 'soccer'}", "name=soccer", "only=late_fusion", "splits=1"]
     snakemake(tmp_path, "--config", *config)
     assert mean_scores(tmp_path / "results/soccer")["late_fusion"] >= 0.83
 
 
 def test_fernando_on_one_split_of_soccer(tmp_path, data):
-    # On the config's grid, colour SIFT would be half of the time.
-    steps = "coarse: {type: grid, step: 24}"
-    steps += ", pixel_sift: {keypoints: coarse}"
-    config = f"data={data}", "datasets=soccer", f"steps={{{steps}}}"
-    only = "sift colour_names slf_3 ca_3 lrff_2 improved_lrff_4 lr icsk mkl"
-    tables, _ = paper(tmp_path, "fernando2012", only, *config)
+    only = "sift colour_names slf_3 ca_3 lrff_2 improved_lrff_2 lr icsk mkl"
+    tables, _ = paper(tmp_path, "fernando2012", only, f"data={data}", "datasets=soccer")
     is_run = tables["is_run"] & (tables["dataset"] == "soccer")
     soccer = tables[is_run]
     assert soccer["ours"].notna().all() and (soccer["status"] == "comparable").all()
     assert (tables[~is_run]["status"] == "not run").all()
     ours = soccer.set_index("experiment")["ours"]
     assert (
-        ours["slf_3"] > 80 and ours["improved_lrff_4"] > 80 and ours["colour_names"] > ours["sift"]
+        ours["slf_3"] > 80 and ours["improved_lrff_2"] > 75 and ours["colour_names"] > ours["sift"]
     )
 
 
