@@ -27,6 +27,7 @@ experiments:
 
 baseline: probe
 compare:
+  - [auto, float_probe]
   - [auto, deep]
   - [auto, pretrained]
   - [texture, fast]
