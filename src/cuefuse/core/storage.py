@@ -164,7 +164,9 @@ def read_parquet(
     from pyarrow import parquet
 
     with path.open("rb") as file, _reading(path, OSError):
-        table = parquet.ParquetFile(file, page_checksum_verification=True).read(names, False)
+        # In this thread alone. One of Arrow's that frees Python's bytes as the job exits aborts it.
+        reader = parquet.ParquetFile(file, pre_buffer=False, page_checksum_verification=True)
+        table = reader.read(names, use_threads=False)
         attrs = json.loads(table.schema.metadata[_ATTRS])
     check_version(path, attrs.pop("format"))
     return table.to_pydict(), attrs

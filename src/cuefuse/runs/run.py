@@ -183,8 +183,11 @@ class Run:
 
     def _frame(self, name: str) -> pd.DataFrame:
         import pandas as pd
+        import pyarrow as pa
 
-        return pd.read_parquet(self.folder / name)
+        # Not a Python file, which Arrow's threads may still hold when the program exits.
+        with pa.OSFile(os.fsencode(self.folder / name)) as file:
+            return pd.read_parquet(file)
 
     def _dataset(self, name: str | None) -> Dataset:
         if not self.datasets:
