@@ -89,6 +89,14 @@ class Hellinger(Linear):
         return np.sqrt(vectors)
 
 
+class Cosine(Linear):
+    """The dot product of the vectors scaled to length 1, as sparse codes usually are."""
+
+    def embed(self, vectors: np.ndarray) -> np.ndarray:
+        lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+        return vectors / np.maximum(lengths, np.float32(1e-30))
+
+
 def vectors_of(channel: Step) -> Step:
     return channel.input if isinstance(channel, Kernel) else channel
 

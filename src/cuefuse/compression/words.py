@@ -51,6 +51,10 @@ class MergedWords(SetStep, Words):
         return self.size
 
     @property
+    def words_a_keypoint(self) -> int:
+        return self.words[0].words_a_keypoint
+
+    @property
     def sampler(self) -> Sampler:
         return self.words[0].sampler
 

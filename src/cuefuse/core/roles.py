@@ -128,6 +128,11 @@ class Words(Step):
     def n_words(self) -> int: ...
 
     @property
+    def words_a_keypoint(self) -> int:
+        """If more than one, a keypoint's entries follow one another, each with its own weight."""
+        return 1
+
+    @property
     @abstractmethod
     def sampler(self) -> Sampler: ...
 
@@ -272,3 +277,5 @@ def stored_form(result: Any) -> Any:
 def check_same_keypoints(*steps: Words | Cue) -> None:
     if len({step.sampler.key for step in steps}) > 1:
         raise ValueError("its inputs must all describe the same keypoints.")
+    if steps[1:] and any(isinstance(s, Words) and s.words_a_keypoint > 1 for s in steps):
+        raise ValueError("sparse codes cannot be paired with other words.")

@@ -40,6 +40,8 @@ def region_table(layout: tuple[str, ...]) -> np.ndarray:
 class Pyramid(SetStep, Vectors):
     """Word histograms of ever finer regions. The vector sums to 1, or to 0 without keypoints."""
 
+    added_settings = ("pooling",)
+
     words: Words = Field(description="The words to count.")
     levels: int = Field(0, ge=0, le=3, description="Finest level; 0 is a plain bag of words.")
     layout: tuple[Division, ...] | None = Field(
@@ -47,6 +49,9 @@ class Pyramid(SetStep, Vectors):
     )
     weighting: Literal["lazebnik", "halving", "uniform"] = Field(
         "lazebnik", description="Level 2 weighs 1:1:2, 1:2:4 or 1:1:1. A layout is always uniform."
+    )
+    pooling: Literal["sum", "max"] = Field(
+        "sum", description="`max` keeps a word's largest weight in a region, as suits sparse codes."
     )
 
     @model_validator(mode="after")
@@ -81,7 +86,12 @@ class Pyramid(SetStep, Vectors):
         """Return (images, length) float32, region by region and within each by word."""
         histograms = np.zeros((len(lists), self.length), np.float32)
         shaped = histograms.reshape(len(lists), -1, self.words.n_words)
-        _count(*lists.fields[:3], lists.starts, self.regions, self.level_weights, shaped)
+        layout = lists.starts, self.regions, self.level_weights, shaped
+        if self.pooling == "sum":
+            _count(lists.words, lists.cells, lists.weights, *layout)
+            return histograms
+        _pool(lists.words, lists.cells, self._codes(lists), *layout)
+        histograms /= np.maximum(histograms.sum(axis=1, keepdims=True), np.float32(1e-30))
         return histograms
 
     def share_evidence(self, state: State, batch: Batch, evidence: Any) -> list[tuple[Step, Any]]:
@@ -89,7 +99,17 @@ class Pyramid(SetStep, Vectors):
         regions = self.regions[:, lists.cells[:, 1], lists.cells[:, 0]].astype(np.int64)
         bins = regions * self.words.n_words + lists.words
         mass = self.level_weights[:, None] * lists.weights
-        return [(self.words, (evidence[bins] * mass / batch.output(self)[0][bins]).sum(axis=0))]
+        if self.pooling == "max":
+            largest, codes = np.zeros(self.length, np.float32), self._codes(lists)
+            np.maximum.at(largest, bins.ravel(), np.tile(codes, len(bins)))
+            mass *= codes == largest[bins]
+        totals = np.bincount(bins.ravel(), mass.ravel(), self.length)
+        rates = evidence / np.where(totals, totals, 1)
+        return [(self.words, (rates[bins] * mass).sum(axis=0))]
+
+    def _codes(self, lists: WordLists) -> np.ndarray:
+        """Give each entry its word's whole weight at its keypoint, where merging made it recur."""
+        return _word_totals(lists.words, lists.weights, self.words.words_a_keypoint)
 
 
 @compiled
@@ -107,3 +127,30 @@ def _count(
             for point in range(starts[image], starts[image + 1]):
                 region = regions[level, cells[point, 1], cells[point, 0]]
                 histograms[image, region, words[point]] += level_weights[level] * weights[point]
+
+
+@compiled
+def _pool(
+    words: np.ndarray,
+    cells: np.ndarray,
+    codes: np.ndarray,
+    starts: np.ndarray,
+    regions: np.ndarray,
+    level_weights: np.ndarray,
+    pooled: np.ndarray,
+) -> None:
+    for image in range(len(pooled)):
+        for level in range(len(regions)):
+            for point in range(starts[image], starts[image + 1]):
+                place = image, regions[level, cells[point, 1], cells[point, 0]], words[point]
+                pooled[place] = max(pooled[place], level_weights[level] * codes[point])
+
+
+@compiled
+def _word_totals(words: np.ndarray, weights: np.ndarray, each: int) -> np.ndarray:
+    totals = np.zeros(len(words), np.float32)
+    for first in range(0, len(words), each):
+        for entry in range(first, first + each):
+            for other in range(first, first + each):
+                totals[entry] += weights[other] * np.float32(words[other] == words[entry])
+    return totals

@@ -44,7 +44,8 @@ def explain(model: Predictor, source: ImageLike, label: str | None) -> Explanati
     # Attention's colour words have no share: they only weigh the shape words.
     for step in (step for step in steps if step.key in shares or not shares):
         if shares and isinstance(step, Words):
-            heat = _spread(shares[step.key], image.output(step.sampler).frames, image.picture)
+            evidence = shares[step.key].reshape(-1, step.words_a_keypoint).sum(axis=1)
+            heat = _spread(evidence, image.output(step.sampler).frames, image.picture)
         else:
             heat = _by_hiding(model, image, encoded, step, index)
         name = model.step_names.get(step.key, type_name(step))

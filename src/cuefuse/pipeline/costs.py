@@ -47,6 +47,8 @@ def image_bytes(step: Step, pixels: float, n_splits: int = 1) -> float:
     copies = n_splits if dictionaries(step) else 1
     if isinstance(step, Vectors):
         return 2 * copies * step.length
+    if isinstance(step, Words) and step.words_a_keypoint > 1:
+        return _keypoints(step, pixels) * step.words_a_keypoint * (6 * copies + 2)
     each = step.dimension + 16 if isinstance(step, Cue) else 12
     return _keypoints(step, pixels) * (2 * copies + 6 if isinstance(step, Words) else each)
 

@@ -14,11 +14,13 @@ from cuefuse.core.storage import Blocks, read_arrays, write_arrays
 from cuefuse.core.training import Batch, Source, Training
 from cuefuse.core.words import WordLists
 from cuefuse.encoding.pyramid import Pyramid
+from cuefuse.encoding.sparse_codes import SparseCodes
 from cuefuse.runs.files import Compressor, resized, smallest
 from cuefuse.runs.headers import by_step, header
 from cuefuse.runs.lists import Split
 
 _BINS_AT_ONCE = 1 << 22
+_OF_KEYPOINTS = ("counts", "cells", "weights")
 
 
 def write_encodings(
@@ -27,23 +29,28 @@ def write_encodings(
     """Write each image's result in every split. Without splits, it has one for all."""
     images, results = zip(*encoded, strict=True)
     groups: list[tuple[str, Blocks]] = [header(step), ("", {"images": np.array(images)})]
+    fields = _fields_by_split(step)
     for index, split in enumerate(splits or [""]):
         rows = [by_split[index] for by_split in results]
-        arrays = (
-            {"words": [r.words for r in rows]} if isinstance(step, Words) else {"vectors": rows}
-        )
-        groups.append((split, arrays))
+        arrays = {name: [getattr(row, name) for row in rows] for name in fields}
+        groups.append((split, arrays or {"vectors": rows}))
     if isinstance(step, Words):
-        shared = ("counts", "cells", "weights")
+        shared = (name for name in _OF_KEYPOINTS if name not in fields)
         groups.append(("", {name: [getattr(r[0], name) for r in results] for name in shared}))
     write_arrays(file, groups)
 
 
-def _read_encodings(file: Path, step: ImageStep, split: str) -> Any:
+def _fields_by_split(step: ImageStep) -> tuple[str, ...]:
+    if isinstance(step, SparseCodes):
+        return "words", "weights"
+    return ("words",) if isinstance(step, Words) else ()
+
+
+def read_encodings(file: Path, step: ImageStep, split: str) -> Any:
     group = split if step.varies_by_split else ""
     if isinstance(step, Words):
-        keypoints = read_arrays(file, "", ("counts", "cells", "weights"))
-        return WordLists(**read_arrays(file, group, ["words"]), **keypoints)
+        keypoints = read_arrays(file, "", _OF_KEYPOINTS)
+        return WordLists(**keypoints | read_arrays(file, group, _fields_by_split(step)))
     return read_arrays(file, group, ["vectors"])["vectors"]
 
 
@@ -58,7 +65,7 @@ def write_pyramids(file: Path, step: Pyramid, splits: Sequence[str], shards: lis
 
     def sparse(split: str) -> Blocks:
         data, indices, counts = [], [], [np.zeros(1, int)]
-        for lists in (_read_encodings(shard, words, split) for shard in shards):
+        for lists in (read_encodings(shard, words, split) for shard in shards):
             n_blocks = min(len(lists), len(lists) * step.length // _BINS_AT_ONCE + 1)
             for rows in np.array_split(np.arange(len(lists)), n_blocks):
                 histograms = step.count(lists[rows])
@@ -151,7 +158,7 @@ class Features:
             if len(here := np.flatnonzero(np.isin(wanted, stored))):
                 places.append(here)
                 rows = np.searchsorted(stored, wanted[here])
-                parts.append(_read_encodings(file, step, split)[rows])
+                parts.append(read_encodings(file, step, split)[rows])
         if isinstance(step, Words):
             joined = WordLists.joined([parts.pop(0) for _ in places])
             return joined[np.argsort(np.concatenate(places))]
