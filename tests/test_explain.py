@@ -1,85 +1,15 @@
-"""Models of every kind of channel, fitted in this process on the drawn images."""
-
 import importlib.util
-import itertools
 
+import cv2
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from cuefuse import Model
-from cuefuse.core.labels import Labels
-from cuefuse.core.roles import dictionaries, loaded_states
-from cuefuse.core.training import Training
-from cuefuse.datasets.demo import COLOURS, SHAPES, SIDE, draw_image
-from cuefuse.datasets.images import WorkingSize
-from cuefuse.dictionary.sampling import draw_descriptors
-from cuefuse.model.predictor import Predictor
-from cuefuse.settings.registry import StepBuilder
-
-KINDS = list(itertools.product(COLOURS, SHAPES))
-STEPS = {
-    "grid": {"type": "grid", "step": 8, "bin_sizes": [4, 6]},
-    "sift": {"type": "sift", "keypoints": "grid"},
-    "shape": {"type": "kmeans", "cue": "sift", "size": 30},
-    "colour": {"type": "kmeans", "cue": {"type": "hue", "keypoints": "grid"}, "size": 20},
-    "pyramid": {"type": "pyramid", "words": "shape", "levels": 1},
-    "colours": {"type": "pyramid", "words": "colour"},
-    "statistics": {"type": "colour_statistics", "keypoints": "grid"},
-    "mixture": {
-        "type": "gmm",
-        "cue": "statistics",
-        "size": 32,
-        "components": 20,
-        "coordinates": False,
-    },
-}
-ADDITIVE = {
-    "fusion": {"channels": ["pyramid", "colours"], "weights": [0.5, 2]},
-    "kernels": {
-        "channels": [
-            {"type": "chi_squared", "input": "pyramid"},
-            {"type": "hellinger", "input": "colours"},
-        ]
-    },
-    "ditc": {"channels": [{"type": "ditc", "input": "pyramid", "size": 15}, "colours"]},
-    "attention": {"channels": [{"type": "attention", "words": "shape", "attend": ["colour"]}]},
-    "compound": {
-        "channels": [
-            {
-                "type": "pyramid",
-                "words": {"type": "merged_words", "words": ["shape", "colour"], "size": 30},
-            }
-        ]
-    },
-    "streaming": {"channels": ["pyramid", "colours"], "max_exact": 10},
-}
-OTHERS = {
-    "fisher": {"channels": [{"type": "fisher", "mixture": "mixture"}]},
-    "lrff": {"type": "lrff", "channels": ["colours"], "l1_ratio": 1, "strengths": 0.03},
-    "product": {"channels": ["colours", "colours"], "combine": "product"},
-}
-
-
-def fit(settings, each=4):
-    classifier = StepBuilder(STEPS).build({"type": "svm"} | settings)
-    states, names = loaded_states([classifier]), ["_".join(kind) for kind in KINDS]
-    blank = Predictor(classifier, states, {}, names, False, WorkingSize(SIDE), {})
-    images = [blank.open(draw_image(*kind, seed)[0]) for kind in KINDS for seed in range(each)]
-    for step in dictionaries(classifier):
-        states[step.key] = step.learn(
-            np.concatenate([draw_descriptors(i, step.cue, 100, 0) for i in images])
-        )
-    labels = Labels.of_classes(np.arange(len(images)) // each, len(KINDS))
-    training = Training(
-        blank.batch(list(map(blank.encode, images)))._source, labels, np.arange(len(images))
-    )
-    return Model(Predictor.fit(classifier, training, states, names, WorkingSize(SIDE), {}))
-
-
-def reloaded(model, folder):
-    model.save(folder / "model")
-    return Model.load(folder / "model")
+from cuefuse.datasets.demo import draw_image
+from tests.models import ADDITIVE, KINDS, OTHERS, fit, fit_preset, reloaded
+from tests.networks import needs_deep, save_tiny_network
 
 
 @pytest.mark.parametrize("name", ADDITIVE)
@@ -94,14 +24,47 @@ def test_maps_and_bias_sum_to_the_score(name, tmp_path):
         )
 
 
-@pytest.mark.parametrize("name", OTHERS)
-def test_approximate_maps_say_so_and_find_the_object(name, tmp_path):
-    model = reloaded(fit(OTHERS[name], each=10), tmp_path)
+def check_sums_on_any_image(model):
+    @settings(max_examples=6)
+    @given(st.integers(0, 99), st.integers(1, 99), st.integers(1, 99), st.integers(1, 40))
+    def check(seed, width, height, grain):
+        """With a grain of 1 the image is flat."""
+        noise = np.random.default_rng(seed).integers(0, 256, (grain, grain, 3), np.uint8)
+        found = model.explain(cv2.resize(noise, (width, height)), model.classes[seed % 3])
+        assert all(cue.exact == cue.has_place for cue in found.cues)
+        parts = [cue.map.sum() if cue.has_place else cue.total for cue in found.cues]
+        assert_allclose(parts, [cue.total for cue in found.cues], atol=1e-6)
+        assert_allclose(sum(parts) + found.bias, found.score, atol=1e-4)
+
+    check()
+
+
+@pytest.mark.parametrize("preset", ["fast", "accurate", "texture"])
+def test_presets_evidence_sums_to_the_score(preset):
+    check_sums_on_any_image(*fit_preset(preset))
+
+
+@pytest.mark.slow
+@needs_deep
+@pytest.mark.parametrize("preset", ["pretrained", "deep", "auto"])
+def test_patches_and_class_token_sum_to_the_score(preset, tmp_path):
+    folder = save_tiny_network(tmp_path / "network", num_register_tokens=2)
+    models = fit_preset(preset, network={"model": folder}, pretrained={"model": folder})
+    for model in models:
+        check_sums_on_any_image(model)
+    why = models[0].explain(draw_image("red", "star", 50)[0])
+    assert [cue.has_place for cue in why.cues].count(False) == 1 and why.cues[-1].total
+    why.save(tmp_path / "why.png")
+
+
+@pytest.mark.parametrize("name", [*OTHERS, "fisher"])
+def test_maps_find_the_object_and_approximate_ones_say_so(name, tmp_path):
+    model = reloaded(fit((ADDITIVE | OTHERS)[name], each=10), tmp_path)
     shares = []
     for kind in KINDS:
         image, mask = draw_image(*kind, 50)
         (cue,) = model.explain(image, "_".join(kind)).cues
-        assert not cue.exact
+        assert cue.exact == (name in ADDITIVE)
         shares.append(mask[cue.map > np.quantile(cue.map, 0.97)].mean())
     # The objects cover less than a tenth of the images.
     assert np.mean(shares) > 0.4

@@ -37,7 +37,10 @@ def test_every_kind_of_classifier_still_gives_its_answers(release, kind):
     assert model.classes == expected["classes"]
     assert_allclose(model.decision_function(images), expected["scores"], atol=ACROSS_PROCESSORS)
     assert_allclose(model.predict_proba(images), expected["probabilities"], atol=ACROSS_PROCESSORS)
-    assert model.explain(images[0]).label == model.predict(images[0])[0]
+    why = model.explain(images[0])
+    assert why.label == model.predict(images[0])[0]
+    if all(cue.exact for cue in why.cues):
+        assert_allclose(sum(cue.map.sum() for cue in why.cues) + why.bias, why.score, atol=1e-4)
 
 
 @pytest.mark.slow
@@ -59,5 +62,8 @@ def test_deep_model_trained_by_the_release_itself(release, tmp_path):
     printed = call([sys.executable, "-c", script], cwd=release, env=environment).stdout
     scores = Model.load(release / "deep").decision_function(sorted(release.glob("new/*/*.png")))
     assert_allclose(scores, json.loads(printed.splitlines()[-1]), atol=1e-4)
+    why = Model.load(release / "deep").explain(min(release.glob("new/*/*.png")))
+    parts = (cue.map.sum() if cue.has_place else cue.total for cue in why.cues)
+    assert_allclose(sum(parts) + why.bias, why.score, atol=1e-4)
     done = cuefuse("predict", "deep", "new", "--cores", "2", cwd=release)
     assert len(done.stdout.splitlines()) == 1 + len(scores) and not done.stderr

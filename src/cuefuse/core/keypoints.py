@@ -56,3 +56,9 @@ class Keypoints:
         """(n, 2) uint8: x and y, in 240ths of the width and height."""
         cells = self.frames[:, :2].astype(np.float64) * CELLS / (self.width, self.height)
         return np.clip(cells, 0, CELLS - 1).astype(np.uint8)
+
+    @property
+    def pixels(self) -> tuple[np.ndarray, np.ndarray]:
+        """The row and the column of the pixel nearest to each."""
+        x, y = np.clip(self.frames[:, :2].round(), 0, (self.width - 1, self.height - 1)).T
+        return y.astype(int), x.astype(int)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any, ClassVar, Protocol, runtime_checkable
+from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from pydantic import Field
@@ -222,6 +222,22 @@ class SharesEvidence(Protocol):
 
         The parts must sum to the whole. None means that under these settings there is no such sum.
         """
+
+
+class Placed(NamedTuple):
+    """Evidence by keypoint, and what belongs to none, as a class token's does."""
+
+    keypoints: Keypoints
+    evidence: np.ndarray
+    placeless: float | None = None
+
+
+@runtime_checkable
+class PlacesEvidence(Protocol):
+    """An `ImageStep` whose vector is made of parts that belong to keypoints."""
+
+    def place_evidence(self, image: ImageContext, evidence: np.ndarray) -> Placed | None:
+        """Divide the evidence in the vector's values without loss, or return None."""
 
 
 @runtime_checkable

@@ -7,10 +7,12 @@ import numpy as np
 from pydantic import Field
 
 from cuefuse.core.errors import InputError
-from cuefuse.core.roles import ImageContext, ImageStep, Vectors
+from cuefuse.core.roles import ImageContext, ImageStep, Placed, Vectors
 from cuefuse.core.step import State
 from cuefuse.cues import hub
 from cuefuse.cues.network import as_state, from_state
+from cuefuse.cues.pooling import place_on_patches, pooled
+from cuefuse.keypoints.samplers import Tiling
 
 # Transformers imports its parts on first use, which threads cannot do at once.
 _BUILDING = threading.Lock()
@@ -52,15 +54,26 @@ class Pretrained(ImageStep, Vectors):
         return as_state(network)
 
     def apply(self, image: ImageContext) -> np.ndarray:
-        network = self._network(image.state(self))
-        import torch
+        return pooled(self._tokens(image))
 
-        pixels = hub.network_input(image.picture.rgb, self.side)[None]
-        with torch.inference_mode():
-            batch = torch.from_numpy(pixels).to(network.device)
-            tokens = network(pixel_values=batch).last_hidden_state[0].cpu().numpy()
-        halves = np.stack([tokens[0], tokens[1:].mean(axis=0)])
-        return (halves / np.linalg.norm(halves, axis=1, keepdims=True)).ravel() * 0.5**0.5
+    def place_evidence(self, image: ImageContext, evidence: np.ndarray) -> Placed | None:
+        patch = getattr(self._network(image.state(self)).config, "patch_size", None)
+        count, tokens = self.side // patch if isinstance(patch, int) else 0, self._tokens(image)
+        if not 0 < count**2 < len(tokens):
+            return None
+        return place_on_patches(tokens, image.output(Tiling(divisions=(count,))), evidence)
+
+    def _tokens(self, image: ImageContext) -> np.ndarray:
+        results, key = image.picture.results, f"{self.key} tokens"
+        if key not in results:
+            network = self._network(image.state(self))
+            import torch
+
+            pixels = hub.network_input(image.picture.rgb, self.side)[None]
+            with torch.inference_mode():
+                batch = torch.from_numpy(pixels).to(network.device)
+                results[key] = network(pixel_values=batch).last_hidden_state[0].cpu().numpy()
+        return results[key]
 
     def _network(self, state: State) -> Any:
         with _BUILDING:

@@ -13,10 +13,11 @@ from pydantic import Field, PositiveInt
 from cuefuse.core.errors import InputError
 from cuefuse.core.keypoints import Lattice, Points
 from cuefuse.core.picture import Picture
-from cuefuse.core.roles import Cue, ImageContext, ImageStep, Sampler, Vectors
+from cuefuse.core.roles import Cue, ImageContext, ImageStep, Placed, Sampler, Vectors
 from cuefuse.core.step import State
 from cuefuse.cues import hub
 from cuefuse.cues.local import LocalCue
+from cuefuse.cues.pooling import place_on_patches, pooled
 from cuefuse.cues.quantised import quantise, start_session
 from cuefuse.keypoints.samplers import Tiling
 
@@ -160,6 +161,11 @@ class PooledTokens(ImageStep, Vectors):
         return 2 * self.network.dimension
 
     def apply(self, image: ImageContext) -> np.ndarray:
-        tokens = image.output(self.network).astype(np.float32) - _ZERO
-        halves = np.stack([tokens[0], tokens[1:].mean(axis=0)])
-        return (halves / np.linalg.norm(halves, axis=1, keepdims=True)).ravel() * 0.5**0.5
+        return pooled(self._tokens(image))
+
+    def place_evidence(self, image: ImageContext, evidence: np.ndarray) -> Placed:
+        patches = image.output(Tiling(divisions=(self.network.patches_a_side,)))
+        return place_on_patches(self._tokens(image), patches, evidence)
+
+    def _tokens(self, image: ImageContext) -> np.ndarray:
+        return image.output(self.network).astype(np.float32) - _ZERO

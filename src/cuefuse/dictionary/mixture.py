@@ -126,6 +126,18 @@ def moments(
     return mass, sums[..., :dimension], sums[..., dimension:]
 
 
+def posteriors(points: np.ndarray, mixture: State) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the points, Gaussians and posteriors of the pairs that `moments` counts."""
+    coefficients, offsets = _log_densities(mixture)
+    logs = _with_squares(points) @ coefficients
+    logs += offsets
+    logs -= logs.max(axis=1, keepdims=True)
+    likely = np.flatnonzero(logs >= _LOG_CUTOFF)
+    rows, gaussians = np.divmod(likely, len(offsets))
+    densities = np.exp(logs.ravel()[likely])
+    return rows, gaussians, (densities / np.bincount(rows, densities)[rows]).astype(np.float32)
+
+
 def _log_densities(mixture: State) -> tuple[np.ndarray, np.ndarray]:
     """Return the coefficients and offsets that make log(prior x density) linear in x and x^2."""
     size = len(mixture["priors"])

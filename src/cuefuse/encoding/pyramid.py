@@ -1,5 +1,6 @@
 """Bags of words and spatial pyramids (Lazebnik, Schmid and Ponce 2006)."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -27,10 +28,10 @@ def parse_division(text: str) -> tuple[int, int]:
 Division = Annotated[str, AfterValidator(lambda text: "{}x{}".format(*parse_division(text)))]
 
 
-def region_table(layout: tuple[str, ...]) -> np.ndarray:
+def region_table(divisions: Iterable[tuple[int, int]]) -> np.ndarray:
     """Return (divisions, 240, 240): the region of each cell, by y then x, counted through."""
     tables, first = [], 0
-    for rows, columns in map(parse_division, layout):
+    for rows, columns in divisions:
         row, column = (np.arange(CELLS) * count // CELLS for count in (rows, columns))
         tables.append(first + row[:, None] * columns + column)
         first += rows * columns
@@ -61,8 +62,14 @@ class Pyramid(SetStep, Vectors):
         return self
 
     @cached_property
+    def divisions(self) -> list[tuple[int, int]]:
+        """Rows by columns."""
+        levels = [(2**level, 2**level) for level in range(self.levels + 1)]
+        return list(map(parse_division, self.layout)) if self.layout else levels
+
+    @cached_property
     def regions(self) -> np.ndarray:
-        return region_table(self.layout or tuple(f"{2**n}x{2**n}" for n in range(self.levels + 1)))
+        return region_table(self.divisions)
 
     @cached_property
     def level_weights(self) -> np.ndarray:

@@ -7,12 +7,13 @@ import numpy as np
 from pydantic import Field
 
 from cuefuse.core.keypoints import Keypoints
-from cuefuse.core.roles import ImageContext, ImageStep, Vectors
+from cuefuse.core.roles import ImageContext, ImageStep, Placed, Vectors
 from cuefuse.core.simd import compiled
 from cuefuse.core.step import State
 from cuefuse.dictionary.kmeans import KMeans
-from cuefuse.dictionary.mixture import Gmm, moments
-from cuefuse.encoding.pyramid import Division, region_table
+from cuefuse.dictionary.mixture import Gmm, moments, posteriors
+from cuefuse.encoding.pyramid import Division, parse_division, region_table
+from cuefuse.encoding.shares import Assignments, residual_shares
 
 
 class Residuals(ImageStep, Vectors):
@@ -27,7 +28,7 @@ class Residuals(ImageStep, Vectors):
 
     @cached_property
     def regions(self) -> np.ndarray:
-        return region_table(self.layout)
+        return region_table(map(parse_division, self.layout))
 
     @cached_property
     def n_regions(self) -> int:
@@ -63,6 +64,15 @@ class Fisher(Residuals):
             mixture, *moments(points, keypoints.weights, mixture, regions, self.n_regions)
         )
 
+    def place_evidence(self, image: ImageContext, evidence: np.ndarray) -> Placed:
+        keypoints, points = image.output(self.mixture.cue.sampler), image.output(self.mixture)
+        mixture = image.state(self.mixture)
+        rows, gaussians, shares = posteriors(points, mixture)
+        pairs = Assignments(rows, gaussians, shares * keypoints.weights[rows].astype(np.float32))
+        means, deviations = mixture["means"], np.sqrt(mixture["variances"])
+        values, regions = evidence.reshape(-1, 2, *means.shape), self.regions_of(keypoints)
+        return Placed(keypoints, residual_shares(points, pairs, means, deviations, regions, values))
+
 
 def fisher_blocks(
     mixture: State, mass: np.ndarray, first: np.ndarray, second: np.ndarray
@@ -94,6 +104,14 @@ class Vlad(Residuals):
         for regions in self.regions_of(keypoints):
             _add_residuals(descriptors, centroids, words, keypoints.weights, regions.copy(), sums)
         return sums.reshape(self.n_regions, -1)
+
+    def place_evidence(self, image: ImageContext, evidence: np.ndarray) -> Placed:
+        keypoints, points = image.output(self.words.sampler), image.output(self.words.cue)
+        words, centres = image.output(self.words).words, image.state(self.words)["centroids"]
+        pairs = Assignments(np.arange(len(words)), words.astype(int), keypoints.weights.astype("f"))
+        values, regions = evidence.reshape(-1, 1, *centres.shape), self.regions_of(keypoints)
+        shares = residual_shares(points, pairs, centres, np.ones(centres.shape), regions, values)
+        return Placed(keypoints, shares)
 
 
 @compiled

@@ -27,6 +27,8 @@ class Evidence:
     exact: bool
     #: The cue's part of the score, or None if the classifier is not a sum over cues.
     total: float | None
+    #: False for a network's class token, whose map is all zeros.
+    has_place: bool = True
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def _drawn(explanation: Explanation) -> bytes:
     """Return a PNG of the image and each cue's map. Maps of one kind share a scale."""
     from matplotlib.figure import Figure
 
-    rgb, cues = explanation.rgb, explanation.cues
+    rgb, cues = explanation.rgb, [cue for cue in explanation.cues if cue.has_place]
     rows = math.ceil((len(cues) + 1) / _MOST_COLUMNS)
     columns = math.ceil((len(cues) + 1) / rows)
     height = float(np.clip(2.8 * rgb.shape[0] / rgb.shape[1], 1, 4)) + 0.5
@@ -77,14 +79,12 @@ def _drawn(explanation: Explanation) -> bytes:
     for axes in (photo, *panels):
         axes.set_axis_off()
     figure.suptitle(f"{explanation.label} (probability {explanation.probability:.2f})", fontsize=12)
-    bias = (
-        ""
-        if explanation.bias is None
-        else f", the sum of the cues and a bias of {explanation.bias:+.2f}"
-    )
-    figure.supxlabel(
-        f"Red speaks for the class, blue against. Score {explanation.score:+.2f}{bias}.", fontsize=9
-    )
+    caption = f"Red speaks for the class, blue against. Score {explanation.score:+.2f}"
+    if explanation.bias is not None:
+        caption += f", the sum of the cues and a bias of {explanation.bias:+.2f}"
+    placeless = (f"{c.name} {c.total:+.2f}" for c in explanation.cues if not c.has_place)
+    lines = [caption, *(f"Without a place: {part}" for part in placeless)]
+    figure.supxlabel(".\n".join(lines) + ".", fontsize=9)
     return rendered(figure, "png")
 
 

@@ -1,0 +1,114 @@
+"""Models of every kind of channel, fitted in this process on the drawn images."""
+
+import itertools
+from functools import cache
+
+import numpy as np
+
+from cuefuse import Model
+from cuefuse.core.labels import Labels
+from cuefuse.core.roles import dictionaries, loaded_states
+from cuefuse.core.training import Training
+from cuefuse.cues.tokens import Network
+from cuefuse.datasets.demo import COLOURS, SHAPES, SIDE, draw_image
+from cuefuse.datasets.images import WorkingSize
+from cuefuse.dictionary.sampling import draw_descriptors
+from cuefuse.home import HOME
+from cuefuse.model.predictor import Predictor
+from cuefuse.settings.experiments import build_experiments
+from cuefuse.settings.files import read_settings
+from cuefuse.settings.registry import StepBuilder
+
+KINDS = list(itertools.product(COLOURS, SHAPES))
+STEPS = {
+    "grid": {"type": "grid", "step": 8, "bin_sizes": [4, 6]},
+    "sift": {"type": "sift", "keypoints": "grid"},
+    "shape": {"type": "kmeans", "cue": "sift", "size": 30},
+    "colour": {"type": "kmeans", "cue": {"type": "hue", "keypoints": "grid"}, "size": 20},
+    "pyramid": {"type": "pyramid", "words": "shape", "levels": 1},
+    "colours": {"type": "pyramid", "words": "colour"},
+    "codes": {"type": "sparse_codes", "words": "shape"},
+    "pooled": {"type": "pyramid", "words": "codes", "levels": 1, "pooling": "max"},
+    "fisher": {"type": "fisher", "mixture": "mixture"},
+    "statistics": {"type": "colour_statistics", "keypoints": "grid"},
+    "mixture": {
+        "type": "gmm",
+        "cue": "statistics",
+        "size": 32,
+        "components": 20,
+        "coordinates": False,
+    },
+}
+ADDITIVE = {
+    "fusion": {"channels": ["pyramid", "colours"], "weights": [0.5, 2]},
+    "kernels": {
+        "channels": [
+            {"type": "chi_squared", "input": "pyramid"},
+            {"type": "hellinger", "input": "colours"},
+        ]
+    },
+    "ditc": {"channels": [{"type": "ditc", "input": "pyramid", "size": 15}, "colours"]},
+    "attention": {"channels": [{"type": "attention", "words": "shape", "attend": ["colour"]}]},
+    "compound": {
+        "channels": [
+            {
+                "type": "pyramid",
+                "words": {"type": "merged_words", "words": ["shape", "colour"], "size": 30},
+            }
+        ]
+    },
+    "fisher": {"channels": ["fisher"]},
+    "regions": {"channels": [{"type": "vlad", "words": "shape", "layout": ["1x1", "2x2"]}]},
+    "codes": {"channels": [{"type": "cosine", "input": "pooled"}]},
+    "merged_codes": {
+        "channels": [
+            STEPS["pooled"] | {"words": {"type": "merged_words", "words": ["codes"], "size": 6}}
+        ]
+    },
+    "streaming": {"channels": ["pyramid", "colours"], "max_exact": 10},
+}
+OTHERS = {
+    "pca": {"channels": [{"type": "pca", "input": "fisher", "size": 20}]},
+    "lrff": {"type": "lrff", "channels": ["colours"], "l1_ratio": 1, "strengths": 0.03},
+    "product": {"channels": ["colours", "colours"], "combine": "product"},
+}
+
+
+def fit(settings, each=4, multilabel=False):
+    return fit_classifier(StepBuilder(STEPS).build({"type": "svm"} | settings), each, multilabel)
+
+
+def fit_preset(name, **amended):
+    """A preset's own steps, with small dictionaries. Of a choice, every option in turn."""
+    settings = read_settings([HOME / f"config/presets/{name}.yaml"], [], HOME)
+    small = {"size": 4, "iterations": 2}
+    steps = {
+        n: s | small if s["type"] in ("gmm", "kmeans") else s for n, s in settings.steps.items()
+    }
+    steps |= {n: steps[n] | changes for n, changes in amended.items() if n in steps}
+    (experiment,) = build_experiments(settings.model_copy(update={"steps": steps}), "drawn")
+    options = getattr(experiment.classifier, "options", [experiment.classifier])
+    return [fit_classifier(option, 2, kinds=KINDS[:3]) for option in options]
+
+
+def fit_classifier(classifier, each, multilabel=False, kinds=KINDS):
+    states, names = loaded_states([classifier]), ["_".join(kind) for kind in kinds]
+    states |= {s.key: _converted(s) for s in classifier.walk() if isinstance(s, Network)}
+    blank = Predictor(classifier, states, {}, names, False, WorkingSize(SIDE), {})
+    images = [blank.open(draw_image(*kind, seed)[0]) for kind in kinds for seed in range(each)]
+    for step in dictionaries(classifier):
+        states[step.key] = step.learn(
+            np.concatenate([draw_descriptors(i, step.cue, 100, 0) for i in images])
+        )
+    matrix = Labels.of_classes(np.arange(len(images)) // each, len(kinds)).matrix
+    source = blank.batch(list(map(blank.encode, images)))._source
+    training = Training(source, Labels(matrix, multilabel), np.arange(len(images)))
+    return Model(Predictor.fit(classifier, training, states, names, WorkingSize(SIDE), {}))
+
+
+_converted = cache(Network.convert)
+
+
+def reloaded(model, folder):
+    model.save(folder / "model")
+    return Model.load(folder / "model")
