@@ -1,0 +1,1 @@
+"""Finding the box of an image that scores highest."""
