@@ -109,6 +109,16 @@ def _parser() -> argparse.ArgumentParser:
     explain.add_argument("--out", type=Path, required=True, metavar="PNG", help="the file to write")
     explain.add_argument("--label", help="explain this class instead")
 
+    locate = command("locate", "Find objects; writes their boxes as CSV to standard output.")
+    locate.add_argument("model", type=Path, metavar="MODEL")
+    locate.add_argument("paths", nargs="+", metavar="PATH", help="images, or folders to search")
+    locate.add_argument("--label", help="look for this class, not for the predicted ones")
+    locate.add_argument(
+        "--top", type=_count, default=1, metavar="K", help="up to K boxes a class (default: 1)"
+    )
+    locate.add_argument("--draw", type=Path, metavar="DIR", help="also draw each image's boxes")
+    locate.add_argument("--cores", **cores)
+
     command("run", "Run the packaged workflow here. All arguments go to snakemake.")
     return parser
 

@@ -1,28 +1,52 @@
 """Files through a model a batch at a time, so that memory stays flat."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from pathlib import Path
+from typing import Protocol, TypeVar
 
 from tqdm import tqdm
 
+from cuefuse.core.errors import InputError
 from cuefuse.core.training import Batch
 from cuefuse.datasets.images import UnreadableImageError
-from cuefuse.model.predictor import Encoded, Predictor
+from cuefuse.datasets.photos import PhotoSearch
+from cuefuse.model.predictor import Predictor
 from cuefuse.model.trained import IMAGES_AT_ONCE
 
-
-class Opened(NamedTuple):
-    #: The readable files, which are the batch's images.
-    paths: list[str]
-    batch: Batch
-    faults: list[UnreadableImageError]
+Result = TypeVar("Result")
+Faults = list[UnreadableImageError]
 
 
-def batches(predictor: Predictor, paths: Sequence[str], cores: int) -> Iterator[Opened]:
-    def encode(path: str) -> Encoded | UnreadableImageError:
+class OutputFolder(Protocol):
+    root: Path
+
+    def holds(self, path: Path) -> bool: ...
+
+
+def photo_paths(given: list[str], output: OutputFolder | None) -> list[str]:
+    paths = []
+    for path in given:
+        if not Path(path).is_dir():
+            paths.append(path)
+            continue
+        # Earlier output is passed over, unless it is that which was asked for.
+        inside = output if output and output.root.is_relative_to(Path(path).resolve()) else None
+        photos = PhotoSearch().under(Path(path))
+        paths += [str(photo) for photo in photos if not (inside and inside.holds(photo))]
+    if not paths:
+        raise InputError(f"There are no images in {', '.join(given)}.")
+    return paths
+
+
+def in_chunks(
+    work: Callable[[str], Result], paths: Sequence[str], cores: int
+) -> Iterator[tuple[list[str], list[Result], Faults]]:
+    """Yield some readable files, their results, and the faults of the others among them."""
+
+    def attempt(path: str) -> Result | UnreadableImageError:
         try:
-            return predictor.encode(predictor.open(path))
+            return work(path)
         except UnreadableImageError as error:
             return error
 
@@ -33,11 +57,16 @@ def batches(predictor: Predictor, paths: Sequence[str], cores: int) -> Iterator[
     ):
         size = max(IMAGES_AT_ONCE, 2 * cores)
         for chunk in (paths[first : first + size] for first in range(0, len(paths), size)):
-            results = list(pool.map(encode, chunk))
+            pairs = list(zip(chunk, pool.map(attempt, chunk), strict=True))
+            read = [(path, r) for path, r in pairs if not isinstance(r, UnreadableImageError)]
+            faults = [result for _, result in pairs if isinstance(result, UnreadableImageError)]
             progress.clear()
-            yield Opened(
-                [path for path, r in zip(chunk, results, strict=True) if isinstance(r, dict)],
-                predictor.batch([result for result in results if isinstance(result, dict)]),
-                [result for result in results if not isinstance(result, dict)],
-            )
+            yield [path for path, _ in read], [result for _, result in read], faults
             progress.update(len(chunk))
+
+
+def batches(
+    predictor: Predictor, paths: Sequence[str], cores: int
+) -> Iterator[tuple[list[str], Batch, Faults]]:
+    chunks = in_chunks(lambda path: predictor.encode(predictor.open(path)), paths, cores)
+    return ((readable, predictor.batch(encoded), faults) for readable, encoded, faults in chunks)

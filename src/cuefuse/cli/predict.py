@@ -3,17 +3,15 @@
 import argparse
 import csv
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from cuefuse.cli.batches import batches
+from cuefuse.cli.batches import batches, photo_paths
 from cuefuse.cli.sorting import Sorter
 from cuefuse.core.errors import InputError
 from cuefuse.core.memory import tune_memory
 from cuefuse.core.text import for_spreadsheet
-from cuefuse.datasets.photos import PhotoSearch
 from cuefuse.model.file import read_model
 from cuefuse.model.neighbours import embedded
 from cuefuse.model.predictor import Predictor
@@ -33,8 +31,7 @@ def main(options: argparse.Namespace) -> int:
     threshold = store.threshold(options.unknown) if store else np.inf
     labels = [*model.classes, UNSURE, UNKNOWN, ""]
     sorter = Sorter(options.sort_into, labels) if options.sort_into else None
-    if not (paths := list(_paths(options.paths, sorter))):
-        raise InputError(f"There are no images in {', '.join(options.paths)}.")
+    paths = photo_paths(options.paths, sorter)
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     table, is_whole = csv.writer(sys.stdout, lineterminator="\n"), True
     table.writerow(["path", "label", "score"] + ["novelty"] * bool(store))
@@ -59,17 +56,6 @@ def main(options: argparse.Namespace) -> int:
                     sorter.place(Path(path), label)
         sys.stdout.flush()
     return int(not is_whole)
-
-
-def _paths(given: list[str], sorter: Sorter | None) -> Iterator[str]:
-    for path in given:
-        if not Path(path).is_dir():
-            yield path
-            continue
-        # Earlier copies are passed over, unless it is they that were asked for.
-        holds_copies = sorter and sorter.root.is_relative_to(Path(path).resolve())
-        photos = PhotoSearch().under(Path(path))
-        yield from (str(p) for p in photos if not (sorter and holds_copies and sorter.holds(p)))
 
 
 def answers(

@@ -33,7 +33,7 @@ class Sorter:
         if folder.is_symlink():
             raise InputError(f"{folder} is a link, which may lead out of {self.root}.")
         for number in itertools.count(1):
-            stem = _shortened(source.stem) + f" ({number})" * (number > 1)
+            stem = shortened(source.stem) + f" ({number})" * (number > 1)
             target = folder / f"{stem}{source.suffix}"
             if target in self._filled:
                 continue
@@ -53,21 +53,21 @@ def folder_names(labels: Iterable[str]) -> dict[str, str]:
     # Labels that need no change keep their names.
     for label in sorted(wanted, key=lambda label: wanted[label] != label):
         forms = (wanted[label] + f" ({n})" * (n > 1) for n in itertools.count(1))
-        names[label] = next(form for form in forms if _folded(form) not in taken)
-        taken.add(_folded(names[label]))
+        names[label] = next(form for form in forms if folded(form) not in taken)
+        taken.add(folded(names[label]))
     return names
 
 
 def _plain(label: str) -> str:
-    name = _shortened(re.sub(r'[/\\:*?"<>|\x00-\x1f\ud800-\udfff]', "_", label))
+    name = shortened(re.sub(r'[/\\:*?"<>|\x00-\x1f\ud800-\udfff]', "_", label))
     return re.sub(r"^[. ]|[. ]$", "_", name) or "no label"
 
 
-def _shortened(name: str) -> str:
+def shortened(name: str) -> str:
     while len(os.fsencode(name)) > _LONGEST_BYTES:
         name = name[: min(len(name) - 1, _LONGEST_BYTES)]
     return name
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()

@@ -68,13 +68,21 @@ def load_image(
     source: ImageLike, size: WorkingSize, rule: PixelRule = ORDINARY, is_new: bool = False
 ) -> np.ndarray:
     """Return the picture as a viewer shows it: (height, width, 3) uint8 sRGB, scaled."""
+    return load_sized(source, size, rule, is_new)[0]
+
+
+def load_sized(
+    source: ImageLike, size: WorkingSize, rule: PixelRule = ORDINARY, is_new: bool = False
+) -> tuple[np.ndarray, tuple[int, int]]:
+    """Also return the upright picture's own width and height."""
     if isinstance(source, str | os.PathLike):
         with reading(path := Path(source)), path.open("rb") as file:
             seekable = file if file.seekable() else io.BytesIO(file.read())
             raster = rasters.read_raster(seekable, size.long_side, rule.choice)
-            return size.scale(as_viewed(raster, rule, is_new))
+            return size.scale(as_viewed(raster, rule, is_new)), raster.upright_size
     with reading(None):
-        return size.scale(as_viewed(_in_memory(source, size, rule), rule, is_new))
+        raster = _in_memory(source, size, rule)
+        return size.scale(as_viewed(raster, rule, is_new)), raster.upright_size
 
 
 def save_image(source: ImageLike, stem: Path) -> Path:

@@ -22,6 +22,7 @@ TOO_MANY_PIXELS = f"more than the limit of {MAX_PIXELS:,} pixels"
 FORMATS = ["JPEG", "PNG", "BMP", "WEBP", "GIF", "PPM", "JPEG2000", "AVIF"]
 TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _ORIENTATION, _ICC_PROFILE = 274, 34675
+_ON_ITS_SIDE = (5, 6, 7, 8)
 _TIFF_COLOURS = {"SEPARATED": "CMYK", "YCBCR": "YCbCr", "CIELAB": "LAB"}
 
 if importlib.util.find_spec("pillow_heif"):
@@ -45,6 +46,12 @@ class Raster:
     profile: bytes | None = None
     #: Whether the least value is white.
     is_negative: bool = False
+    #: Whether `size` is that of a file which lies on its side.
+    is_turned: bool = False
+
+    @property
+    def upright_size(self) -> tuple[int, int]:
+        return self.size[::-1] if self.is_turned else self.size
 
     @property
     def kind(self) -> str:
@@ -89,7 +96,7 @@ def from_pillow(image: Image.Image, values: np.ndarray | None = None) -> Raster:
         mode = "RGBA" if image.has_transparency_data else "L" if image.mode == "L" else "RGB"
         values = np.asarray(image if image.mode == mode else image.convert(mode))
     values = _upright(np.atleast_3d(values), orientation)
-    raster = Raster(values, image.size, space=space, profile=profile)
+    raster = Raster(values, image.size, None, space, profile, is_turned=orientation in _ON_ITS_SIDE)
     return _without_opacity(raster, 3) if values.shape[2] == 4 and not space else raster
 
 
@@ -118,7 +125,8 @@ def with_bands(raster: Raster, choice: PixelSettings | None) -> Raster:
         return raster
     if max(choice.bands) > (n_bands := raster.values.shape[2]):
         raise InputError(f"pixels.bands names band {max(choice.bands)}, and it has {n_bands}")
-    return Raster(raster.values[..., np.subtract(choice.bands, 1)], raster.size)
+    values = raster.values[..., np.subtract(choice.bands, 1)]
+    return Raster(values, raster.size, is_turned=raster.is_turned)
 
 
 def _may_be_deep_colour(image: Any) -> bool:
@@ -137,7 +145,7 @@ def _deep_colour(file: BinaryIO) -> np.ndarray | None:
 
 
 def _upright(values: np.ndarray, orientation: object) -> np.ndarray:
-    values = values.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else values
+    values = values.swapaxes(0, 1) if orientation in _ON_ITS_SIDE else values
     down = -1 if orientation in (3, 4, 7, 8) else 1
     return values[::down, :: -1 if orientation in (2, 3, 6, 7) else 1]
 

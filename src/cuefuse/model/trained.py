@@ -16,6 +16,7 @@ from cuefuse.datasets.images import ImageLike
 from cuefuse.model.explain import explain
 from cuefuse.model.explanation import Explanation
 from cuefuse.model.file import read_model, write_model
+from cuefuse.model.locate import Box, locate
 from cuefuse.model.neighbours import LENGTH, embedded
 from cuefuse.model.predictor import Predictor
 
@@ -72,9 +73,16 @@ class Model:
 
     def explain(self, image: ImageLike, label: str | None = None) -> Explanation:
         """Find where each cue saw evidence for a class; by default, for the likeliest."""
-        if label is not None and label not in self.classes:
-            raise unknown("class", label, self.classes)
-        return explain(self._predictor, image, label)
+        return explain(self._named(label), image, label)
+
+    def locate(self, image: ImageLike, label: str | None = None, top: int = 1) -> list[Box]:
+        """Return up to `top` boxes for a class, best first; by default, for each predicted class.
+
+        A box has a `label`, a `score`, and `left`, `top`, `right` and `bottom` in the pixels of the
+        upright image. A flat or tiny image, or one without evidence for the class, has none.
+        """
+        _check_count("top", top)
+        return locate(self._named(label), image, label, top)
 
     def embed(self, images: ImageLike | Iterable[ImageLike]) -> np.ndarray:
         """Return (images, at most 2048) float32 unit vectors, whose dot products are likeness."""
@@ -85,8 +93,7 @@ class Model:
 
     def similar(self, image: ImageLike, k: int = 5) -> list[Neighbour]:
         """Return the `k` most alike of the training images that the model keeps, nearest first."""
-        if not isinstance(k, int | np.integer) or k < 1:
-            raise InputError(f"k must be a whole number from 1 up, not {k!r}.")
+        _check_count("k", k)
         store, origin = self._predictor.required_store(), self._predictor.origin
         (distances,) = store.distances(self.embed(iter([image])))
 
@@ -97,11 +104,21 @@ class Model:
 
         return list(map(neighbour, np.argsort(distances, kind="stable")[:k]))
 
+    def _named(self, label: str | None) -> Predictor:
+        if label is not None and label not in self.classes:
+            raise unknown("class", label, self.classes)
+        return replace(self._predictor, classes=self.classes)
+
     def _batches(self, images: ImageLike | Iterable[ImageLike]) -> Iterator[Batch]:
         predictor = self._predictor
         waiting = (predictor.encode(predictor.open(source)) for source in several(images))
         while encoded := list(itertools.islice(waiting, IMAGES_AT_ONCE)):
             yield predictor.batch(encoded)
+
+
+def _check_count(name: str, count: object) -> None:
+    if not isinstance(count, int | np.integer) or count < 1:
+        raise InputError(f"{name} must be a whole number from 1 up, not {count!r}.")
 
 
 def several(images: Any) -> Iterable[ImageLike]:

@@ -1,0 +1,66 @@
+"""Images with their boxes drawn in, all in one folder."""
+
+import itertools
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from cuefuse.cli.sorting import folded, shortened
+from cuefuse.core.errors import InputError
+from cuefuse.core.plotting import DPI
+from cuefuse.core.storage import replacing
+from cuefuse.core.text import for_terminal
+from cuefuse.datasets.images import WorkingSize, load_sized
+from cuefuse.datasets.intensity import PixelRule
+from cuefuse.model.explanation import may_replace
+from cuefuse.model.locate import Box
+
+_SIZE = WorkingSize(800)
+_COLOURS = ("#ffd400", "#00e5ff", "#ff7ad9", "#7dff5a", "#ff9d3b")
+
+
+class Drawings:
+    def __init__(self, root: Path, pixels: PixelRule) -> None:
+        if root.exists() and not root.is_dir():
+            raise InputError(f"--draw names a folder, and {root} is a file.")
+        self.root, self._pixels = root.resolve(), pixels
+
+    def holds(self, path: Path) -> bool:
+        """Whether a file is an earlier drawing, so that searching should pass it over."""
+        return path.parent.resolve() == self.root and may_replace(path)
+
+    def targets(self, paths: Iterable[str]) -> dict[str, Path]:
+        """Give each image a file of its own, which replaces nothing but an earlier drawing."""
+        sources = {path: Path(os.path.realpath(path)) for path in paths}
+        taken = {folded(file.name) for file in sources.values() if file.parent == self.root}
+        targets = {}
+        for path in sources:
+            stem = shortened(Path(path).stem)
+            for name in (stem + f" ({n})" * (n > 1) + ".png" for n in itertools.count(1)):
+                target = self.root / name
+                if folded(name) in taken or (os.path.lexists(target) and not may_replace(target)):
+                    continue
+                taken.add(folded(name))
+                targets[path] = target
+                break
+        return targets
+
+    def draw(self, source: Path, boxes: Sequence[Box], target: Path) -> None:
+        rgb, size = load_sized(source, _SIZE, self._pixels, is_new=True)
+        image, scale = Image.fromarray(rgb).convert("RGBA"), np.divide(rgb.shape[1::-1], size)
+        pen, labels = ImageDraw.Draw(image), list(dict.fromkeys(box.label for box in boxes))
+        for box in reversed(boxes):
+            colour = _COLOURS[labels.index(box.label) % len(_COLOURS)]
+            sides = (np.array(box[2:]) * np.tile(scale, 2)).tolist()
+            pen.rectangle(sides, outline="black", width=5)
+            pen.rectangle(sides, outline=colour, width=3)
+            text = f"{for_terminal(box.label)} {box.score:.2f}"
+            left = max(0, min(sides[0] + 4, image.width - pen.textlength(text, font_size=18) - 4))
+            place = left, sides[1] + 2
+            pen.rectangle(pen.textbbox(place, text, font_size=18, stroke_width=3), fill=colour)
+            pen.text(place, text, "black", font_size=18)
+        with replacing(target) as partial:
+            image.save(partial, "PNG", dpi=(DPI, DPI), compress_level=1)

@@ -1,0 +1,43 @@
+"""`cuefuse locate`: boxes as CSV, and drawn."""
+
+import argparse
+import csv
+import sys
+from pathlib import Path
+
+from cuefuse.cli.batches import in_chunks, photo_paths
+from cuefuse.cli.drawings import Drawings
+from cuefuse.core.errors import unknown
+from cuefuse.core.memory import tune_memory
+from cuefuse.core.text import for_spreadsheet
+from cuefuse.model.file import read_model
+from cuefuse.model.locate import Box, locate
+
+
+def main(options: argparse.Namespace) -> int:
+    tune_memory()
+    model = read_model(options.model)
+    if options.label is not None and options.label not in model.classes:
+        raise unknown("class", options.label, model.classes)
+    drawings = Drawings(options.draw, model.pixels) if options.draw else None
+    paths = photo_paths(options.paths, drawings)
+    targets = drawings.targets(paths) if drawings else {}
+    sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
+    table, is_whole = csv.writer(sys.stdout, lineterminator="\n"), True
+    table.writerow(["path", *Box._fields])
+
+    def find(path: str) -> list[Box]:
+        boxes = locate(model, path, options.label, options.top)
+        if drawings:
+            drawings.draw(Path(path), boxes, targets[path])
+        return boxes
+
+    for readable, found, faults in in_chunks(find, paths, options.cores):
+        for fault in faults:
+            print(f"cuefuse: cannot read {fault}", file=sys.stderr)
+            is_whole = False
+        for path, boxes in zip(readable, found, strict=True):
+            for label, score, *sides in boxes:
+                table.writerow([*map(for_spreadsheet, (path, label)), f"{score:.4f}", *sides])
+        sys.stdout.flush()
+    return int(not is_whole)

@@ -1,0 +1,94 @@
+"""Boxes around a class's evidence, from a model that learned from whole images' labels."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from cuefuse.core.picture import Picture
+from cuefuse.core.roles import ImageContext, Placed
+from cuefuse.cues.pretrained import Pretrained
+from cuefuse.cues.tokens import Network
+from cuefuse.datasets.images import ImageLike, load_sized
+from cuefuse.location.search import Window, best_window
+from cuefuse.model.evidence import cue_evidence
+from cuefuse.model.hiding import by_hiding
+from cuefuse.model.predictor import Encoded, Predictor
+
+#: Cells on the long side of the grid that is searched.
+GRID = 64
+# These were chosen on VOC 2007's trainval. In cells: a network's evidence is less noisy.
+_NETWORK_BLUR, _BLUR = 2.0, 4.0
+# Shares of the peak: a cell counts by how far it passes the threshold, between a floor and a cap.
+_FLOOR, _THRESHOLD, _CAP = 0.2, 0.3, 0.5
+# In the score's own units, in which an SVM's margin is 1.
+_LEAST_SCORE = 0.02
+_SMALLEST_SIDE, _FLAT_LEVELS = 32, 4
+
+
+class Box(NamedTuple):
+    """It covers `pixels[top:bottom, left:right]` of the upright image, at that one's own size."""
+
+    label: str
+    #: How far the class's evidence in the box passes the threshold, in units of the class's score.
+    score: float
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+
+def locate(model: Predictor, source: ImageLike, label: str | None, top: int) -> list[Box]:
+    rgb, size = load_sized(source, model.size, model.pixels, is_new=True)
+    if min(size) < _SMALLEST_SIDE or np.ptp(rgb, axis=(0, 1)).max() <= _FLAT_LEVELS:
+        return []
+    image = ImageContext(Picture(rgb), model.states)
+    encoded = model.encode(image)
+    (probabilities,) = model.probabilities(model.scores([encoded]))
+    likely = np.flatnonzero(probabilities >= 0.5) if model.multilabel else [probabilities.argmax()]
+    boxes = []
+    for index in map(int, likely) if label is None else [model.classes.index(label)]:
+        grid = evidence_grid(model, image, encoded, index)
+        for window in windows(grid, top):
+            corners = np.array(window[1:5]) * np.tile(np.divide(size, grid.shape[::-1]), 2)
+            starts, ends = np.floor(corners[:2] + 1e-6), np.ceil(corners[2:] - 1e-6)
+            boxes.append(Box(model.classes[index], window.score, *map(int, (*starts, *ends))))
+    return sorted(boxes, key=lambda box: -box.score)
+
+
+def evidence_grid(
+    model: Predictor, image: ImageContext, encoded: Encoded, index: int
+) -> np.ndarray:
+    """Return all cues' evidence for a class, in nearly square cells."""
+    sides = np.array(image.picture.rgb.shape[:2])
+    rows, columns = np.maximum(np.rint(GRID * sides / sides.max()), 1).astype(int).tolist()
+    grid = np.zeros((rows, columns))
+    for step, _, placed in cue_evidence(model.classifier, image, model.batch([encoded]), index):
+        if placed is None:
+            # A loss is that of hiding about an eighth of the image.
+            losses = by_hiding(model, image, encoded, step, index) * 8 / grid.size
+            grid += cv2.resize(losses, (columns, rows), interpolation=cv2.INTER_AREA)
+            continue
+        is_deep = any(isinstance(source, Network | Pretrained) for source in step.walk())
+        binned, blur = _binned(placed, rows, columns), _NETWORK_BLUR if is_deep else _BLUR
+        grid += cv2.GaussianBlur(binned, (0, 0), blur, borderType=cv2.BORDER_REFLECT)
+    return grid
+
+
+def _binned(placed: Placed, rows: int, columns: int) -> np.ndarray:
+    keypoints, (y, x) = placed.keypoints, placed.keypoints.pixels
+    cells = y * rows // keypoints.height * columns + x * columns // keypoints.width
+    return np.bincount(cells, placed.evidence, rows * columns).reshape(rows, columns)
+
+
+def windows(grid: np.ndarray, count: int) -> Iterator[Window]:
+    """Yield the best box, then the best that overlaps none before it, while any is worth it."""
+    peak = max(grid.max(), 0)
+    values = np.clip(grid, _FLOOR * peak, _CAP * peak) - _THRESHOLD * peak
+    barred = -np.abs(values).sum()
+    for _ in range(count):
+        if (window := best_window(values[None])).score < _LEAST_SCORE:
+            return
+        yield window
+        values[window.top : window.bottom, window.left : window.right] = barred
