@@ -22,6 +22,7 @@ SECTIONS = {
     "`tables.NAME.cited`": schema.Citation,
     "`claims`": schema.Claim,
     "`figures.NAME`": schema.Figure,
+    "`locations.NAME`": schema.Locations,
 }
 INTRODUCTION = """# Configuration reference
 

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 from scipy.io import savemat
 
-from cuefuse.datasets.demo import COLOURS, SHAPES, draw_image
+from cuefuse.datasets.demo import COLOURS, SHAPES, SIDE, draw_image
 from cuefuse.datasets.published import VOC_CLASSES
 
 KINDS = list(itertools.product(COLOURS, SHAPES))
@@ -38,11 +38,26 @@ def voc(folder, year, parts, each=20):
     """Image n shows classes n and n + 1, and a difficult instance of class n + 2."""
     root = folder / f"VOCdevkit/VOC{year}"
     (root / "ImageSets/Main").mkdir(parents=True)
+    (root / "Annotations").mkdir()
     for side, part in enumerate(parts):
         numbers = range(side * each, (side + 1) * each)
         for number in numbers:
             save(root / f"JPEGImages/{year}_{number:06}.jpg", number % 20, number)
+            (root / f"Annotations/{year}_{number:06}.xml").write_text(annotation(number))
         for index, name in enumerate(VOC_CLASSES):
             marks = ({0: 1, 1: 1, 2: 0}.get((index - number) % 20, -1) for number in numbers)
             lines = (f"{year}_{n:06} {mark:2}\n" for n, mark in zip(numbers, marks, strict=True))
             (root / f"ImageSets/Main/{name}_{part}.txt").write_text("".join(lines))
+
+
+def annotation(number):
+    y, x = np.add(np.nonzero(draw_image(*KINDS[number % 20 % 9], number)[1]), 1)
+    sides = {"xmin": x.min(), "ymin": y.min(), "xmax": x.max(), "ymax": y.max()}
+    box = "".join(f"<{name}>{value}</{name}>" for name, value in sides.items())
+    objects = "".join(
+        f"<object><name>{VOC_CLASSES[(number + n) % 20]}</name><difficult>{n // 2}</difficult>"
+        f"<bndbox>{box}</bndbox></object>"
+        for n in range(3)
+    )
+    size = f"<size><width>{SIDE}</width><height>{SIDE}</height></size>"
+    return f"<annotation>{size}{objects}</annotation>"

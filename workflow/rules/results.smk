@@ -73,6 +73,27 @@ rule write_table:
         "../scripts/write_table.py"
 
 
+rule write_locations:
+    """Tabulate how often the boxes that were found agree with the true ones."""
+    input:
+        plans=plans(KEYS + "/locations/{locations}.json", RUN.locations),
+        objects=read(Shown.objects, RUN.locations),
+        boxes=read(lambda shown: shown.boxes, RUN.locations),
+    output:
+        csv=update(RESULTS + "/tables/{locations}.csv"),
+        markdown=update(RESULTS + "/tables/{locations}.md"),
+        key=KEYS + "/locations/{locations}.json",
+    log:
+        RESULT_LOGS + "/locations/{locations}.log",
+    wildcard_constraints:
+        locations=one_of(RUN.settings.locations),
+    localrule: True
+    params:
+        key=lambda wildcards: RUN.key(RUN.locations(**wildcards)),
+    script:
+        "../scripts/write_locations.py"
+
+
 rule write_analysis:
     """Tabulate the paired differences, or what each compressor kept."""
     input:

@@ -9,7 +9,7 @@ from cuefuse.core.step import Step, distinct
 from cuefuse.cues.tokens import Network
 from cuefuse.keypoints.detectors import Detector
 from cuefuse.keypoints.samplers import Grid, Tiling
-from cuefuse.runs import files
+from cuefuse.runs import box_files, files
 from cuefuse.runs.plan import SplitPlan, size_key
 
 MB = 1e6
@@ -96,6 +96,12 @@ def cost_of(file: files.File[Any]) -> Cost:
     pixels, n_splits = plan.pixels[size_key(file.size)], len(plan.every_split)
     if isinstance(file, files.Networks):
         disk, memory, seconds = 160 * step.dimension**2, 7000 * step.dimension**2, 300.0
+    elif isinstance(file, box_files.EvidenceBoxes | box_files.WindowBoxes):
+        stored, is_trained = stored_steps(step), isinstance(file, box_files.WindowBoxes)
+        n_images = file.shard.n_images if isinstance(file, files.OfShard) else plan.n_images
+        seconds = n_images * (0.1 + sum(_image_seconds(s, pixels, 1) for s in stored))
+        each = 2 * sum(image_bytes(s, pixels) for s in stored) + 20 * max(_lengths(step))
+        disk, memory = 100 * n_images, n_images * each if is_trained else 500 * MB
     elif isinstance(file, files.OfShard):
         disk = file.shard.n_images * image_bytes(step, pixels, n_splits)
         seconds = file.shard.n_images * _image_seconds(step, pixels, n_splits)

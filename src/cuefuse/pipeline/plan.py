@@ -12,10 +12,13 @@ from cuefuse.core.storage import digest, write_arrays
 from cuefuse.datasets.corrections import correct
 from cuefuse.datasets.listing import TEST, TRAIN, UNUSED
 from cuefuse.datasets.manifest import build_manifest
+from cuefuse.datasets.objects import Object, read_objects
 from cuefuse.datasets.overview import overview
 from cuefuse.datasets.splits import make_splits, split_notes
+from cuefuse.location.detector import WindowDetector
 from cuefuse.pipeline.division import Division, shards_of, sweeps_and_labels
 from cuefuse.pipeline.frozen import LastRun
+from cuefuse.runs.boxes import write_records
 from cuefuse.runs.lists import ImageTable, Split, read_inspected, write_inspected, write_shard_list
 from cuefuse.runs.plan import (
     DatasetPlan,
@@ -89,6 +92,9 @@ def plan_dataset(
     frozen = last.dictionaries(experiments, split_plans, set(listed.hashes)) if last else {}
 
     main = next((e for e in experiments if e.name == settings.main), experiments[-1]).name
+    located = _located(settings, name, experiments)
+    objects = read_objects(files) if located else []
+    explained = {experiment for experiment, method in located if method == "evidence"}
     is_standard = settings.score_on == "test" and (found.given is not None or not settings.split)
     facts = found.status, is_standard, notes, manifest.skipped, manifest.duplicates
     plan = DatasetPlan(
@@ -105,7 +111,7 @@ def plan_dataset(
             for e in experiments
         },
         main=main,
-        examined=sorted({main} | settings.timed_experiments()),
+        examined=sorted({main} | settings.timed_experiments() | explained),
         step_keys=step_keys,
         labels=labels,
         sweeps=sweeps,
@@ -115,6 +121,8 @@ def plan_dataset(
         frozen=sorted(frozen),
         pixel_settings=rule.model_dump(mode="json"),
         saved=settings.save_model,
+        located=located,
+        objects_key=digest(objects) if located else "",
     )
     writers: Writers = {inspected: partial(write_inspected, known=known)}
     writers[plan.manifest_path] = table.write
@@ -124,9 +132,21 @@ def plan_dataset(
     for shard, members in shards.items():
         paths = {image: files[content_hash(image)] for image in members}
         writers[plan.shard_path(shard)] = partial(write_shard_list, paths=paths)
+    if located:
+        writers[plan.objects_path] = partial(write_records, kind=Object, records=objects)
     for key, state in frozen.items():
         writers[plan.frozen_path(key)] = partial(write_arrays, groups=[("", state)])
     return plan, writers
+
+
+def _located(settings: Settings, dataset: str, experiments: list[Experiment]) -> list[list[str]]:
+    tables = [table for table in settings.locations.values() if table.among([dataset])]
+    asked = {(name, table.method) for table in tables for name in table.experiments.values()}
+    for experiment in experiments:
+        if (experiment.name, "windows") in asked:
+            WindowDetector.of(experiment.classifier)
+    names = {experiment.name for experiment in experiments}
+    return [[name, method] for name, method in sorted(asked) if name in names]
 
 
 def _splits(images: ImageTable, settings: Settings) -> list[Split]:

@@ -25,6 +25,7 @@ from cuefuse.pipeline.lock import take_lock
 from cuefuse.pipeline.plan import plan_dataset
 from cuefuse.pipeline.work_folder import check_results_are_ours
 from cuefuse.reporting.contents import Contents, Shown
+from cuefuse.runs.box_files import every_box_file
 from cuefuse.runs.files import File, every_file
 from cuefuse.runs.plan import DatasetPlan, file_name
 from cuefuse.runs.run import CACHE, plan_path, read_plan
@@ -79,7 +80,8 @@ class Planner:
                 names = {file_name(name): name for name in dataset_names(self.settings)}
                 if folder not in names:
                     raise unknown("data set", folder, names)
-                files = every_file(self.plans([names[folder]])[names[folder]])
+                plan = self.plans([names[folder]])[names[folder]]
+                files = every_file(plan, every_box_file(plan))
                 self._files[folder] = {frozenset(f.wildcards.items()): f for f in files}
             if frozenset(parts.items()) not in self._files[folder]:
                 raise InputError(f"These settings make no {'/'.join(parts.values())} of {folder}.")
@@ -169,6 +171,10 @@ class Planner:
             if self._workflow.output_settings.dryrun:
                 self.mention_disk(0)
         return shown
+
+    def locations(self, locations: str) -> Shown:
+        with _one_message():
+            return self.contents.locations(locations)
 
     def claims(self) -> Shown:
         with _one_message():

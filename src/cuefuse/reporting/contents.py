@@ -5,7 +5,16 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from cuefuse.core.errors import unknown
-from cuefuse.runs.files import Compressor, Models, Scores, model_files, saved_model, score_files
+from cuefuse.runs.box_files import box_files
+from cuefuse.runs.files import (
+    Compressor,
+    File,
+    Models,
+    Scores,
+    model_files,
+    saved_model,
+    score_files,
+)
 from cuefuse.runs.plan import DatasetPlan
 from cuefuse.settings.schema import Figure, Settings
 
@@ -48,9 +57,13 @@ class Shown:
     scored: Mapping[str, Collection[str]]
     examined: Mapping[str, Collection[str]]
     saved: Sequence[Models] = ()
+    boxes: Sequence[File[Any]] = ()
 
     def manifests(self) -> list[str]:
         return [plan.manifest_path for plan in self.plans.values()]
+
+    def objects(self) -> list[str]:
+        return [plan.objects_path for plan in self.plans.values() if plan.located]
 
     def scores(self) -> list[Scores]:
         return [file for plan, name in self._each(self.scored) for file in score_files(plan, name)]
@@ -68,7 +81,7 @@ class Shown:
     def identity(self) -> list[Any]:
         about = [(asdict(p.description), p.manifest_key, p.main) for p in self.plans.values()]
         names = [(name, p.experiments[name].step_names) for p, name in self._each(self.scored)]
-        return [about, names, [file.path for file in (*self.scores(), *self.models())]]
+        return [about, names, [f.path for f in (*self.scores(), *self.models(), *self.boxes)]]
 
     def _each(self, chosen: Mapping[str, Collection[str]]) -> list[tuple[DatasetPlan, str]]:
         return [
@@ -112,6 +125,18 @@ class Contents:
         pairs = {dataset: compared(self.settings, self.sizes[dataset]) for dataset in plans}
         return Shown(plans, {d: set().union(*some) for d, some in pairs.items()}, {})
 
+    def locations(self, name: str) -> Shown:
+        table = self.settings.locations[name]
+        plans = self.plans(table.among(self.datasets))
+        boxes = [
+            file
+            for plan in plans.values()
+            for experiment in table.experiments.values()
+            if experiment in plan.experiments
+            for file in box_files(plan, experiment, table.method)
+        ]
+        return Shown(plans, {}, {}, boxes=boxes)
+
     def claims(self) -> Shown:
         named = {name for claim in self.settings.claims for name in claim.experiments}
         named |= {row.experiment for table in self.settings.tables.values() for row in table.rows}
@@ -131,7 +156,8 @@ class Contents:
         analyses = (name for name in ANALYSES if self.analysis(name).scores())
         forms = ("tables/{}.csv", "tables/{}.md", "tables/{}.tex", "latex/{}.tex")
         files = [form.format(name) for name in self.settings.tables for form in forms]
-        files += [f"tables/{name}.csv" for name in analyses]
+        files += [f"tables/{name}.csv" for name in (*analyses, *self.settings.locations)]
+        files += [f"tables/{name}.md" for name in self.settings.locations]
         return sorted({*files, *["claims.md"] * bool(self.settings.claims)})
 
     def figures(self) -> list[str]:

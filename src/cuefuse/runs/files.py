@@ -423,8 +423,9 @@ def saved_model(plan: DatasetPlan) -> Models | None:
     return model_files(plan, plan.main)[plan.saved] if plan.saved else None
 
 
-def every_file(plan: DatasetPlan) -> Iterator[File[Any]]:
-    waiting: list[File[Any]] = []
+def every_file(plan: DatasetPlan, further: Iterable[File[Any]] = ()) -> Iterator[File[Any]]:
+    """Yield the experiments' files, any further ones, and all that those are made from."""
+    waiting = list(further)
     for name in plan.experiments:
         waiting += [*score_files(plan, name), *model_files(plan, name).values()]
     seen = set()

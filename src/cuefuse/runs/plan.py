@@ -119,6 +119,9 @@ class DatasetPlan:
     pixel_settings: dict[str, Any] = field(default_factory=dict)
     #: The name of the split whose model is saved.
     saved: str | None = None
+    #: Each experiment that `locations` names, with a method; and a hash of the true boxes.
+    located: list[list[str]] = field(default_factory=list)
+    objects_key: str = ""
 
     @cached_property
     def pixel_rule(self) -> PixelRule:
@@ -135,6 +138,10 @@ class DatasetPlan:
     @property
     def manifest_path(self) -> str:
         return f"{self.folder}/manifest-{self.manifest_key}.parquet"
+
+    @property
+    def objects_path(self) -> str:
+        return f"{self.folder}/objects-{self.objects_key}.parquet"
 
     def split_path(self, split: SplitPlan) -> str:
         return f"{self.folder}/splits/{split.name}-{split.key}.parquet"

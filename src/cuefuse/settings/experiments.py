@@ -100,6 +100,10 @@ def check_names(settings: Settings, everywhere: list[Settings]) -> None:
         "compare": (itertools.chain(*settings.compare), whole),
         "claims": ((name for claim in settings.claims for name in claim.experiments), whole),
         "tables": ((r.experiment for t in settings.tables.values() for r in t.rows), whole),
+        "locations": (
+            (e for table in settings.locations.values() for e in table.experiments.values()),
+            whole,
+        ),
         "figures": (
             (e for f in settings.figures.values() for e in f.experiments.values()),
             families,

@@ -1,5 +1,6 @@
 """Every key of a configuration. Steps define their own settings, beside their code."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -12,6 +13,7 @@ from pydantic import (
 )
 
 from cuefuse.core.validation import Section
+from cuefuse.datasets.objects import ANNOTATED
 from cuefuse.datasets.options import LabelTableSettings, PixelSettings, SplitSettings
 from cuefuse.datasets.published import PUBLISHED
 
@@ -182,6 +184,21 @@ class Figure(Section):
     datasets: DatasetNames | None = Field(None, description="Plot these data sets only.")
 
 
+class Locations(Section):
+    """A table of how well experiments find VOC's objects, written as CSV and Markdown."""
+
+    title: str = Field(description="The caption.")
+    method: Literal["evidence", "windows"] = Field(
+        description="Boxes as `locate` finds them, or by the experiment's pyramid inside a window, "
+        "trained on boxes."
+    )
+    experiments: dict[str, str] = Field(min_length=1, description="`label: experiment`.")
+
+    def among(self, datasets: Iterable[str]) -> list[str]:
+        """Return the data sets that have boxes."""
+        return [name for name in datasets if name in ANNOTATED]
+
+
 class Settings(Section):
     """A whole run."""
 
@@ -244,6 +261,7 @@ class Settings(Section):
     claims: list[Claim] = Field([], description="See below.")
     tables: dict[FileName, Table] = Field({}, description="See below.")
     figures: dict[FileName, Figure] = Field({}, description="See below.")
+    locations: dict[FileName, Locations] = Field({}, description="See below.")
     shard_size: PositiveInt | None = Field(
         None, description="Most images a job describes, roughly; else jobs are sized by their work."
     )
@@ -253,6 +271,15 @@ class Settings(Section):
         "`false` for none, or those that take at most 500 MB each. Only `false` drops a network's. "
         "Results are the same.",
     )
+
+    @model_validator(mode="after")
+    def _locations_fit(self) -> Self:
+        if self.locations and (self.images or not set(self.datasets) & set(ANNOTATED)):
+            raise ValueError(f"`locations` needs a data set with boxes: {', '.join(ANNOTATED)}.")
+        taken = {*self.tables, "summary", "suspects", "differences", "compression"}
+        for name in taken.intersection(self.locations):
+            raise ValueError(f"locations.{name}: another table has that name.")
+        return self
 
     @property
     def lists_suspects(self) -> bool:

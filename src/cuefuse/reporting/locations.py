@@ -1,0 +1,94 @@
+"""How often found boxes and peaks of evidence agree with the annotated boxes."""
+
+import numpy as np
+import pandas as pd
+
+from cuefuse.core.text import for_markdown, markdown_table
+from cuefuse.datasets.published import title_of
+from cuefuse.location.overlap import holds, overlaps
+from cuefuse.runs.box_files import box_files
+from cuefuse.runs.boxes import Found, TrueBoxes, read_found, read_true_boxes
+from cuefuse.runs.outcomes import Dataset
+from cuefuse.runs.run import Run
+from cuefuse.settings.schema import Locations
+
+_NO_BOX = dict.fromkeys(("left", "top", "right", "bottom"), np.nan)
+_BASELINES = {
+    "The image's centre": _NO_BOX | {"peak_x": 0.5, "peak_y": 0.5},
+    "The whole image": {"left": 0, "top": 0, "right": 1, "bottom": 1, "peak_x": np.nan},
+}
+_HEADINGS = {
+    "size": ("Size", ".0f"),
+    "pointing": ("Pointing", ".1f"),
+    "pointing_by_class": ("By class", ".1f"),
+    "overlap": ("Overlap", ".1f"),
+    "overlap_by_class": ("By class", ".1f"),
+    "steps": ("Steps", ".0f"),
+    "ms": ("ms", ".1f"),
+}
+_METHODS = {
+    "evidence": "The models learned from whole images' labels alone. Pointing: the evidence peaks "
+    "inside a true box. Milliseconds are beyond the encoding.",
+    "windows": "A linear SVM on the pyramid inside a window learned from the training boxes. "
+    "Milliseconds are for weighing the words and searching.",
+}
+
+
+def location_frame(run: Run, table: Locations) -> pd.DataFrame:
+    lines: list[dict[str, object]] = []
+    for dataset in (run.datasets[name] for name in table.among(run.datasets)):
+        objects = dataset.cache / dataset.plan.objects_path
+        true = read_true_boxes(objects, with_difficult=True) if dataset.plan.located else {}
+        found: list[Found] = []
+        for label, name in table.experiments.items():
+            line: dict[str, object] = {"dataset": dataset.name, "experiment": name, "label": label}
+            if name not in dataset.plan.experiments:
+                lines.append(line | {"status": "not run"})
+                continue
+            files = box_files(dataset.plan, name, table.method)
+            found = [case for file in files for case in read_found(dataset.cache / file.path)]
+            size = run.sizes[dataset.name][name] if table.method == "windows" else np.nan
+            lines.append(line | {"size": size} | _measures(found, true, dataset))
+        for label, guess in _BASELINES.items():
+            if found and (table.method == "evidence" or guess["right"] == 1):
+                guesses = [case._replace(**guess, steps=np.nan, seconds=np.nan) for case in found]  # type: ignore[arg-type]
+                line = {"dataset": dataset.name, "experiment": "", "label": label}
+                lines.append(line | _measures(guesses, true, dataset))
+    columns = ["dataset", "experiment", "label", *_HEADINGS, "cases", "status"]
+    return pd.DataFrame(lines, columns=columns).astype({"size": "Int64", "cases": "Int64"}).round(2)
+
+
+def _measures(found: list[Found], true: TrueBoxes, dataset: Dataset) -> dict[str, object]:
+    """A case without a box is a miss."""
+    cases = pd.DataFrame(found, columns=list(Found._fields))
+    boxes = [true[case.image, case.label] for case in found]
+    sides, peaks = cases[list(_NO_BOX)].to_numpy(float), cases[["peak_x", "peak_y"]].to_numpy(float)
+    hits = {
+        "pointing": (peaks, list(map(holds, boxes, peaks))),
+        "overlap": (sides, [o.max() >= 0.5 for o in map(overlaps, sides[:, None], boxes)]),
+    }
+    line: dict[str, object] = {"steps": cases["steps"].mean(), "ms": 1e3 * cases["seconds"].mean()}
+    for name, (places, is_hit) in hits.items():
+        if not np.isnan(places[:, 0]).all():
+            points = 100 * pd.Series(is_hit)
+            by_class = points.groupby(cases["label"]).mean().mean()
+            line |= {name: points.mean(), f"{name}_by_class": by_class}
+    status = dataset.description.status if dataset.plan.splits[0].n_test else "training images"
+    return line | {"cases": len(found), "status": "" if status == "comparable" else status}
+
+
+def as_markdown(frame: pd.DataFrame, table: Locations) -> str:
+    shown = {name: form for name, form in _HEADINGS.items() if frame[name].notna().any()}
+    rows = [["Data set", "Method", *(heading for heading, _ in shown.values()), "Status"]]
+    for line in frame.to_dict("records"):
+        cells = ("" if pd.isna(line[n]) else format(line[n], f) for n, (_, f) in shown.items())
+        rows.append([title_of(line["dataset"]), line["label"], *cells, line["status"]])
+    counts = frame.dropna(subset="cases").groupby("dataset")["cases"].max()
+    cases = ", ".join(f"{count} of {title_of(str(name))}" for name, count in counts.items())
+    note = (
+        f"A case is an image and a class that it holds: {cases or 'none'}. Figures are percent of "
+        "all cases, then the mean over the classes. Overlap: the first box shares at least half of "
+        "its union with a true box. Steps are the sets of boxes that a search halves. "
+    )
+    lines = [f"# {for_markdown(table.title)}", "", *markdown_table(rows, 2), ""]
+    return "\n".join([*lines, note + _METHODS[table.method], ""])

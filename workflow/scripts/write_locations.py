@@ -1,0 +1,15 @@
+from pathlib import Path
+
+from cuefuse.core.storage import write_text
+from cuefuse.pipeline.job import job, record_key
+from cuefuse.reporting.locations import as_markdown, location_frame
+from cuefuse.reporting.scores import write_csv
+from cuefuse.runs.run import load_run
+
+with job(snakemake) as (inputs, outputs, params):
+    run = load_run(inputs.plans[0])
+    table = run.settings.locations[snakemake.wildcards.locations]
+    frame = location_frame(run, table)
+    write_csv(Path(outputs.csv), frame)
+    write_text(Path(outputs.markdown), as_markdown(frame, table))
+    record_key(outputs, outputs.key, params.key)
