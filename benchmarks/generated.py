@@ -51,3 +51,22 @@ def voc(data: Path, folder: Path, n_train: int, n_test: int) -> None:
         for name, marks in zip(found.classes, found.labels.matrix[rows].T, strict=True):
             lines = (f"{number:06} {mark}\n" for number, mark in zip(numbers, marks, strict=True))
             (root / f"ImageSets/Main/{name}_{side}.txt").write_text("".join(lines))
+
+
+def pasted(
+    photos: Path, backgrounds: Path, folder: Path, part: int
+) -> dict[Path, tuple[int, int, int, int]]:
+    """Paste every third photo at half the height into a background. Return where each lies."""
+    random, boxes = np.random.default_rng(part), {}
+    choices = sorted(backgrounds.rglob("*.jpg"))[part::3]
+    for photo in sorted(photos.glob("*/*.jpg"))[part::3]:
+        with Image.open(random.choice(choices)) as behind, Image.open(photo) as front:
+            canvas = ImageOps.fit(behind.convert("RGB"), (480, 360))
+            small = ImageOps.contain(front.convert("RGB"), (240, 180))
+        corner = random.integers(0, np.subtract(canvas.size, small.size), endpoint=True)
+        canvas.paste(small, tuple(corner))
+        target = folder / photo.parent.name / photo.name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        canvas.save(target, quality=90)
+        boxes[target] = (*corner, *(corner + small.size))
+    return boxes
