@@ -16,10 +16,10 @@ steps:
   compact_pyramid: {type: ditc, input: window_pyramid, size: 500}
 
 experiments:
-  # C was chosen with `score_on: validation`.
-  window: {channels: [window_pyramid], classifier: {C: 0.3}}
+  # C was chosen for the whole pyramid, with `score_on: validation`.
+  window: {channels: [window_pyramid], classifier: {C: 3}}
   compact_window:
-    {channels: [compact_pyramid], classifier: {C: 0.3}, sweep: {compact_pyramid.size: [2000, 500]}}
+    {channels: [compact_pyramid], classifier: {C: 3}, sweep: {compact_pyramid.size: [2000, 500]}}
 
 locations:
   evidence:

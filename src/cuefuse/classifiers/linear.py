@@ -1,6 +1,7 @@
-"""One-against-rest linear SVMs by dual coordinate descent (Hsieh et al. 2008), a block at a time.
+"""Linear SVMs by dual coordinate descent with shrinking (Hsieh et al. 2008), a block at a time.
 
-Only one block's features exist at any moment, and all classes share each pass over them.
+Only one block's features exist at any moment, and all the SVMs share each pass over them. Yet each
+one's result is what it would be alone, so they can be divided among jobs in any way.
 """
 
 from collections.abc import Callable
@@ -11,52 +12,89 @@ from cuefuse.core.errors import warn_unconverged
 from cuefuse.core.labels import Labels
 from cuefuse.core.simd import compiled
 
-_BLOCK, _MAX_PASSES = 32, 30
-# Stop once the duality gap is below this share of the objective.
+# Rows are shuffled in runs, which lie together on disk.
+_BLOCK, _RUN = 64, 64
+# Between passes over all rows come some over those within `_NEAR` of the margin.
+_MAX_PASSES, _WHOLE_EVERY, _NEAR = 150, 5, 0.1
+# An SVM is done once its duality gap is below this share of its objective.
 _GAP = 0.05
+
+#: Gives float32 rows by index.
+Rows = Callable[[np.ndarray], np.ndarray]
 
 
 def fit_linear_svms(
-    features: Callable[[np.ndarray], np.ndarray], labels: Labels, costs: np.ndarray
+    features: Rows, labels: Labels, costs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return (values, classes) weights and their biases. `features` gives float32 rows by index."""
-    random, targets = np.random.default_rng(0), labels.matrix.astype(np.float32)
+    """Return (values, columns) weights and their biases. A label of 0 leaves an image out."""
+    random, targets = np.random.default_rng(0), np.ascontiguousarray(labels.matrix)
     # Centring removes the one long direction that would slow the descent; the bias makes up for it.
-    sample = features(random.permutation(len(labels))[: 8 * _BLOCK])
+    sample = features(np.sort(random.permutation(len(labels))[: 4 * _BLOCK]))
     centre = sample.mean(axis=0)
-    constant = float(np.square(sample - centre).sum(axis=1).mean()) or 1.0
+    constant = np.float32(np.square(sample - centre).sum(axis=1).mean() or 1)
     weights = np.zeros((labels.n_classes, len(centre)), np.float32)
     bias, duals = np.zeros(labels.n_classes), np.zeros(targets.shape, np.float32)
-    for _ in range(_MAX_PASSES):
-        gap = 0.0
-        for rows in np.array_split(random.permutation(len(labels)), -(-len(labels) // _BLOCK)):
-            block, block_duals = features(rows) - centre, duals[rows]
-            scores = (block @ weights.T + bias).astype(np.float32)
-            slack = np.abs(targets[rows]) - targets[rows] * scores
-            gap += np.sum(costs[rows, None] * np.maximum(slack, 0) - np.abs(block_duals) * slack)
-            _descend(block @ block.T + constant, scores, targets[rows], costs[rows], block_duals)
-            change, duals[rows] = block_duals - duals[rows], block_duals
-            moved = change.any(axis=1)
-            weights += change[moved].T @ block[moved]
-            bias += constant * change.sum(axis=0)
-        dual = np.abs(duals).sum() - (np.square(weights).sum() + bias @ bias / constant) / 2
-        if gap <= _GAP * (dual + gap):
+    is_open, bounds = np.ones(labels.n_classes, bool), costs.astype(np.float32)
+    for number in range(_MAX_PASSES):
+        if is_whole := number % _WHOLE_EVERY == 0:
+            active = (targets != 0) & is_open
+        order, gaps = _shuffled(len(labels), random), np.zeros(labels.n_classes)
+        order = order[active.any(axis=1)[order]]
+        for rows in (order[first : first + _BLOCK] for first in range(0, len(order), _BLOCK)):
+            block = np.ascontiguousarray(features(rows))
+            problem = targets, bounds, centre, constant
+            _descend(block, rows, *problem, weights, bias, duals, active, gaps)
+        if is_whole:
+            lengths = np.square(weights, dtype=float).sum(axis=1) + bias * bias / constant
+            dual = duals.sum(axis=0, dtype=float) - lengths / 2
+            is_open &= gaps > _GAP * (dual + gaps)
+        # The short passes after an SVM's last whole one are cheap, and steady its bias.
+        if not is_open.any() and (number + 1) % _WHOLE_EVERY == 0:
             break
     else:
         warn_unconverged("The streaming SVM", f"{_MAX_PASSES} passes", "Lower C.")
-    return weights.T.copy(), bias - weights @ centre
+    return weights.T.copy(), bias - (weights * centre).sum(axis=1, dtype=float)
+
+
+def _shuffled(count: int, random: np.random.Generator) -> np.ndarray:
+    runs = np.arange(-(-count // _RUN) * _RUN).reshape(-1, _RUN)
+    order = random.permuted(random.permutation(runs), axis=1).ravel()
+    return order[order < count]
 
 
 @compiled
 def _descend(
-    gram: np.ndarray, scores: np.ndarray, targets: np.ndarray, costs: np.ndarray, duals: np.ndarray
+    block: np.ndarray,
+    rows: np.ndarray,
+    targets: np.ndarray,
+    bounds: np.ndarray,
+    centre: np.ndarray,
+    constant: float,
+    weights: np.ndarray,
+    bias: np.ndarray,
+    duals: np.ndarray,
+    active: np.ndarray,
+    gaps: np.ndarray,
 ) -> None:
-    for label in range(targets.shape[1]):
-        for _ in range(3):
-            for image in range(len(gram)):
-                target, old = targets[image, label], duals[image, label]
-                free = target * (old + (target - scores[image, label]) / gram[image, image])
-                duals[image, label] = target * min(max(free, 0), costs[image])
-                if duals[image, label] != old:
-                    for other in range(len(gram)):
-                        scores[other, label] += (duals[image, label] - old) * gram[image, other]
+    x = np.empty(len(centre), np.float32)
+    for index in range(len(rows)):
+        row, given, length = rows[index], block[index], constant
+        for value in range(len(x)):
+            x[value] = given[value] - centre[value]
+            length += x[value] * x[value]
+        for column in range(len(weights)):
+            if not active[row, column]:
+                continue
+            plane, score = weights[column], np.float32(0)
+            for value in range(len(x)):
+                score += plane[value] * x[value]
+            target, old = targets[row, column], duals[row, column]
+            slack = 1 - target * (score + bias[column])
+            gaps[column] += bounds[row] * max(slack, 0) - old * slack
+            new = np.float32(min(max(old + slack / length, 0), bounds[row]))
+            duals[row, column], active[row, column] = new, new > 0 or slack > -_NEAR
+            if new != old:
+                step = np.float32(target) * (new - old)
+                bias[column] += constant * step
+                for value in range(len(x)):
+                    plane[value] += step * x[value]

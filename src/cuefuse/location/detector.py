@@ -109,9 +109,12 @@ class WindowDetector:
             return np.zeros(inside.shape[1])
         # So that one C suits every length of vector.
         scale = np.float32(1 / (np.linalg.norm(inside) / len(inside) ** 0.5 or 1))
-        vectors = np.concatenate([inside, outside])
+        # The solver shuffles only runs of rows.
+        places = np.random.default_rng(0).permutation(len(inside) + len(outside))
+        vectors = np.empty((len(places), inside.shape[1]), np.float32)
+        vectors[places[: len(inside)]], vectors[places[len(inside) :]] = inside, outside
         vectors *= scale
-        marks = np.repeat(np.array([1, -1], np.int8), [len(inside), len(outside)])
+        marks = np.where(np.argsort(places) < len(inside), 1, -1).astype(np.int8)
         costs = self.cost * np.where(marks > 0, 1, len(inside) / len(outside))
         return scale * fit_linear_svms(vectors.__getitem__, Labels(marks[:, None]), costs)[0][:, 0]
 
