@@ -1,5 +1,6 @@
 """Class labels, and stratified folds that keep groups whole."""
 
+import heapq
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -74,9 +75,12 @@ def group_classes(labels: Labels, groups: np.ndarray) -> np.ndarray:
 def deal_folds(labels: Labels, groups: np.ndarray, order: np.ndarray, n_folds: int) -> np.ndarray:
     """Return each image's fold. In `order`, groups go to the fold with least of their class."""
     classes, sizes = group_classes(labels, groups), np.bincount(groups)
-    filled = np.zeros((labels.n_classes, n_folds), int)
-    folds = np.zeros(len(sizes), int)
-    for group in order[np.argsort(classes[order], kind="stable")]:
-        folds[group] = np.lexsort((filled.sum(axis=0), filled[classes[group]]))[0]
-        filled[classes[group], folds[group]] += sizes[group]
+    folds, totals = np.zeros(len(sizes), int), [0] * n_folds
+    for label in np.unique(classes):
+        # By images of this class, then by all images.
+        queue = sorted((0, total, fold) for fold, total in enumerate(totals))
+        for group in order[classes[order] == label].tolist():
+            (filled, total, fold), size = queue[0], int(sizes[group])
+            folds[group], totals[fold] = fold, total + size
+            heapq.heapreplace(queue, (filled + size, total + size, fold))
     return folds[groups]
