@@ -1,4 +1,5 @@
 import itertools
+import shutil
 
 import cv2
 import numpy as np
@@ -68,7 +69,8 @@ def test_the_trees_propose_what_comparing_all_pairs_would(random):
     )
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     every = np.argwhere(np.triu(vectors @ vectors.T, 1) > near_copies._COARSE_LIKENESS)
-    found, every = (set(map(tuple, p.tolist())) for p in (near_copies._proposals(vectors), every))
+    proposed = near_copies._proposals(vectors, np.arange(len(vectors)))
+    found, every = (set(map(tuple, pairs.tolist())) for pairs in (proposed, every))
     assert found <= every and len(found) >= 0.99 * len(every) >= 1485
 
 
@@ -85,3 +87,26 @@ def test_meaningless_labels_score_near_chance(tmp_path):
         "groups: 24" in output
         and "groups: 24" in (tmp_path / "run/results/small/report.html").read_text()
     )
+
+
+def test_a_search_is_done_once_and_again_when_an_image_changes(drawn, tmp_path, monkeypatch):
+    folder, links, searches = shutil.copytree(drawn, tmp_path / "photos"), {}, []
+    monkeypatch.setattr(
+        "cuefuse.datasets.groups.near_copies", lambda *_: searches.append(1) or [(0, 1)]
+    )
+    for _ in range(2):
+        assert build_manifest(read_folders(folder), {}, links=links).groups[:3].tolist() == [
+            0,
+            0,
+            1,
+        ]
+    assert len(searches) == 1
+    (folder / "red_star/00.png").unlink()
+    build_manifest(read_folders(folder), {}, links=links)
+    assert (len(searches), len(links)) == (2, 1)
+
+
+def test_processes_find_the_facts_that_threads_do(drawn, monkeypatch):
+    by_threads = build_manifest(read_folders(drawn), {}).facts
+    monkeypatch.setattr("cuefuse.datasets.facts._FEWEST_FOR_PROCESSES", 1)
+    assert build_manifest(read_folders(drawn), {}).facts == by_threads

@@ -1,8 +1,13 @@
 """Opening an image once, before any job: what it is, and whether it can be read."""
 
 import io
+import os
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from tqdm import tqdm
 
 from cuefuse.core.storage import digest, stream_digest
 from cuefuse.datasets.images import UnreadableImageError, as_viewed, reading
@@ -12,6 +17,7 @@ from cuefuse.datasets.options import PixelSettings
 from cuefuse.datasets.rasters import read_raster
 
 _READ_AT_ONCE = 1 << 24
+_CHUNK, _FEWEST_FOR_PROCESSES, _MOST_WORKERS = 32, 8000, 16
 
 
 class Facts(NamedTuple):
@@ -31,14 +37,47 @@ class Facts(NamedTuple):
     thumbnail: bytes = b""
 
 
-def inspect(path: Path, known: Facts | None, choice: PixelSettings, has_thumbnail: bool) -> Facts:
+def inspect_all(
+    files: list[str], known: Mapping[str, Facts], choice: PixelSettings, has_thumbnail: bool
+) -> list[Facts]:
+    """Open the files that are new or changed, on all of this machine's cores."""
+    from joblib import Parallel, cpu_count, delayed
+
+    manner = digest(choice.page, choice.bands, has_thumbnail)
+    facts = {f: known[f] for f in files if f in known and _is_unchanged(f, known[f], manner)}
+    new = [file for file in files if file not in facts]
+    chunks = [new[first : first + _CHUNK] for first in range(0, len(new), _CHUNK)]
+    work = partial(_inspect_some, manner=manner, choice=choice, has_thumbnail=has_thumbnail)
+    # Threads queue for the interpreter's lock, and processes take a moment to start.
+    backend = "loky" if len(new) >= _FEWEST_FOR_PROCESSES else "threading"
+    pool = Parallel(min(cpu_count(), _MOST_WORKERS), backend, return_as="generator")
+    with tqdm(None, "Checking images", len(new), False, disable=None, delay=1) as progress:
+        for chunk, found in zip(chunks, pool(map(delayed(work), chunks)), strict=True):
+            facts.update(zip(chunk, found, strict=True))
+            progress.update(len(chunk))
+    return [facts[file] for file in files]
+
+
+def _stamp(status: os.stat_result, manner: str) -> str:
+    return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}-{manner}"
+
+
+def _is_unchanged(file: str, facts: Facts, manner: str) -> bool:
+    try:
+        return facts.stamp == _stamp(os.stat(file), manner)  # noqa: PTH116
+    except OSError:
+        return False
+
+
+def _inspect_some(files: list[str], **options: Any) -> list[Facts]:
+    return [_inspect(Path(file), **options) for file in files]
+
+
+def _inspect(path: Path, manner: str, choice: PixelSettings, has_thumbnail: bool) -> Facts:
     try:
         with reading(path):
-            status, manner = path.stat(), digest(choice.page, choice.bands, has_thumbnail)
-            stamp = f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}-{manner}"
-            if known and known.stamp == stamp:
-                return known
-            # In one read, since threads queue for the interpreter's lock after each system call.
+            stamp = _stamp(status := path.stat(), manner)
+            # In one read, which the hash and the decoder share.
             is_small = status.st_size < _READ_AT_ONCE
             with io.BytesIO(path.read_bytes()) if is_small else path.open("rb") as file:
                 raster = read_raster(file, SIDE * (1 + has_thumbnail), choice)

@@ -2,15 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from hashlib import sha256
 
 import numpy as np
 
 from cuefuse.core.errors import listing
+from cuefuse.core.storage import digest
 from cuefuse.datasets.facts import Facts
 from cuefuse.datasets.listing import Listing
-from cuefuse.datasets.near_copies import near_copies
+from cuefuse.datasets.near_copies import VERSION, near_copies
 
 Sets = list[list[int]]
+#: Pairs of near copies, by a hash of what was searched.
+Links = dict[str, np.ndarray]
 
 _MOST_COPIES_OF_HALF_A_CLASS = 12
 
@@ -35,10 +39,17 @@ def connected(count: int, sets: Iterable[Sequence[int]]) -> np.ndarray:
     return connected_components(graph, directed=False)[1]
 
 
-def near_copy_sets(found: Listing, facts: list[Facts]) -> tuple[Sets, list[str]]:
+def near_copy_sets(
+    found: Listing, facts: list[Facts], known: Links | None = None
+) -> tuple[Sets, list[str]]:
     """Return the sets of near copies to keep together, and notes on them."""
-    links = near_copies([fact.thumbnail for fact in facts], [f.high - f.low for f in facts])
-    sets = rows_sharing(connected(len(facts), links) + 1)
+    known, given = {} if known is None else known, rows_sharing(found.groups or ())
+    thumbnails, contrasts = [fact.thumbnail for fact in facts], [f.high - f.low for f in facts]
+    key = digest(VERSION, sha256(b"".join(thumbnails)).hexdigest(), contrasts, given)
+    if key not in known:
+        known.clear()
+        known[key] = np.array(near_copies(thumbnails, contrasts, given), int).reshape(-1, 2)
+    sets = rows_sharing(connected(len(facts), known[key].tolist()) + 1)
     sets = [rows for rows in sets if len({facts[row].content for row in rows}) > 1]
     positive = found.labels.positive
     class_sizes = positive.sum(axis=0)
@@ -79,4 +90,6 @@ def copy_notes(found: Listing, sets: Sets, fact: str) -> list[str]:
     worst_first = sorted(map(describe, sets), key=lambda text: not text.endswith(")"))
     if n_divided := sum(map(is_divided, sets)):
         fact = f"{fact}. {n_divided} lie across the given split, which flatters the score"
-    return [f"{len(sets)} images {fact}:{listing(worst_first, 5)}"]
+    if len(sets) == 1:
+        fact = fact.replace("have", "has").replace("occur ", "occurs ")
+    return [f"{len(sets)} image{'s' * (len(sets) > 1)} {fact}:{listing(worst_first, 5)}"]

@@ -1,15 +1,12 @@
 """A listing's images, all opened and checked before any job."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from cuefuse.core.errors import InputError, listing
-from cuefuse.datasets.facts import Facts, inspect
-from cuefuse.datasets.groups import connected, copy_notes, near_copy_sets, rows_sharing
+from cuefuse.datasets.facts import Facts, inspect_all
+from cuefuse.datasets.groups import Links, connected, copy_notes, near_copy_sets, rows_sharing
 from cuefuse.datasets.intensity import PixelRule, common_range
 from cuefuse.datasets.listing import Listing
 from cuefuse.datasets.options import PixelSettings
@@ -54,13 +51,15 @@ def build_manifest(
     pixels: PixelSettings | None = None,
     group_near_copies: bool = True,
     min_classes: int = 2,
+    links: Links | None = None,
 ) -> Manifest:
-    """Check a listing's images. `known` holds facts by absolute path, and is brought up to date."""
+    """Check a listing's images. `known` holds facts by absolute path, and is brought up to date.
+
+    So is `links`, which holds the last search for near copies.
+    """
     files, choice = [str(found.root / path) for path in found.paths], pixels or PixelSettings()
     seeks_copies = group_near_copies and not found.protocol
-    with ThreadPoolExecutor(4) as pool:
-        results = pool.map(lambda f: inspect(Path(f), known.get(f), choice, seeks_copies), files)
-        facts = list(tqdm(results, "Checking images", len(files), False, disable=None, delay=1))
+    facts = inspect_all(files, known, choice, seeks_copies)
     skipped = [fact.fault for fact in facts if fact.fault]
     if skipped and not skip_unreadable:
         raise InputError(
@@ -83,7 +82,7 @@ def build_manifest(
 
     repeated = rows_sharing(fact.content for fact in facts)
     notes += copy_notes(found, repeated, "occur more than once")
-    near, near_notes = near_copy_sets(found, facts) if seeks_copies else ([], [])
+    near, near_notes = near_copy_sets(found, facts, links) if seeks_copies else ([], [])
     # Published protocols stay as published, copies and all.
     together = rows_sharing(found.groups or ()) + ([] if found.protocol else repeated + near)
     duplicates = [[found.paths[row] for row in rows] for rows in repeated + near]

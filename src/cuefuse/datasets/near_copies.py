@@ -5,11 +5,13 @@ counts only if, once aligned, its fine detail agrees all over: distinct photos o
 texture share the first, but not the second.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import cv2
 import numpy as np
 
+#: Raise this when the same thumbnails would give other pairs.
+VERSION = 1
 SIDE, _COLOUR_SIDE = 32, 4
 _FREQUENCIES, _TREES, _LEAF = 7, 12, 384
 _NEIGHBOURS = 12
@@ -31,17 +33,23 @@ def thumbnail(rgb: np.ndarray) -> bytes:
     return cv2.cvtColor(small, cv2.COLOR_RGB2GRAY).tobytes() + colours.tobytes()
 
 
-def near_copies(thumbnails: Sequence[bytes], contrasts: Sequence[float]) -> list[tuple[int, int]]:
+def near_copies(
+    thumbnails: Sequence[bytes], contrasts: Sequence[float], groups: Iterable[list[int]] = ()
+) -> list[tuple[int, int]]:
     """Return enough pairs of indices to connect each set of near copies.
 
-    `contrasts` are the pictures' spans of values, which thumbnails of deep ones do not keep.
+    `contrasts` are the pictures' spans of values, which thumbnails of deep ones do not keep. Pairs
+    within one of the `groups` stay together anyway, and are not tried.
     """
     packed = np.frombuffer(b"".join(thumbnails), np.uint8).reshape(len(thumbnails), -1)
     greys = packed[:, : SIDE * SIDE].reshape(-1, SIDE, SIDE)
     colours = packed[:, SIDE * SIDE :].reshape(len(packed), -1, 3)
     sets = [[index] for index in range(len(packed))]
-    has_failed, links = np.zeros(len(packed), bool), []
-    for a, b in _proposals(_shading(greys)).tolist():
+    has_failed, links, owners = np.zeros(len(packed), bool), [], np.arange(len(packed))
+    for rows in groups:
+        owners[rows] = rows[0]
+    blocks = np.array_split(pairs := _proposals(_shading(greys), owners), len(pairs) // 4096 + 1)
+    for a, b in (pair for p in blocks for pair in p[~has_failed[p].all(axis=1)].tolist()):
         # Less alike pairs are not tried after a failure, which keeps the work linear.
         if sets[a] is sets[b] or (has_failed[a] and has_failed[b]):
             continue
@@ -74,13 +82,14 @@ def _shading(greys: np.ndarray) -> np.ndarray:
     return np.where(lengths > SIDE * _FAINT, vectors / np.maximum(lengths, 1e-6), 0)
 
 
-def _proposals(vectors: np.ndarray) -> np.ndarray:
-    """Return (pairs, 2) indices of alike vectors, the likest first."""
+def _proposals(vectors: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """Return (pairs, 2) indices of alike vectors with different owners, the likest first."""
     random, count, codes = np.random.default_rng(0), len(vectors), [np.empty(0, int)]
     for _ in range(_TREES if count > _LEAF else 1):
         for leaf in _leaves(vectors, np.arange(count), random):
             likeness = np.triu(vectors[leaf] @ vectors[leaf].T, 1)
-            rows, columns = np.nonzero(likeness > _COARSE_LIKENESS)
+            is_apart = owners[leaf, None] != owners[leaf]
+            rows, columns = np.nonzero((likeness > _COARSE_LIKENESS) & is_apart)
             order = np.lexsort((-likeness[rows, columns], rows))
             best = order[np.arange(len(rows)) - np.searchsorted(rows, rows) < _NEIGHBOURS]
             codes.append(leaf[rows[best]] * count + leaf[columns[best]])
