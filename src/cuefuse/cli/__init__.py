@@ -119,6 +119,12 @@ def _parser() -> argparse.ArgumentParser:
     locate.add_argument("--draw", type=Path, metavar="DIR", help="also draw each image's boxes")
     locate.add_argument("--cores", **cores)
 
+    cache = command("cache", "Show what a work folder's cache holds, and what no result needs.")
+    cache.add_argument(
+        "workdir", type=Path, nargs="?", default=Path(), metavar="DIR", help="default: here"
+    )
+    cache.add_argument("--clean", action="store_true", help="remove what no result needs")
+
     command("run", "Run the packaged workflow here. All arguments go to snakemake.")
     return parser
 
