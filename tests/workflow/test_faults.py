@@ -23,8 +23,9 @@ from tests.workflow.running import (
 pytestmark = pytest.mark.slow
 
 
-def test_cores_shards_and_kept_descriptors_change_nothing(finished, drawn, tmp_path):
-    small_run(tmp_path, drawn, cores=1, shard_size=40, keep_descriptors=False)
+def test_threads_shards_and_kept_descriptors_change_nothing(finished, drawn, tmp_path):
+    threads = [f"{rule}=2" for rule in ("detect_keypoints", "sample_descriptors", "encode_images")]
+    small_run(tmp_path, drawn, "--set-threads", *threads, shard_size=40, keep_descriptors=False)
     assert len(stored_files(tmp_path, "encodings")) == 2 * len(stored_files(finished, "encodings"))
     assert stored_files(finished, "descriptors") and not stored_files(tmp_path, "descriptors")
     assert predictions(tmp_path).equals(predictions(finished))

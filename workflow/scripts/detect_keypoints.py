@@ -1,11 +1,15 @@
+from functools import partial
 from pathlib import Path
 
-from cuefuse.pipeline.job import job, paths
-from cuefuse.runs.images import open_pictures, reading_of, write_keypoints
+from cuefuse.core.roles import loaded_states
+from cuefuse.pipeline.job import in_order, job, paths
+from cuefuse.runs.images import open_pictures, reading_of, with_output, write_keypoints
 from cuefuse.runs.lists import read_shard_lists
 from cuefuse.settings.registry import from_settings
 
 with job(snakemake) as (inputs, outputs, params):
     detectors, images = from_settings(params.step), read_shard_lists(paths(inputs.images))
     pictures = open_pictures(detectors, images, *reading_of(params))
-    write_keypoints(Path(outputs.keypoints), detectors, pictures)
+    detect = partial(with_output, detectors, loaded_states([detectors]))
+    detected = in_order(detect, pictures, snakemake.threads)
+    write_keypoints(Path(outputs.keypoints), detectors, detected)

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from cuefuse.core.roles import ImageContext, loaded_states, stored_form
-from cuefuse.pipeline.job import job, paths
+from cuefuse.pipeline.job import in_order, job, paths
 from cuefuse.runs.dictionaries import read_dictionaries
 from cuefuse.runs.features import write_encodings
 from cuefuse.runs.images import open_pictures, reading_of
@@ -15,8 +15,11 @@ with job(snakemake) as (inputs, outputs, params):
     learned = [read_dictionaries(paths(inputs.dictionaries), split) for split in params.splits]
     states = [loaded | dictionaries for dictionaries in learned or [{}]]
     kept = paths(inputs.keypoints), paths(inputs.descriptors)
-    encoded = (
-        (image, [stored_form(ImageContext(picture, each).output(step)) for each in states])
-        for image, picture in open_pictures(step, images, *reading_of(params), *kept)
-    )
+    pictures = open_pictures(step, images, *reading_of(params), *kept)
+
+    def encode(opened):
+        image, picture = opened
+        return image, [stored_form(ImageContext(picture, each).output(step)) for each in states]
+
+    encoded = in_order(encode, pictures, snakemake.threads)
     write_encodings(Path(outputs.encodings), step, params.splits, encoded)

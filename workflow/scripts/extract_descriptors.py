@@ -1,8 +1,10 @@
+from functools import partial
 from pathlib import Path
 
 from cuefuse.core.roles import loaded_states
-from cuefuse.pipeline.job import job, paths
-from cuefuse.runs.images import open_pictures, reading_of, write_descriptors
+from cuefuse.cues.tokens import Network
+from cuefuse.pipeline.job import in_order, job, paths
+from cuefuse.runs.images import open_pictures, reading_of, with_output, write_descriptors
 from cuefuse.runs.lists import read_shard_lists
 from cuefuse.runs.networks import read_networks
 from cuefuse.settings.registry import from_settings
@@ -12,4 +14,6 @@ with job(snakemake) as (inputs, outputs, params):
     kept = paths(inputs.keypoints), paths(inputs.descriptors)
     pictures = open_pictures(cue, images, *reading_of(params), *kept)
     states = loaded_states([cue]) | read_networks(paths(inputs.networks))
-    write_descriptors(Path(outputs.descriptors), cue, pictures, states)
+    pictures = cue.in_batches(pictures) if isinstance(cue, Network) else pictures
+    described = in_order(partial(with_output, cue, states), pictures, snakemake.threads)
+    write_descriptors(Path(outputs.descriptors), cue, described, states)

@@ -4,7 +4,9 @@ import atexit
 import ctypes
 import gc
 import platform
+import re
 import sys
+from pathlib import Path
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
@@ -27,3 +29,10 @@ def _freeze_at_exit() -> None:
         gc.unfreeze()
     else:
         gc.freeze()
+
+
+def peak_megabytes() -> int:
+    """Return this process's own peak on Linux, else 0. `getrusage` starts from the parent's."""
+    status = Path("/proc/self/status")
+    found = re.search(r"VmHWM:\s*(\d+)", status.read_text() if status.exists() else "")
+    return round(int(found[1]) * 1024 / 1e6) if found else 0

@@ -1,19 +1,24 @@
 """What every job's script does around its work."""
 
+import itertools
 import logging
 import os
 import re
 import sys
 import time
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from cuefuse.core.errors import InputError
-from cuefuse.core.memory import tune_memory
+from cuefuse.core.memory import peak_megabytes, tune_memory
 from cuefuse.core.storage import DamagedFileError, file_digest, read_json, write_json
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 #: The main process's messages. Below warnings are the events that only `cuefuse train` follows.
 main_logger = logging.getLogger("cuefuse.workflow")
@@ -51,12 +56,27 @@ def job(snakemake: Any) -> Iterator[tuple[Any, Any, Any]]:
                 logger.warning("cuefuse: %s", text)
             else:
                 logger.info("%s: %s", kind, text)
-        logger.info("Finished")
+        logger.info("Finished, with a peak of %d MB", peak_megabytes())
     except Exception as error:
         cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
         logger.info("Failed", exc_info=True)
         logger.error("cuefuse: error: %s", cause)
         sys.exit(1)
+
+
+def in_order(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> Iterator[Result]:
+    """Spread images over a job's threads, a few at a time. Results do not depend on how many."""
+    if threads == 1:
+        yield from map(work, items)
+        return
+    from threadpoolctl import threadpool_limits
+
+    waiting = iter(items)
+    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
+        while some := list(itertools.islice(waiting, 8 * threads)):
+            yield from pool.map(work, some)
 
 
 def logged_messages(log: Path) -> list[str]:

@@ -10,10 +10,9 @@ import numpy as np
 from cuefuse.core.errors import InputError
 from cuefuse.core.keypoints import Keypoints, Points
 from cuefuse.core.picture import Picture
-from cuefuse.core.roles import Cue, ImageContext, loaded_states
+from cuefuse.core.roles import Cue, ImageContext, ImageStep, loaded_states
 from cuefuse.core.step import State, Step, distinct
 from cuefuse.core.storage import file_digest, read_arrays, write_arrays
-from cuefuse.cues.tokens import Network
 from cuefuse.datasets.images import WorkingSize, load_image
 from cuefuse.datasets.intensity import PixelRule
 from cuefuse.keypoints.samplers import Mix
@@ -69,6 +68,14 @@ def open_pictures(
         yield image, picture
 
 
+def with_output(
+    step: ImageStep, states: Mapping[str, State], opened: tuple[str, Picture]
+) -> tuple[str, Picture]:
+    """Pass a picture on, holding the step's result."""
+    ImageContext(opened[1], states).output(step)
+    return opened
+
+
 def write_keypoints(file: Path, detectors: Mix, pictures: Pictures) -> None:
     images, sizes, states = [], [], loaded_states([detectors])
     frames: list[list[np.ndarray]] = [[] for _ in detectors.samplers]
@@ -102,7 +109,7 @@ def write_descriptors(
     file: Path, cue: Cue, pictures: Pictures, states: Mapping[str, State]
 ) -> None:
     images, sizes, frames, weights, descriptors = [], [], [], [], []
-    for image, picture in cue.in_batches(pictures) if isinstance(cue, Network) else pictures:
+    for image, picture in pictures:
         context = ImageContext(picture, states)
         keypoints = context.output(cue.sampler)
         images.append(image)
