@@ -30,6 +30,25 @@ SMALL = {
     "tables": {"shape": {"title": "Shape alone", "rows": [{"experiment": "compact"}]}},
 }
 
+#: A choice between two SVMs on Fisher vectors, with so low a `max_exact` that its fit is divided.
+DIVIDED = {
+    "name": "divided",
+    "extends": [],
+    "image_size": 96,
+    "splits": 1,
+    "keep_descriptors": False,
+    "steps": {
+        "cue": {"type": "colour_statistics", "keypoints": {"type": "grid", "bin_sizes": [3]}},
+        "mixture": {"type": "gmm", "cue": "cue", "size": 8, "components": 10, "samples": 3000},
+        "fisher": {"type": "fisher", "mixture": "mixture"},
+    },
+    "classifier": {"type": "svm", "max_exact": 30},
+    "experiments": {
+        "svm": {"channels": ["fisher"], "choose": {"classifier.C": [1e-6, 3]}, "subsample": 25}
+    },
+    "tables": {"all": {"title": "All", "rows": [{"experiment": "svm"}]}},
+}
+
 
 #: The cache's folders that jobs write, in the pipeline's order.
 STAGES = (

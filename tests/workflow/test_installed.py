@@ -3,16 +3,21 @@
 import io
 import os
 import shutil
+import subprocess
 import sys
+import time
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 
 from cuefuse import Model
 from tests.workflow.running import (
     CHECKOUT,
+    DIVIDED,
     SMALL,
     STAGES,
     call,
@@ -110,6 +115,10 @@ def test_serves_as_a_snakemake_module(installed, finished, drawn, tmp_path):
     assert predictions(tmp_path / "vision").equals(predictions(finished))
 
 
+SLURM_OPTIONS = [
+    *("--slurm-status-command", "squeue", "--slurm-no-account"),
+    *("--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2"),
+]
 #: A scheduler that kills the first job that it is given.
 SCHEDULER = {
     "submit": 'echo "$1 $2" >> submitted\n'
@@ -168,21 +177,41 @@ def test_training_through_slurm_gives_the_local_results(installed, finished, dra
         "--profile",
         "slurm",
     ]
-    no_accounting = ["--slurm-status-command", "squeue", "--slurm-no-account"]
-    prompt = [
-        "--slurm-init-seconds-before-status-checks",
-        "2",
-        "--seconds-between-status-checks",
-        "2",
-    ]
-    call(
-        [CHECKOUT / ".ci/with-slurm", *train, "--", *no_accounting, *prompt],
-        cwd=tmp_path,
-        timeout=600,
-    )
+    call([CHECKOUT / ".ci/with-slurm", *train, "--", *SLURM_OPTIONS], cwd=tmp_path, timeout=600)
     expected = predictions(finished).query("experiment == 'compact'")
     assert predictions(tmp_path / "m.work").equals(expected)
     assert "SLURM jobid" in "".join(
         log.read_text() for log in tmp_path.glob("m.work/.snakemake/log/*")
     )
     assert len(Model.load(tmp_path / "m").classes) == 9
+
+
+@pytest.mark.skipif(
+    not shutil.which("slurmctld") or os.geteuid(), reason="needs Slurm's daemons, and root"
+)
+def test_divided_fit_through_slurm_survives_a_killed_job(installed, drawn, tmp_path):
+    config = write_config(tmp_path, DIVIDED | {"images": str(drawn)})
+    run = [installed / "cuefuse", "run", "results/divided/tables/all.csv", "--configfile", config]
+    call([*run, "--cores", "2"], cwd=tmp_path)
+    (scores,) = tmp_path.glob("results/_cache/*/scores/*/*")
+    expected = pd.read_parquet(scores)["scores"].map(list)
+    for stage in ("classes", "scores"):
+        shutil.rmtree(scores.parents[2] / stage)
+    shutil.rmtree(tmp_path / "results/divided")
+
+    command = [CHECKOUT / ".ci/with-slurm", *run, "--profile", "slurm", *SLURM_OPTIONS]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        killer = ThreadPoolExecutor().submit(kill_a_job, process, tmp_path, "fit_classes.py")
+        assert "Trying to restart job" in process.communicate(timeout=600)[1]
+    assert killer.result() and not process.returncode
+    assert pd.read_parquet(scores)["scores"].map(list).equals(expected)
+
+
+def kill_a_job(run, folder, script):
+    while run.poll() is None:
+        for process in psutil.process_iter(["cmdline"]):
+            words = process.info["cmdline"] or [""]
+            if len(words) == 2 and words[1].startswith(str(folder)) and words[1].endswith(script):
+                return process.kill() or True
+        time.sleep(0.05)
+    return False

@@ -7,6 +7,7 @@ from cuefuse.pipeline.job import job, paths
 from cuefuse.reporting.audit import audit
 from cuefuse.reporting.insights import examine
 from cuefuse.runs.dictionaries import read_dictionaries
+from cuefuse.runs.divided import take_over
 from cuefuse.runs.features import Features
 from cuefuse.runs.images import reading_of
 from cuefuse.runs.lists import Split, read_shard_lists
@@ -15,8 +16,10 @@ from cuefuse.settings.registry import from_settings
 
 with job(snakemake) as (inputs, outputs, params):
     split = Split.read(Path(inputs.splits[0]))
-    features = Features(paths(inputs.encodings), paths(inputs.pyramids), paths(inputs.compressed))
+    vectors = paths(inputs.encodings), paths(inputs.pyramids), paths(inputs.compressed)
+    features = Features(*vectors, streamed=bool(inputs.classes))
     classifier, training = from_settings(params.step), features.training(split)
+    take_over(classifier, training, paths(inputs.choices), paths(inputs.classes))
     stored = read_dictionaries(paths(inputs.dictionaries), split.name)
     stored |= read_networks(paths(inputs.networks))
     size, pixels = reading_of(params)

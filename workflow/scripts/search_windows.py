@@ -8,6 +8,6 @@ from cuefuse.settings.registry import from_settings
 
 with job(snakemake) as (inputs, outputs, params):
     split, true = Split.read(Path(inputs.splits[0])), read_true_boxes(Path(inputs.objects[0]))
-    features = Features(paths(inputs.encodings), [], [])
+    features = Features(paths(inputs.encodings))
     found = by_windows(from_settings(params.step), split, features, true)
     write_records(Path(outputs.boxes), Found, found)

@@ -7,6 +7,8 @@ from cuefuse.core.storage import Arrays
 
 # So that one wrong label cannot outweigh all the others.
 _LEAST_PROBABILITY = 1e-3
+# Ample for two numbers a class.
+_MOST_IMAGES = 50_000
 
 
 def probabilities(calibration: Arrays, scores: np.ndarray, multilabel: bool) -> np.ndarray:
@@ -22,6 +24,9 @@ def calibrate(scores: np.ndarray, labels: Labels) -> Arrays:
 
     As in Platt's method, targets stop short of 0 and 1, so few images promise no certainty.
     """
+    if len(labels) > _MOST_IMAGES:
+        rows = np.linspace(0, len(labels) - 1, _MOST_IMAGES).astype(int)
+        scores, labels = scores[rows], labels[rows]
     if not labels.multilabel:
         targets = (labels.positive * len(labels) + 1 / labels.n_classes) / (len(labels) + 1)
         return {"slope": np.array(_fit(scores, targets, False)[0]), "offset": np.array(0.0)}

@@ -18,7 +18,7 @@ from cuefuse.classifiers.dual import fit_svms
 from cuefuse.classifiers.kernel_map import as_linear
 from cuefuse.classifiers.kernels import Kernel, Linear, as_kernel
 from cuefuse.classifiers.least_squares import fit_least_squares
-from cuefuse.classifiers.linear import fit_linear_svms
+from cuefuse.classifiers.linear import Rows, fit_linear_svms
 from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.core.roles import Channel, Classifier
 from cuefuse.core.step import State, Step
@@ -222,37 +222,52 @@ class StreamingSvm(Svm):
         return self
 
     def fit(self, training: Training) -> State:
-        return self._fit(training, self._search(training))
+        return self._fit(training, self.setting(training))
 
-    def _search(self, training: Training) -> Setting:
+    def cross_validate(self, training: Training) -> np.ndarray:
+        def scores(fold: Fold) -> np.ndarray:
+            return self.transform(self._fit(fold.training, self.setting(training)), fold.batch)
+
+        return training.remember(self, "held out, of 1/1", lambda: training.out_of_fold(scores))
+
+    def setting(self, training: Training) -> Setting:
         """Choose with exact kernels on a sample, since each trial on all would be a whole fit."""
         exact = Svm(**{name: getattr(self, name) for name in Svm.model_fields})
         return training.remember(
             self, "setting", lambda: exact._search(training.sample(_IMAGES_TO_CHOOSE_ON))
         )
 
-    def _fit(self, training: Training, setting: Setting) -> State:
-        state = {"C": np.array(setting.cost), "weights": np.array(setting.weights)}
-        scales = np.sqrt(self._gains(state)).tolist()
+    def features(self, training: Training, setting: Setting) -> Rows:
+        """Return what gives rows of the weighed channels, side by side."""
         vectors = [training.output(kernel.input) for kernel in self.kernels]
+        spans = self._spans(training, setting)
 
-        def embedded(rows: np.ndarray) -> list[np.ndarray]:
-            channels = zip(scales, self.kernels, vectors, strict=True)
-            return [scale * kernel.embed(values[rows]) for scale, kernel, values in channels]
+        def joined(rows: np.ndarray) -> np.ndarray:
+            block = np.empty((len(rows), spans[-1][0].stop), np.float32)
+            for kernel, values, (span, scale) in zip(self.kernels, vectors, spans, strict=True):
+                np.multiply(kernel.embed(values[rows]), scale, out=block[:, span])
+            return block
 
-        costs = setting.cost * self._importance(training)
-        weights, bias = fit_linear_svms(
-            lambda rows: np.hstack(embedded(rows)), training.labels, costs
-        )
-        ends = np.cumsum([part.shape[1] for part in embedded(np.arange(1))])
-        for index, (part, scale) in enumerate(
-            zip(np.split(weights, ends[:-1]), scales, strict=True)
-        ):
-            state[f"planes{index}"] = part / (scale or 1)
-        return state | {"bias": bias}
+        return joined
 
-    def _held_out_scores(self, training: Training, setting: Setting) -> np.ndarray:
-        def scores(fold: Fold) -> np.ndarray:
-            return self.transform(self._fit(fold.training, setting), fold.batch)
+    def costs(self, training: Training, setting: Setting) -> np.ndarray:
+        return setting.cost * self._importance(training)
 
-        return training.remember(self, repr(setting), lambda: training.out_of_fold(scores))
+    def as_state(
+        self, training: Training, setting: Setting, weights: np.ndarray, bias: np.ndarray
+    ) -> State:
+        """`weights` are those of `features`."""
+        state = {"C": np.array(setting.cost), "weights": np.array(setting.weights), "bias": bias}
+        spans = enumerate(self._spans(training, setting))
+        return state | {f"planes{n}": weights[span] / (scale or 1) for n, (span, scale) in spans}
+
+    def _spans(self, training: Training, setting: Setting) -> list[tuple[slice, float]]:
+        first = np.arange(1)
+        lengths = [k.embed(training.output(k.input)[first]).shape[1] for k in self.kernels]
+        ends = np.cumsum([0, *lengths]).tolist()
+        scales = np.sqrt(self._gains({"weights": np.array(setting.weights)})).tolist()
+        return list(zip(map(slice, ends, ends[1:]), scales, strict=True))
+
+    def _fit(self, training: Training, setting: Setting) -> State:
+        features, costs = self.features(training, setting), self.costs(training, setting)
+        return self.as_state(training, setting, *fit_linear_svms(features, training.labels, costs))

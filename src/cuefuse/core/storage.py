@@ -3,8 +3,10 @@
 import hashlib
 import itertools
 import json
+import os
 import secrets
 import shutil
+import struct
 import zipfile
 import zlib
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
@@ -119,6 +121,18 @@ def read_arrays(path: Path, group: str, only: Container[str] = ()) -> Arrays:
         return {name: archive[n] for name, n in members.items() if not only or name in only}
 
 
+def array_place(path: Path, member: str) -> tuple[int, tuple[int, ...]]:
+    """Return the first byte and the shape of an array that was written in blocks."""
+    with _reading(path), path.open("rb") as file, zipfile.ZipFile(file) as archive:
+        start = archive.getinfo(f"{member}.npy").header_offset
+        # A member's own header ends in the lengths of its name and of its extra field.
+        file.seek(start + 26)
+        file.seek(sum(struct.unpack("<2H", file.read(4))), os.SEEK_CUR)
+        np.lib.format.read_magic(file)
+        shape = np.lib.format.read_array_header_1_0(file)[0]
+        return file.tell(), shape
+
+
 def is_our_archive(path: Path) -> bool:
     """Tell by the first member's name, so that a file which is cut short still counts."""
     with path.open("rb") as file:
@@ -126,10 +140,12 @@ def is_our_archive(path: Path) -> bool:
     return start[:4] == b"PK\3\4" and start[30:] == b"format.npy"
 
 
-def verify_arrays(path: Path) -> None:
+def verify_arrays(path: Path, group: str = "") -> None:
     with _reading(path), zipfile.ZipFile(path) as archive:
-        if archive.testzip():
-            raise zipfile.BadZipFile
+        for name in (name for name in archive.namelist() if name.startswith(group)):
+            with archive.open(name) as member:
+                while member.read(1 << 20):
+                    pass
 
 
 def write_parquet(path: Path, columns: Mapping[str, Any], attrs: Mapping[str, Any]) -> None:

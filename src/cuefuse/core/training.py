@@ -54,6 +54,10 @@ class Batch:
             self._memory[step.key, topic] = compute()
         return self._memory[step.key, topic]
 
+    def keep(self, step: Step, topic: str, result: Any) -> None:
+        """Take over what another job computed."""
+        self._memory[step.key, topic] = result
+
     def state(self, step: Step) -> State:
         return self._states(step)
 
@@ -99,7 +103,10 @@ class Training(Batch):
         return cast(_Fittable, step).transform_training(self.state(step), self)
 
     def gram(self, kernel: Kernel) -> np.ndarray:
-        return self.remember(kernel, "gram", lambda: kernel.gram(self.output(kernel.input)))
+        def compute() -> np.ndarray:
+            return kernel.gram(np.asarray(self.output(kernel.input)))
+
+        return self.remember(kernel, "gram", compute)
 
     def sample(self, count: int) -> Training:
         """Return about `count` of the images, stratified and with groups whole."""

@@ -88,7 +88,8 @@ def shard_count(step: ImageStep, pixels: float, n_images: int, n_splits: int, ke
 
 
 def split_jobs(step: Step, splits: list[SplitPlan]) -> int:
-    return 1 if _fit_seconds(step, splits) <= _SPLITS_SECONDS else len(splits)
+    is_large = any(files.is_divided(step, split) for split in splits)
+    return len(splits) if is_large or _fit_seconds(step, splits) > _SPLITS_SECONDS else 1
 
 
 def cost_of(file: files.File[Any]) -> Cost:

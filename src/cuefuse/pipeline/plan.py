@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cuefuse.core.roles import dictionaries
-from cuefuse.core.storage import digest, write_arrays
+from cuefuse.core.storage import digest, read_arrays, write_arrays
 from cuefuse.datasets.corrections import correct
 from cuefuse.datasets.listing import TEST, TRAIN, UNUSED
 from cuefuse.datasets.manifest import build_manifest
@@ -45,9 +45,12 @@ def plan_dataset(
     """Nothing is written here, so that a run which is refused leaves no trace."""
     inspected = f"{file_name(name)}/inspected.parquet"
     known = read_inspected(cache / inspected) if (cache / inspected).exists() else {}
+    searched = f"{file_name(name)}/near_copies.npz"
+    links = read_arrays(cache / searched, "links") if (cache / searched).exists() else {}
+    before = known.copy(), set(links)
     found = list_dataset(name, settings, cache)
-    checks = settings.skip_unreadable, settings.min_class_size
-    manifest = build_manifest(found, known, *checks, settings.pixels, settings.group_near_copies)
+    checks = settings.skip_unreadable, settings.min_class_size, settings.pixels
+    manifest = build_manifest(found, known, *checks, settings.group_near_copies, links=links)
     roles = make_splits(manifest, settings.split, settings.splits, settings.seed)
     record = cache.parent / settings.name / "run.json"
     last = LastRun(record, cache, name) if settings.freeze_dictionaries else None
@@ -73,9 +76,8 @@ def plan_dataset(
     as_listed = _splits(listed, settings) if corrections else splits
     for split, first in zip(splits, as_listed, strict=True):
         pool = (pools.get(split.name) or sorted(set(map(content_hash, first.train))))[:most]
-        split_plans.append(
-            SplitPlan(split.name, split.key, len(split.train), len(split.test), pool)
-        )
+        counts = len(split.train), len(split.test)
+        split_plans.append(SplitPlan(split.name, split.key, *counts, pool, len(split.classes)))
     images = sorted({image for split in as_listed for image in split.train + split.test})
 
     shapes = list(zip(listed.widths, listed.heights, strict=True))
@@ -124,8 +126,11 @@ def plan_dataset(
         located=located,
         objects_key=digest(objects) if located else "",
     )
-    writers: Writers = {inspected: partial(write_inspected, known=known)}
-    writers[plan.manifest_path] = table.write
+    writers: Writers = {plan.manifest_path: table.write}
+    if known != before[0]:
+        writers[inspected] = partial(write_inspected, known=known)
+    if set(links) != before[1]:
+        writers[searched] = partial(write_arrays, groups=[("links", links)])
     writers |= {
         plan.split_path(p): split.write for p, split in zip(split_plans, splits, strict=True)
     }

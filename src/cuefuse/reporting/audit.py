@@ -1,6 +1,7 @@
 """What cross-validation tells of a saved model's training set: each image, and their number."""
 
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from cuefuse.core.roles import Classifier
 from cuefuse.core.storage import Arrays
 from cuefuse.core.training import Batch, Fold, Training
 from cuefuse.model.predictor import Predictor
+from cuefuse.runs.files import CURVE_DIVISORS
 
-_DIVISORS, _FEWEST_A_CLASS = (8, 4, 2), 2
+_FEWEST_A_CLASS = 2
 
 
 def audit(asked: Classifier, predictor: Predictor, training: Training) -> dict[str, Arrays]:
@@ -31,12 +33,13 @@ def learning_curve(classifier: Classifier, training: Training, held_out: np.ndar
     """Score every inner fold after training on an eighth, a quarter, half and all of the rest."""
     labels, scores = training.labels, {}
     n_kept = min(len(fold.kept) for fold in training.folds)
-    for divisor in _DIVISORS:
+    for divisor in CURVE_DIVISORS:
         if n_kept < divisor * _FEWEST_A_CLASS * labels.n_classes:
             continue
         # Some steps, such as PCA, cannot be fitted to so few.
         with suppress(InputError):
-            scores[divisor] = _from_a_part(classifier, training, divisor)
+            compute = partial(_from_a_part, classifier, training, divisor)
+            scores[divisor] = training.remember(classifier, f"held out, of 1/{divisor}", compute)
     scores[1] = held_out
     before, after = (log_losses(scores.get(divisor, held_out), labels) for divisor in (2, 1))
     gains = np.bincount(training.groups, before - after)

@@ -29,6 +29,8 @@ _STAGES = {
     "encodings": "describing and encoding",
     "pyramids": "building pyramids",
     "compressed": "compressing",
+    "choices": "choosing settings",
+    "classes": "fitting classes",
     "scores": "fitting and scoring",
     "models": "saving and examining models",
 }

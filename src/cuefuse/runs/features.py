@@ -10,7 +10,7 @@ import numpy as np
 
 from cuefuse.core.roles import ImageStep, Words
 from cuefuse.core.step import State, Step
-from cuefuse.core.storage import Blocks, read_arrays, write_arrays
+from cuefuse.core.storage import Blocks, read_arrays, verify_arrays, write_arrays
 from cuefuse.core.training import Batch, Source, Training
 from cuefuse.core.words import WordLists
 from cuefuse.encoding.pyramid import Pyramid
@@ -18,6 +18,7 @@ from cuefuse.encoding.sparse_codes import SparseCodes
 from cuefuse.runs.files import Compressor, resized, smallest
 from cuefuse.runs.headers import by_step, header
 from cuefuse.runs.lists import Split
+from cuefuse.runs.stored_vectors import StoredVectors, widened
 
 _BINS_AT_ONCE = 1 << 22
 _OF_KEYPOINTS = ("counts", "cells", "weights")
@@ -113,17 +114,27 @@ def _fit_name(split: str, size: int, fold: int) -> str:
 
 
 class Features:
-    """Gives steps the results that earlier stages stored, for any images of a split."""
+    """Gives steps the results that earlier stages stored, for any images of a split.
+
+    If they are `streamed`, only the rows that are asked for are read.
+    """
 
     def __init__(
-        self, encodings: Iterable[Path], pyramids: Iterable[Path], compressed: Iterable[Path]
+        self,
+        encodings: Iterable[Path],
+        pyramids: Iterable[Path] = (),
+        compressed: Iterable[Path] = (),
+        streamed: bool = False,
     ) -> None:
+        self._is_streamed, self._opened = streamed, dict[tuple[str, str], StoredVectors]()
         self._encodings, self._pyramids, self._compressed = map(
             by_step, (encodings, pyramids, compressed)
         )
 
     def training(self, split: Split) -> Training:
         source, fitted = self.source(split.name, split.train), partial(self.state, split.name)
+        if self._is_streamed:
+            source = partial(self._stored, split.name, split.train)
         groups = np.array(split.groups)
         return Training(source, split.labels, groups, split.inner_folds, split.seed, fitted)
 
@@ -132,11 +143,27 @@ class Features:
 
     def source(self, split: str, images: Sequence[str]) -> Source:
         def read(step: Step) -> Any:
+            if self._is_streamed and (stored := self._stored(split, images, step)):
+                return np.asarray(stored)
             if step.key in self._pyramids:
                 return _read_pyramids(self._pyramids[step.key][0], split, images)
             return self._encoded(step, split, images) if isinstance(step, ImageStep) else None
 
         return read
+
+    def verify(self, split: str) -> None:
+        """Check the split's vectors, since reading rows of them does not."""
+        for file in (file for files in self._encodings.values() for file in files):
+            verify_arrays(file, f"{split}/")
+            verify_arrays(file, "vectors")
+
+    def _stored(self, split: str, images: Sequence[str], step: Step) -> StoredVectors | None:
+        if not isinstance(step, ImageStep):
+            return None
+        member = f"{split}/vectors" if step.varies_by_split else "vectors"
+        if (step.key, member) not in self._opened:
+            self._opened[step.key, member] = StoredVectors.open(self._encodings[step.key], member)
+        return self._opened[step.key, member].of(images)
 
     def state(self, split: str, step: Step, fold: int) -> State | None:
         if not isinstance(step, Compressor):
@@ -164,7 +191,7 @@ class Features:
             return joined[np.argsort(np.concatenate(places))]
         vectors = np.empty((len(images), parts[0].shape[1]), np.float32)
         for here in places:
-            vectors[here] = parts.pop(0)
+            vectors[here] = widened(parts.pop(0))
         return vectors
 
 

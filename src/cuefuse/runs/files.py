@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
 from cuefuse.classifiers.choice import Choice
+from cuefuse.classifiers.svm import Svm
 from cuefuse.compression.steps import Compression
 from cuefuse.compression.words import MergedWords
 from cuefuse.core.roles import Classifier, Cue, Dictionary, ImageStep, dictionaries
@@ -28,6 +29,10 @@ from cuefuse.settings.registry import as_settings
 
 # Raise this when loading, sampling or cross-validation changes any result.
 _VERSION = 1
+#: The learning curve trains on these parts of each inner fold's other images.
+CURVE_DIVISORS = (8, 4, 2)
+# Images times values times classes. Each job of a divided fit also reads the vectors anew.
+_WORK_A_JOB, _MOST_JOBS = 4e9, 100
 
 Compressor = Compression | MergedWords
 Kind = TypeVar("Kind", bound=Step)
@@ -357,7 +362,82 @@ class Compressed(OfSplits[Compressor]):
         return self.plan.sweeps[self.step.key]
 
 
-class Scores(OfSplits[Classifier]):
+def is_divided(step: Step, split: SplitPlan) -> bool:
+    """Whether a classifier comes down to linear SVMs on stored vectors, which jobs can share."""
+    if isinstance(step, Choice):
+        are_divided = (isinstance(o, Svm) and is_divided(o, split) for o in step.options)
+        return bool(step.subsample) and not step.against and all(are_divided)
+    if type(step) is not Svm or step.combine == "product" or not step.max_exact:
+        return False
+    is_stored = all(isinstance(kernel.input, ImageStep) for kernel in step.kernels)
+    return is_stored and split.n_train > step.max_exact and split.n_classes > 0
+
+
+class Choices(OfSplits[Classifier]):
+    folder = "choices"
+
+    @property
+    def wildcards(self) -> dict[str, str]:
+        return {"classifier": self._name(), "split": self._splits_name()}
+
+
+@dataclass(frozen=True, eq=False)
+class Classes(OfSplits[Classifier]):
+    folder = "classes"
+
+    part: int
+    n_parts: int
+
+    @property
+    def wildcards(self) -> dict[str, str]:
+        name, part = self._name(self.divisors()), f"{self.part + 1}of{self.n_parts}"
+        return {"classifier": name, "split": self._splits_name(), "part": part}
+
+    def classes(self) -> list[int]:
+        ends = (self.splits[0].n_classes * n // self.n_parts for n in (self.part, self.part + 1))
+        return list(range(*ends))
+
+    def divisors(self) -> list[int]:
+        """Return the parts of the inner folds to fit: none, unless something reads those."""
+        plan, (split,) = self.plan, self.splits
+        users = {n for n, e in plan.experiments.items() if e.classifier.key == self.step.key}
+        if plan.main in users and split.name == plan.saved:
+            return [1, *CURVE_DIVISORS]
+        is_examined = split.name == "split1" and bool(users.intersection(plan.examined))
+        return [1] * (is_examined or not split.n_test)
+
+    def choices(self) -> list[Choices]:
+        return [Choices(self.plan, self.size, self.step, self.splits)]
+
+    def sources(self) -> Sequence[File[Any]]:
+        return [*super().sources(), *self.choices()]
+
+
+class Fitted(OfSplits[Classifier]):
+    """Made from a classifier that the job fits, or that the jobs of a divided fit have."""
+
+    @cached_property
+    def is_divided(self) -> bool:
+        return len(self.splits) == 1 and is_divided(self.step, self.splits[0])
+
+    def choices(self) -> list[Choices]:
+        return [Choices(self.plan, self.size, self.step, self.splits)] * self.is_divided
+
+    def classes(self) -> list[Classes]:
+        split = self.splits[0]
+        work = split.n_train * self.step.length_for(split.n_classes) * split.n_classes
+        count = min(max(2, math.ceil(work / _WORK_A_JOB)), split.n_classes, _MOST_JOBS)
+        parts = range(count * self.is_divided)
+        return [Classes(self.plan, self.size, self.step, self.splits, n, count) for n in parts]
+
+    def sources(self) -> Sequence[File[Any]]:
+        return [*super().sources(), *self.classes()]
+
+    def _name(self, *identity: Any, label: str = "") -> str:
+        return super()._name(*identity, *["divided"] * self.is_divided)
+
+
+class Scores(Fitted):
     folder, suffix = "scores", ".parquet"
 
     @property
@@ -370,7 +450,7 @@ class Scores(OfSplits[Classifier]):
 
 
 @dataclass(frozen=True, eq=False)
-class Models(OfSplits[Classifier]):
+class Models(Fitted):
     folder = "models"
 
     step_names: dict[str, str]

@@ -56,6 +56,8 @@ class SplitPlan:
     n_test: int
     #: The images that dictionaries may learn from, in order of preference.
     pool: list[str]
+    #: Those with training images; 0 in the plans of earlier formats.
+    n_classes: int = 0
 
 
 @dataclass(frozen=True)

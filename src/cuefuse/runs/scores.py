@@ -60,9 +60,10 @@ def fitted_name(step: Step) -> str:
     return "classifier" if isinstance(step, Classifier) else f"{type_name(step)}-{step.key}"
 
 
-def score_split(classifier: Classifier, split: Split, features: Features) -> Scored:
+def score_split(
+    classifier: Classifier, split: Split, features: Features, training: Training
+) -> Scored:
     """Fit to the training images, and score the test images; without any, the inner folds."""
-    training = features.training(split)
     best = classifier.best_estimator(training)
     if split.test:
         starts = range(0, len(split.test), _TEST_IMAGES_AT_ONCE)
@@ -79,7 +80,7 @@ def score_split(classifier: Classifier, split: Split, features: Features) -> Sco
             n: a for n, a in states[step.key].items() if not n.startswith("support")
         }
         for step in best.walk()
-        if step.key in states and step.key in training.seconds
+        if step.key in states and (step is best or step.key in training.seconds)
     }
     choices = classifier.choices(training) if isinstance(classifier, Choice) else {}
     fit = Fit(
