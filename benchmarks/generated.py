@@ -1,6 +1,7 @@
 """Large image sets, made from the real ones by seeded crops and flips."""
 
 import csv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -10,25 +11,41 @@ from cuefuse.datasets.listing import TRAIN
 from cuefuse.datasets.published import read_published
 
 
-def _save_variant(source: Path, target: Path, seed: int, long_side: int | None = None) -> None:
+def _save_variant(source: Path, target: Path, seed: int, long_side: int) -> None:
     random = np.random.default_rng(seed)
     with Image.open(source) as image:
         size = np.array(image.size)
         first, last = size * random.uniform(0, 0.12, 2), size * random.uniform(0.88, 1, 2)
-        size = size * (long_side or size.max()) // size.max()
+        size = size * long_side // size.max()
         variant = image.resize(tuple(size), Image.Resampling.BILINEAR, (*first, *last))
     target.parent.mkdir(parents=True, exist_ok=True)
     (ImageOps.mirror(variant) if random.random() < 0.5 else variant).save(target, quality=85)
 
 
+def _save_strips(source: Path, targets: dict[int, Path]) -> None:
+    """Cut strips of 256 by 128 pixels from anywhere, over 70 to 100% of the photo's width."""
+    with Image.open(source) as image:
+        for seed, target in targets.items():
+            random = np.random.default_rng(seed)
+            width = min(image.width, 2 * image.height) * random.uniform(0.7, 1)
+            corner = random.uniform(0, np.subtract(image.size, (width, width / 2)))
+            box = (*corner, *(corner + np.array([width, width / 2])))
+            strip = image.resize((256, 128), Image.Resampling.BILINEAR, box)
+            (ImageOps.mirror(strip) if random.random() < 0.5 else strip).save(target, quality=85)
+
+
 def scenes(data: Path, folder: Path, count: int) -> Path:
-    """Return a label table of `count` scenes, in which a photo's variants are one group."""
-    sources = sorted((data / "scene15").glob("*/*.jpg"))
-    rows = [("path", "label", "group")]
-    for number in range(count):
-        group = number % len(sources)
-        _save_variant(sources[group], folder / f"images/{number}.jpg", number)
-        rows.append((f"images/{number}.jpg", sources[group].parent.name, group))
+    """Return a label table of `count` crops of scenes, in which a photo's crops are one group."""
+    sources, rows = sorted((data / "scene15").glob("*/*.jpg")), [("path", "label", "group")]
+    with ThreadPoolExecutor() as pool:
+        saved = []
+        for group, source in enumerate(sources):
+            names = {n: f"images/{group}/{n}.jpg" for n in range(group, count, len(sources))}
+            (folder / f"images/{group}").mkdir(parents=True, exist_ok=True)
+            saved.append(pool.submit(_save_strips, source, {n: folder / names[n] for n in names}))
+            rows += [(name, source.parent.name, group) for name in names.values()]
+    for each in saved:
+        each.result()
     with (folder / "scenes.csv").open("w", newline="") as file:
         csv.writer(file).writerows(rows)
     return folder / "scenes.csv"

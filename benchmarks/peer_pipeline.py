@@ -1,4 +1,4 @@
-"""15 Scenes from images to a score, as a plain script over VLFeat, faiss and scikit-learn.
+"""15 Scenes from images to a score, as a script over VLFeat, faiss, NumPy and scikit-learn.
 
 `python -m benchmarks.peer_pipeline IMAGES MANIFEST` takes the first split of a cuefuse manifest,
 follows `scenes.yaml`, spreads its work over two cores, and prints the mean class accuracy.
@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
-import faiss
 import numpy as np
 import pandas as pd
 from sklearn.metrics import balanced_accuracy_score
@@ -18,6 +17,7 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from benchmarks import vlfeat
+from benchmarks.peers import faiss, numpy_kernel
 
 CORES, WORDS, SAMPLES, SAMPLED_IMAGES = 2, 1000, 100_000, 300
 STEP, BIN_SIZES, MIN_CONTRAST = 6, (4, 6, 8, 10), 0.005
@@ -62,7 +62,7 @@ def kernel(pool: ThreadPoolExecutor, left: np.ndarray, right: np.ndarray) -> np.
         rows = slice(top, top + BLOCK)
         for first in range(0, top + 1 if right is left else len(right), BLOCK):
             columns = slice(first, first + BLOCK)
-            gram[rows, columns] = vlfeat.intersection_kernel(left[rows], right[columns])
+            gram[rows, columns] = numpy_kernel(left[rows], right[columns])
 
     list(pool.map(fill, range(0, len(left), BLOCK)))
     return np.maximum(gram, gram.T) if right is left else gram
@@ -73,7 +73,7 @@ def main(images: Path, manifest: Path) -> float:
     paths, labels = np.array([images / p for p in table["path"]]), table["labels"].str[0].to_numpy()
     train = (table["splits"].str[0] == "train").to_numpy()
     cv2.setNumThreads(1)
-    # All three libraries release the interpreter's lock, so threads need no copies.
+    # All these libraries release the interpreter's lock, so threads need no copies.
     with ThreadPoolExecutor(CORES, initializer=lambda: faiss.omp_set_num_threads(1)) as pool:
         chosen = np.random.default_rng(0).choice(paths[train], SAMPLED_IMAGES, replace=False)
         dictionary = faiss.Kmeans(128, WORDS, niter=20)
@@ -81,6 +81,7 @@ def main(images: Path, manifest: Path) -> float:
         with threadpool_limits(1):
             vectors = np.array(list(pool.map(lambda path: pyramid(path, dictionary.index), paths)))
         known = vectors[train]
+        threadpool_limits(1)
         svm = OneVsRestClassifier(SVC(C=10, kernel="precomputed"))
         svm.fit(kernel(pool, known, known), labels[train])
         predicted = svm.predict(kernel(pool, vectors[~train], known))

@@ -1,15 +1,13 @@
 """Whole runs, by the clock. Each takes the data and an empty folder, and yields named figures."""
 
-import shutil
 import sys
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
-from benchmarks import generated, time_spent
-from benchmarks.processes import CUEFUSE, Usage, measure, workflow
+from benchmarks import generated, time_spent, timeline
+from benchmarks.processes import CUEFUSE, as_released, measure, released, workflow
 
 Figures = Iterator[tuple[str, object]]
 _HERE = Path(__file__).parent
@@ -21,44 +19,66 @@ def _scores(folder: Path) -> pd.Series:
     return 100 * scores.groupby("experiment")["value"].mean()
 
 
+def _peer(script: str, data: Path, folder: Path) -> tuple[float, float]:
+    """Return its seconds and its score, on the split of the run in a folder."""
+    (manifest,) = folder.glob("results/*/manifest.parquet")
+    command = [sys.executable, "-m", f"benchmarks.{script}", data / "scene15", manifest]
+    usage = measure(["env", f"PYTHONPATH={_HERE.parent}", *command], folder)
+    return usage.seconds, 100 * float(usage.output)
+
+
 def scenes(data: Path, work: Path) -> Figures:
     command = workflow(_HERE / "scenes.yaml", f"data={data}")
-    ours = measure([*command, "only=exact"], work)
-    yield "15 Scenes, images to score", f"{ours.seconds:.0f} s, {_scores(work)['exact']:.1f}%"
-    manifest = work / "results/scenes/manifest.parquet"
-    script = [sys.executable, "-m", "benchmarks.peer_pipeline", data / "scene15", manifest]
-    peer = measure(["env", f"PYTHONPATH={_HERE.parent}", *script], work)
-    yield (
-        "The same by the peers' script",
-        f"{peer.seconds:.0f} s, {100 * float(peer.output):.1f}%; "
-        f"ours is {peer.seconds / ours.seconds:.1f} times as fast",
-    )
-    measure([*command, "main=exact"], work)
-    yield "The same with the streaming solver", f"{_scores(work)['streaming']:.1f}%"
+    ours = measure(command, work / "ours").seconds
+    yield "15 Scenes, images to report", f"{ours:.1f} s, {_scores(work / 'ours')['exact']:.1f}%"
+    before = measure(as_released(command, work), work / "released").seconds
+    rivals = {
+        "the first release": (before, _scores(work / "released")["exact"]),
+        "the peers' script": _peer("peer_pipeline", data, work / "ours"),
+    }
+    for name, (seconds, score) in rivals.items():
+        yield f"The same by {name}", f"{seconds:.1f} s, {score:.1f}%; {seconds / ours:.2f} times"
+
+
+def probe(data: Path, work: Path) -> Figures:
+    settings = f"data={data}", "datasets=scene15", "splits=1", "split={train: 40, test: 40}"
+    for preset in ("fast", "accurate", "pretrained"):
+        seconds = measure(workflow(preset, *settings), work / preset).seconds
+        score = _scores(work / preset)[preset]
+        yield f"`{preset}` on 1200 of the 15 Scenes", f"{seconds:.0f} s, {score:.1f}%"
+    seconds, score = _peer("peer_probe", data, work / "fast")
+    yield "DINOv2 in PyTorch with a logistic regression", f"{seconds:.0f} s, {score:.1f}%"
 
 
 def scale(data: Path, work: Path) -> Figures:
-    def run(table: Path, cores: int) -> Usage:
-        shutil.rmtree(table.parent / "results", ignore_errors=True)
-        command = workflow("fast", f"images={table}", "splits=1", cores=cores)
-        return measure(command, table.parent, cores)
+    for count in (25_000, 250_000):
+        table = generated.scenes(data, work / str(count), count)
+        settings = f"images={table}", "splits=1", "split={folds: 5}", "save_model=all"
+        command, folder = workflow("fast", *settings), table.parent
+        usage, jobs = measure(command, folder), timeline.jobs(folder)
+        yield f"`fast` on {count:,} images", f"{usage}; {_scores(folder)['fast']:.1f}%"
+        chain, total = jobs["chain"].max(), jobs["seconds"].sum()
+        yield "Its longest chain", f"{chain:.0f} of {total:.0f} s of work, {chain / total:.1%}"
+        yield "Planning it again", measure([*command, "--dry-run"], folder)
+        for stage, some in jobs.groupby("stage", sort=False):
+            seconds, used, asked = some["seconds"], some["used_mb"].max(), some["asked_mb"].max()
+            yield (
+                f"Its {len(some)} jobs for {stage}",
+                f"{seconds.sum():.0f} s, the longest {seconds.max():.0f}; {used} of {asked:.0f} MB",
+            )
 
-    table = generated.scenes(data, work / "small", 4485)
-    # These runs are short, so they take turns, and the fastest of each counts.
-    turns = [(run(table, 1), run(table, 2)) for _ in range(3)]
-    alone, small = map(min, zip(*turns, strict=True))
-    yield "`fast` on 4,485 images", small
-    yield "The same on one core", f"{alone.seconds / small.seconds:.2f} times as long"
-    table = generated.scenes(data, work / "large", 45_000)
-    alone, large = run(table, 1), run(table, 2)
-    yield "`fast` on 45,000 images", f"{large}; {large.seconds / small.seconds:.1f} times as long"
-    yield "The same on one core", f"{alone.seconds / large.seconds:.2f} times as long"
-    stages = defaultdict(list)
-    for file in sorted(work.glob("large/results/_logs/*/**/*.tsv")):
-        stage = file.relative_to(work / "large/results/_logs").parts[1]
-        stages[stage].append(pd.read_table(file)["s"].sum())
-    for stage, seconds in stages.items():
-        yield f"Of that, {stage}", f"{sum(seconds):.0f} s in {len(seconds)} jobs"
+
+def papers(data: Path, work: Path) -> Figures:
+    """The first release's own configs, so that both do the same work."""
+    for name, datasets in (("fernando2012", "soccer,flower17"), ("elfiky2012", "scene15")):
+        config = released(work) / f"config/{name}.yaml"
+        command = workflow(config, f"data={data}", f"datasets={datasets}", "splits=1")
+        ours = measure(command, work / name).seconds
+        before = measure(as_released(command, work), work / f"{name}-released").seconds
+        yield (
+            f"`{name}` on one split of {datasets}",
+            f"{ours:.0f} s; the first release {before:.0f} s, {before / ours:.2f} times",
+        )
 
 
 def planning(data: Path, work: Path) -> Figures:
@@ -104,4 +124,7 @@ def elfiky(data: Path, work: Path) -> Figures:
     return _paper("elfiky2012", data, work)
 
 
-ALL = {run.__name__: run for run in (scenes, scale, planning, voc, predict, fernando, elfiky)}
+ALL = {
+    run.__name__: run
+    for run in (scenes, probe, scale, papers, planning, voc, predict, fernando, elfiky)
+}

@@ -15,4 +15,3 @@ classifier: {type: svm, C: 10, balanced: false}
 
 experiments:
   exact: {channels: [pyramid]}
-  streaming: {channels: [pyramid], classifier: {max_exact: 1}}

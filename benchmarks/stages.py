@@ -12,15 +12,15 @@ import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
-import faiss
 import numpy as np
 
 from benchmarks import peak, vlfeat
+from benchmarks.peers import faiss, numpy_kernel
 from benchmarks.processes import CUEFUSE, measure
 from cuefuse import Model, dense_sift, intersection_kernel
 from cuefuse.compression.aib import merge_tree
@@ -189,18 +189,20 @@ def clustering(inputs: Inputs) -> Iterator[Row]:
 
 
 def kernel(inputs: Inputs) -> Iterator[Row]:
-    def compare(x: np.ndarray, kind: str) -> Row:
+    def compare(x: np.ndarray, kind: str) -> Iterator[Row]:
         # A copy, so that ours cannot use the symmetry that the peer does not.
         y = x.copy()
-        times = race(
-            lambda: intersection_kernel(x, y), lambda: vlfeat.intersection_kernel(x, y), rounds=2
-        )
-        rate = _of_peak(np.count_nonzero(x) * len(y) / times[0], peak.minima_a_second())
+        peers = vlfeat.intersection_kernel, numpy_kernel
+        ours, *theirs = race(*(partial(f, x, y) for f in (intersection_kernel, *peers)), rounds=3)
+        rate = _of_peak(np.count_nonzero(x) * len(y) / ours, peak.minima_a_second())
         remark = f"{np.mean(x > 0):.0%} of bins filled; {rate}"
-        return Row(f"Intersection kernel, 600 x 600 x 21000, {kind}", "VLFeat", *times, remark)
+        for peer, seconds in zip(("VLFeat", "NumPy"), theirs, strict=True):
+            yield Row(
+                f"Intersection kernel, 500 x 500 x 21000, {kind}", peer, ours, seconds, remark
+            )
 
-    yield compare(inputs.scenes[0], "pyramids")
-    yield compare(inputs.scenes[0] + np.float32(1e-6), "no zeros")
+    yield from compare(inputs.scenes[0][:500], "pyramids")
+    yield from compare(inputs.scenes[0][:500] + np.float32(1e-6), "no zeros")
 
 
 def fisher(inputs: Inputs) -> Iterator[Row]:

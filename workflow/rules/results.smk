@@ -64,6 +64,8 @@ rule write_table:
         key=KEYS + "/tables/{table}.json",
     log:
         RESULT_LOGS + "/tables/{table}.log",
+    benchmark:
+        RESULT_LOGS + "/tables/{table}.tsv"
     wildcard_constraints:
         table=one_of(RUN.settings.tables),
     localrule: True
@@ -85,6 +87,8 @@ rule write_locations:
         key=KEYS + "/locations/{locations}.json",
     log:
         RESULT_LOGS + "/locations/{locations}.log",
+    benchmark:
+        RESULT_LOGS + "/locations/{locations}.tsv"
     wildcard_constraints:
         locations=one_of(RUN.settings.locations),
     localrule: True
@@ -105,6 +109,8 @@ rule write_analysis:
         key=KEYS + "/analyses/{analysis}.json",
     log:
         RESULT_LOGS + "/analyses/{analysis}.log",
+    benchmark:
+        RESULT_LOGS + "/analyses/{analysis}.tsv"
     wildcard_constraints:
         analysis=one_of(name for name in ANALYSES if name not in RUN.settings.tables),
     localrule: True
@@ -125,6 +131,8 @@ rule write_claims:
         key=KEYS + "/claims.json",
     log:
         RESULT_LOGS + "/claims.log",
+    benchmark:
+        RESULT_LOGS + "/claims.tsv"
     localrule: True
     params:
         key=lambda _: RUN.key(RUN.claims()),
@@ -146,6 +154,8 @@ rule plot_figure:
         key=KEYS + "/figures/{figure}.json",
     log:
         RESULT_LOGS + "/figures/{figure}.log",
+    benchmark:
+        RESULT_LOGS + "/figures/{figure}.tsv"
     localrule: True
     params:
         key=key,
@@ -170,6 +180,8 @@ rule write_report:
         key=KEYS + "/report.json",
     log:
         RESULT_LOGS + "/report.log",
+    benchmark:
+        RESULT_LOGS + "/report.tsv"
     localrule: True
     params:
         key=key,
@@ -207,6 +219,8 @@ rule write_results:
         key=KEYS + "/results.json",
     log:
         RESULT_LOGS + "/results.log",
+    benchmark:
+        RESULT_LOGS + "/results.tsv"
     localrule: True
     params:
         key=key,
