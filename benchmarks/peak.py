@@ -15,6 +15,8 @@ from cuefuse.core.simd import (
 )
 
 _TURNS = 20_000_000
+# As many sums and minima as AVX2's registers hold.
+_WIDE, _NARROW = 4 * BYTE_LANES, 2 * BYTE_LANES
 
 
 @compiled
@@ -35,11 +37,14 @@ def _byte_products(values: np.ndarray, turns: int) -> None:
 
 @compiled
 def _sums_of_minima(values: np.ndarray, turns: int) -> None:
-    total, least = load(values, 0, 64), load(values, 64, 64)
+    total, least = load(values, 0, _WIDE), load(values, 64, _WIDE)
+    more, lower = load(values, 128, _NARROW), load(values, 160, _NARROW)
     for turn in range(turns):
         least = minimum_of_positives(least, values[turn & 63])
-        total += least
+        lower = minimum_of_positives(lower, values[turn & 63])
+        total, more = total + least, more + lower
     store(values, 0, total)
+    store(values, 64, more)
 
 
 def _seconds(loop: object, values: np.ndarray) -> float:
@@ -51,4 +56,4 @@ def byte_products_a_second() -> float:
 
 
 def minima_a_second() -> float:
-    return _TURNS * 64 / _seconds(_sums_of_minima, np.ones(128, np.float32))
+    return _TURNS * (_WIDE + _NARROW) / _seconds(_sums_of_minima, np.ones(192, np.float32))

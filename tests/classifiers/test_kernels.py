@@ -30,6 +30,14 @@ def test_matches_its_definition(kind, n, m, bins, zeros):
     assert_allclose(kernel.terms(x[0], y), TERMS[kind](x[0], y), rtol=1e-4, atol=1e-6)
 
 
+@given(st.integers(1, 140), st.integers(1, 140))
+def test_vectors_without_zeros_take_their_own_path_to_the_same_sums(n, m):
+    x, y = (np.random.default_rng(rows).random((rows, 70)) + 0.1 for rows in (n, m))
+    x[1::3, ::2] = 0
+    assert_allclose(intersection_kernel(x, y), np.minimum(x[:, None], y).sum(axis=2), rtol=1e-5)
+    assert_allclose(intersection_kernel(x), np.minimum(x[:, None], x).sum(axis=2), rtol=1e-5)
+
+
 def test_symmetry_holds_across_blocks_of_rows(random, monkeypatch):
     monkeypatch.setattr(additive, "_ROWS", 70)
     x = random.random((200, 9))

@@ -7,10 +7,12 @@ of its entries meets 64 rows of Y at once, from a transposed panel that fits the
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cuefuse.core.simd import compiled, load, minimum_of_positives, splat, store
+from cuefuse.core.simd import BYTE_LANES, compiled, load, minimum_of_positives, splat, store
 
 _LANES, _BINS = 64, 64
-_ROWS = 2048
+_ROWS, _DENSE_SHARE = 2048, 0.9
+# Two of the processor's own vectors.
+_STRIP = 2 * BYTE_LANES
 
 
 def intersection_kernel(X: ArrayLike, Y: ArrayLike | None = None) -> np.ndarray:
@@ -41,9 +43,11 @@ def additive_kernel(
     left, symmetric = np.ascontiguousarray(left), right is None
     right = left if right is None else np.ascontiguousarray(right)
     kernel = np.empty((len(left), len(right)), np.float32)
+    filled = _DENSE_SHARE * left.shape[1]
     for first in range(0, len(left), _ROWS):
         rows = slice(first, first + _ROWS)
-        tiles = _sum_terms(left[rows], right, first if symmetric else len(right), chi_squared)
+        diagonal, is_dense = first if symmetric else len(right), (left[first] > 0).sum() > filled
+        tiles = _sum_terms(left[rows], right, diagonal, chi_squared, is_dense and not chi_squared)
         kernel[rows] = tiles.swapaxes(0, 1).reshape(len(left[rows]), -1)[:, : len(right)]
     for row in range(len(left) if symmetric else 0):
         kernel[:row, row] = kernel[row, :row]
@@ -54,13 +58,17 @@ def _histograms(values: ArrayLike, name: str) -> np.ndarray:
     array = np.ascontiguousarray(values, np.float32)
     if array.ndim != 2:
         raise ValueError(f"{name} must have a row for each histogram; got shape {array.shape}.")
-    if not (array.min(initial=0) >= 0 and array.max(initial=0) < np.inf):
+    # In one pass: as integers, the floats with a sign and those that are not finite come last.
+    is_plain = array.view(np.uint32).max(initial=0) < np.float32(np.inf).view(np.uint32)
+    if not (is_plain or (array.min() >= 0 and array.max() < np.inf)):
         raise ValueError(f"{name} must be finite and not negative.")
     return array
 
 
 @compiled
-def _sum_terms(left: np.ndarray, right: np.ndarray, diagonal: int, chi_squared: bool) -> np.ndarray:
+def _sum_terms(
+    left: np.ndarray, right: np.ndarray, diagonal: int, chi_squared: bool, is_dense: bool
+) -> np.ndarray:
     """Return (tiles, n, 64) sums. Row i of `left` needs no column beyond `diagonal + i`."""
     n_rows, n_bins = left.shape
     sums = np.zeros((-(-len(right) // _LANES), n_rows, _LANES), np.float32)
@@ -74,7 +82,8 @@ def _sum_terms(left: np.ndarray, right: np.ndarray, diagonal: int, chi_squared: 
     panel = spare[-np.int64(spare.ctypes.data) % 64 // 4 :]
     for first_bin in range(0, n_bins, _BINS):
         bins = slice(first_bin, min(first_bin + _BINS, n_bins))
-        _list_entries(left, bins, values, offsets, starts)
+        if not is_dense:
+            _list_entries(left, bins, values, offsets, starts)
         for tile in range(len(sums)):
             first_row = max(0, tile * _LANES - diagonal)
             if first_row >= n_rows:
@@ -83,7 +92,13 @@ def _sum_terms(left: np.ndarray, right: np.ndarray, diagonal: int, chi_squared: 
                 column = right[tile * _LANES + lane][bins]
                 for index in range(len(column)):
                     panel[index * _LANES + lane] = column[index]
-            for row in range(first_row, n_rows):
+            n_dense = (n_rows - first_row) // 4 * 4 * is_dense
+            for row in range(first_row, first_row + n_dense, 4):
+                _add_dense(left, row, bins, panel, sums[tile])
+            rest = slice(first_row + n_dense, n_rows)
+            if is_dense:
+                _list_entries(left[rest], bins, values, offsets, starts[rest.start :])
+            for row in range(rest.start, n_rows):
                 total = splat(np.float32(0), _LANES)
                 if chi_squared:
                     for entry in range(starts[row], starts[row + 1]):
@@ -99,10 +114,29 @@ def _sum_terms(left: np.ndarray, right: np.ndarray, diagonal: int, chi_squared: 
 
 
 @compiled
+def _add_dense(
+    left: np.ndarray, row: int, bins: slice, panel: np.ndarray, sums: np.ndarray
+) -> None:
+    """Four rows with few zeros share each load from the panel."""
+    w, x, y, z = left[row][bins], left[row + 1][bins], left[row + 2][bins], left[row + 3][bins]
+    for lane in range(0, _LANES, _STRIP):
+        a = b = c = d = splat(np.float32(0), _STRIP)
+        for index in range(len(w)):
+            strip = load(panel, index * _LANES + lane, _STRIP)
+            a += minimum_of_positives(w[index], strip)
+            b += minimum_of_positives(x[index], strip)
+            c += minimum_of_positives(y[index], strip)
+            d += minimum_of_positives(z[index], strip)
+        for below, total in enumerate((a, b, c, d)):
+            offset = (row + below) * _LANES + lane
+            store(sums, offset, load(sums, offset, _STRIP) + total)
+
+
+@compiled
 def _list_entries(
     left: np.ndarray, bins: slice, values: np.ndarray, offsets: np.ndarray, starts: np.ndarray
 ) -> None:
-    count = np.uint64(0)
+    count = starts[0] = np.uint64(0)
     for row in range(len(left)):
         part = left[row][bins]
         for index in range(len(part)):
