@@ -99,3 +99,10 @@ def test_a_few_candidates_mostly_hold_the_nearest_word(rgb):
     first, second = (apply(s, other, {s.key: s.learn(sample)}).words for s in (exact, quick))
     assert 0.85 < np.mean(first == second) < 1
     assert "candidates" not in exact.identity() and quick.key != exact.key
+
+
+def test_flat_descriptors_among_others_get_the_shortest_word(random):
+    descriptors, centroids = (random.integers(0, 20, (n, 128), np.uint8) for n in (200, 50))
+    descriptors[random.random(200) < 0.4] = 0
+    distances = np.square(descriptors[:, None] - centroids.astype(int)).sum(axis=2)
+    assert (nearest_centroid(descriptors, centroids) == distances.argmin(axis=1)).all()

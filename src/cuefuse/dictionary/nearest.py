@@ -111,11 +111,22 @@ def _pack(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _search(rows: np.ndarray, tiles: np.ndarray, keys: np.ndarray) -> np.ndarray:
     nearest, best = np.empty(len(rows), np.int64), np.empty((_BLOCK, _LANES), np.int32)
     block = np.zeros((_BLOCK, rows.shape[1]), np.int32)
-    for first in range(0, len(rows), _BLOCK):
-        count = min(_BLOCK, len(rows) - first)
+    # Flat regions are all zeros, and have the same word, so only the first of them is searched.
+    wanted, n_wanted, first_flat = np.empty(len(rows), np.int64), 0, -1
+    for row in range(len(rows)):
+        bits = np.int32(0)
+        for quad in range(rows.shape[1]):
+            bits |= rows[row, quad]
+        nearest[row], wanted[n_wanted] = -1, row
+        if bits or first_flat < 0:
+            n_wanted += 1
+            first_flat = first_flat if bits else row
+    for first in range(0, n_wanted, _BLOCK):
+        count = min(_BLOCK, n_wanted - first)
         for row in range(count):
-            for quad in range(rows.shape[1]):
-                block[row, quad] = rows[first + row, quad]
+            source = rows[wanted[first + row]]
+            for quad in range(len(source)):
+                block[row, quad] = source[quad]
         best[:] = _INT32_MAX
         for tile in range(len(tiles)):
             _meet(block, tiles, keys, tile, best)
@@ -123,7 +134,10 @@ def _search(rows: np.ndarray, tiles: np.ndarray, keys: np.ndarray) -> np.ndarray
             winner = _INT64_MAX
             for lane in range(best.shape[1]):
                 winner = min(winner, int(np.int64(best[row, lane])) * _LANES + lane)
-            nearest[first + row] = winner & ((_LANES << _VECTOR_BITS) - 1)
+            nearest[wanted[first + row]] = winner & ((_LANES << _VECTOR_BITS) - 1)
+    for row in range(len(rows)):
+        if nearest[row] < 0:
+            nearest[row] = nearest[first_flat]
     return nearest
 
 
