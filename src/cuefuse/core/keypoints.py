@@ -54,8 +54,12 @@ class Keypoints:
     @cached_property
     def cells(self) -> np.ndarray:
         """(n, 2) uint8: x and y, in 240ths of the width and height."""
-        cells = self.frames[:, :2].astype(np.float64) * CELLS / (self.width, self.height)
-        return np.clip(cells, 0, CELLS - 1).astype(np.uint8)
+        cells = np.empty((len(self.frames), 2), np.uint8)
+        for axis, side in enumerate((self.width, self.height)):
+            cells[:, axis] = np.clip(
+                self.frames[:, axis].astype(float) * CELLS / side, 0, CELLS - 1
+            )
+        return cells
 
     @property
     def pixels(self) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,8 @@ A pixel's votes for the 8 orientations are one vector, so pooling costs one mult
 Value `t + 8 i + 32 j` of a result is orientation t of the bin in column i and row j.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from cuefuse.core.keypoints import Lattice
@@ -65,14 +67,24 @@ def _votes(magnitude: np.float32, angle: np.float32) -> object:
 def pool_lattice(polar: np.ndarray, lattice: Lattice, window: float) -> np.ndarray:
     """Return (n, 128) float32 for a grid, with VLFeat's flat window of `window` bins."""
     size = lattice.bin_size
+    triangle, gains = _filters(size, window)
+    (columns, column_of), (rows, row_of) = (
+        _bin_positions(tuple(starts.tolist()), size) for starts in (lattice.xs, lattice.ys)
+    )
+    return _gather(_filter_at(polar, triangle, columns, rows), column_of, row_of, gains)
+
+
+@lru_cache(64)
+def _filters(size: int, window: float) -> tuple[np.ndarray, np.ndarray]:
     taps, bins = np.arange(1 - size, size), np.arange(4)
-    triangle = (1 - abs(taps) / size).astype(np.float32)
     gaussians = np.exp(-0.5 * ((taps / size - (bins[:, None] - 1.5)) / window) ** 2)
-    # Neighbouring descriptors share bins: filter once at each position that any of them needs.
-    columns, column_of = np.unique(lattice.xs[:, None] + size * bins, return_inverse=True)
-    rows, row_of = np.unique(lattice.ys[:, None] + size * bins, return_inverse=True)
-    filtered = _filter_at(polar, triangle, columns, rows)
-    return _gather(filtered, column_of, row_of, gaussians.mean(axis=1).astype(np.float32))
+    return (1 - abs(taps) / size).astype(np.float32), gaussians.mean(axis=1).astype(np.float32)
+
+
+@lru_cache(1024)
+def _bin_positions(starts: tuple[int, ...], size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Neighbouring descriptors share bins: filter once at each position that any of them needs."""
+    return np.unique(np.array(starts, int)[:, None] + size * np.arange(4), return_inverse=True)
 
 
 @compiled
