@@ -44,6 +44,10 @@ def figure_files(_):
     return [f"{RESULTS}/figures/{name}.{kind}" for name in names for kind in ("png", "pdf")]
 
 
+def pictures(_):
+    return [f"{RESULTS}/figures/{name}.png" for name in RUN.contents.figures(in_report=True)]
+
+
 def table_files(_):
     return [f"{RESULTS}/{name}" for name in RUN.contents.tables()]
 
@@ -170,7 +174,7 @@ rule write_report:
         scores=read(Shown.scores),
         models=read(Shown.models),
         insights=read(Shown.insights),
-        figures=after(KEYS + "/report.json", figure_files),
+        figures=after(KEYS + "/report.json", pictures),
     output:
         report=report(
             update(RESULTS + "/report.html"),

@@ -6,7 +6,7 @@ from cuefuse.reporting.page import render_report
 from cuefuse.runs.run import load_run
 
 with job(snakemake) as (inputs, outputs, params):
-    pictures = {f.stem: f.read_bytes() for f in paths(inputs.figures) if f.suffix == ".png"}
+    pictures = {f.stem: f.read_bytes() for f in paths(inputs.figures)}
     benchmarks = {stage: paths(files) for stage, files in params.benchmarks.items()}
     page = render_report(load_run(inputs.plans[0]), pictures, benchmarks)
     write_text(Path(outputs.report), page)

@@ -17,7 +17,7 @@ from cuefuse.datasets.options import PixelSettings
 from cuefuse.datasets.rasters import read_raster
 
 _READ_AT_ONCE = 1 << 24
-_CHUNK, _FEWEST_FOR_PROCESSES, _MOST_WORKERS = 32, 8000, 16
+_CHUNK, _FEWEST_FOR_PROCESSES, _MOST_WORKERS = 32, 3000, 16
 
 
 class Facts(NamedTuple):

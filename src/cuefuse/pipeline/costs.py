@@ -19,7 +19,7 @@ _BASE_SECONDS = 120
 _PRODUCTS_A_SECOND, _PIXELS_A_SECOND, _BINS_A_SECOND = 1e10, 2e6, 1e5
 _NETWORK_SECONDS = 1.0
 # A shard's results are held until it is written. From the shortest, two jobs beat one.
-_SHARD_MB, _SHARD_SECONDS, _SHORTEST_SECONDS, _SPLITS_SECONDS = 160, 200, 20, 600
+_SHARD_MB, _SHARD_SECONDS, _SHORTEST_SECONDS, _SPLITS_SECONDS = 250, 200, 20, 600
 
 
 #: Tells whether a cue's descriptors are read from files.

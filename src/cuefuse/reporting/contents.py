@@ -160,5 +160,6 @@ class Contents:
         files += [f"tables/{name}.md" for name in self.settings.locations]
         return sorted({*files, *["claims.md"] * bool(self.settings.claims)})
 
-    def figures(self) -> list[str]:
-        return list(dict.fromkeys([*self.settings.figures, *map(size_figure, self.datasets)]))
+    def figures(self, in_report: bool = False) -> list[str]:
+        datasets = (name for name in self.datasets if len(self.sizes[name]) > 1 or not in_report)
+        return list(dict.fromkeys([*self.settings.figures, *map(size_figure, datasets)]))

@@ -228,7 +228,9 @@ class Dictionaries(File[Dictionary]):
             return []
         cue, images = self.step.cue, sorted(set().union(*pools))
         each = math.ceil(self.step.samples / min(map(len, pools)))
-        n_parts = max(1, round(self._division(cue) * len(images) / self.plan.n_images))
+        # Nothing else can run yet, so a cue that is worth dividing takes at least two jobs.
+        division = self._division(cue)
+        n_parts = max(min(2, division), round(division * len(images) / self.plan.n_images))
         n_parts = 1 if task_key(cue, self.size) in self.plan.kept else min(n_parts, len(images))
         return [
             Samples(self.plan, self.size, cue, images, each, part, n_parts)
