@@ -15,6 +15,7 @@ from cuefuse.cues.sift import Sift
 from cuefuse.dictionary import nearest
 from cuefuse.dictionary.kmeans import KMeans as Words
 from cuefuse.dictionary.kmeans import kmeans
+from cuefuse.dictionary.nearest import nearest_centroid
 from cuefuse.keypoints.samplers import Grid
 from tests.steps import apply
 

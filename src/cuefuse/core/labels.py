@@ -1,6 +1,7 @@
 """Class labels, and stratified folds that keep groups whole."""
 
 import heapq
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,16 +27,19 @@ class Labels:
     ) -> "Labels":
         """Undo `as_lists`."""
         matrix = np.full((len(positive), n_classes), -1, np.int8)
-        for row, (members, neither) in enumerate(zip(positive, neutral, strict=True)):
-            matrix[row, members], matrix[row, neither] = 1, 0
+        for value, lists in ((1, positive), (0, neutral)):
+            rows = np.repeat(np.arange(len(lists)), list(map(len, lists)))
+            matrix[rows, np.fromiter(itertools.chain.from_iterable(lists), int)] = value
         return cls(matrix, multilabel)
 
     def as_lists(self) -> tuple[list[list[int]], list[list[int]]]:
         """Return each image's classes at +1, and those at 0."""
-        lists: dict[int, list[list[int]]] = {v: [[] for _ in self.matrix] for v in (0, 1)}
-        for row, column in np.argwhere(self.matrix >= 0).tolist():
-            lists[self.matrix[row, column]][row].append(column)
-        return lists[1], lists[0]
+
+        def columns(marked: np.ndarray) -> list[list[int]]:
+            found, ends = np.nonzero(marked)[1].tolist(), marked.sum(axis=1).cumsum().tolist()
+            return [found[start:end] for start, end in itertools.pairwise([0, *ends])]
+
+        return columns(self.matrix > 0), columns(self.matrix == 0)
 
     @cached_property
     def positive(self) -> np.ndarray:

@@ -39,10 +39,10 @@ def read_label_table(
         refuse_rows(file, "have a split other than train, val or test", odd)
 
     entries = [entry._replace(group=gist(entry.group)) for entry in entries]
-    photos = _one_entry_a_photo(entries, root, file, settings)
+    photos = _one_entry_a_photo(entries, locator, file, settings)
     paths, labels = [photo.path for photo in photos], [photo.labels for photo in photos]
-    listed = {os.path.normpath(root / path) for path in paths}
-    unlisted = [p for p in locator.photos if os.path.normpath(root / p) not in listed]
+    listed = {os.path.normpath(locator.full_path(path)) for path in paths}
+    unlisted = [p for p in locator.photos if os.path.normpath(locator.full_path(p)) not in listed]
     unlisted = [photo for photo in unlisted if not is_excluded(photo, exclude)]
     left_out = (
         f"{len(unlisted)} photos are not in the table, and are left out:{listing(unlisted, 5)}"
@@ -64,14 +64,15 @@ def read_label_table(
 
 def _located(entries: list[Entry], locator: Locator, file: Path) -> tuple[list[Entry], str]:
     """Give each entry its photo's path, with a note if any had to be sought."""
-    found = {path: locator.candidates(path) for path in {entry.path for entry in entries}}
+    written = {path: locator.as_written(path) for path in {entry.path for entry in entries}}
+    found = {path: [file] if file else locator.candidates(path) for path, file in written.items()}
     missing = [entry for entry in entries if not found[entry.path]]
     refuse_rows(
         file,
         f"name no file in {locator.root} (table.folder sets where paths start)",
         _rows(missing),
     )
-    sought = [entry for entry in entries if not locator.as_written(entry.path)]
+    sought = [entry for entry in entries if not written[entry.path]]
     uses = Counter(photo for photos in found.values() for photo in photos)
     unclear = [e for e in sought if len(found[e.path]) > 1 or uses[found[e.path][0]] > 1]
     meanings = [f"row {e.row}: {e.path} may be {' or '.join(found[e.path][:3])}" for e in unclear]
@@ -122,12 +123,12 @@ def _one_spelling(entries: list[Entry], file: Path, settings: LabelTableSettings
 
 
 def _one_entry_a_photo(
-    entries: list[Entry], root: Path, file: Path, settings: LabelTableSettings
+    entries: list[Entry], locator: Locator, file: Path, settings: LabelTableSettings
 ) -> list[Entry]:
     """Join the rows of each photo, in order of path so that sorting the table changes nothing."""
     by_photo = defaultdict(list)
     for entry in entries:
-        by_photo[os.path.normpath(root / entry.path)].append(entry)
+        by_photo[os.path.normpath(locator.full_path(entry.path))].append(entry)
     rules = {"part": "another split", "group": "another group"}
     if not settings.multilabel:
         rules["labels"] = "another label (set table.multilabel if photos may have several)"
@@ -138,7 +139,7 @@ def _one_entry_a_photo(
         )
     return [
         rows[0]._replace(labels=tuple(label for entry in rows for label in entry.labels))
-        for _, rows in sorted(by_photo.items(), key=lambda item: Path(item[0]))
+        for _, rows in sorted(by_photo.items(), key=lambda item: item[0].split("/"))
     ]
 
 

@@ -1,5 +1,6 @@
 """A data set as its reader finds it, before any image is opened."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -44,6 +45,10 @@ class Listing:
         for row, labels in enumerate(names):
             matrix[row, [column[name] for name in labels]] = 1
         return cls(root, paths, classes, Labels(matrix, multilabel))
+
+    @property
+    def files(self) -> list[str]:
+        return [os.path.join(self.root, path) for path in self.paths]  # noqa: PTH118
 
     def keeping(self, images: np.ndarray) -> "Listing":
         """Drop the images not marked, and the classes that this leaves empty."""

@@ -19,14 +19,18 @@ class Locator:
     def photos(self) -> list[str]:
         """All those under the root, relative to it."""
         found = PhotoSearch(is_lenient=True).under(self.root)
-        return [photo.relative_to(self.root).as_posix() for photo in found]
+        return ["/".join(photo.parts[len(self.root.parts) :]) for photo in found]
+
+    def full_path(self, path: str) -> str:
+        """As text, since making a Path for each of many rows would take most of the time."""
+        return os.path.join(self.root, path)  # noqa: PTH118
 
     def as_written(self, path: str) -> str | None:
         """Allow for Windows' separators, and for macOS's way of storing accents."""
         slashed = path.replace("\\", "/")
         forms = (path, slashed, *(unicodedata.normalize(form, slashed) for form in ("NFC", "NFD")))
         # Unlike Path.is_file, this does not raise on a cell too long to be a name.
-        return next((form for form in forms if os.path.isfile(self.root / form)), None)  # noqa: PTH113
+        return next((form for form in forms if os.path.isfile(self.full_path(form))), None)  # noqa: PTH113
 
     def candidates(self, path: str) -> list[str]:
         """Return the file as written, or else the photos that it may mean."""

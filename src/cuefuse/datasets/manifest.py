@@ -27,8 +27,7 @@ class Manifest:
     @property
     def files(self) -> dict[str, str]:
         """An absolute path for each content hash."""
-        paths = (str(self.listing.root / path) for path in self.listing.paths)
-        return dict(zip((fact.content for fact in self.facts), paths, strict=True))
+        return dict(zip((fact.content for fact in self.facts), self.listing.files, strict=True))
 
     def pixel_rule(self, choice: PixelSettings, training: np.ndarray) -> PixelRule:
         """Find the intensity range from the images marked in `training`, unless it is given."""
@@ -57,7 +56,7 @@ def build_manifest(
 
     So is `links`, which holds the last search for near copies.
     """
-    files, choice = [str(found.root / path) for path in found.paths], pixels or PixelSettings()
+    files, choice = found.files, pixels or PixelSettings()
     seeks_copies = group_near_copies and not found.protocol
     facts = inspect_all(files, known, choice, seeks_copies)
     skipped = [fact.fault for fact in facts if fact.fault]

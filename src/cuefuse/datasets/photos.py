@@ -31,10 +31,10 @@ class PhotoSearch:
     def under(self, folder: Path, _above: tuple[Path, ...] = ()) -> Iterator[Path]:
         above = (*_above, folder.resolve())
         try:
-            for path in sorted(folder.iterdir()):
+            for path in sorted(folder.iterdir(), key=lambda path: path.name):
                 if is_searched(path):
                     yield from self.under(path, above) if path.resolve() not in above else ()
-                elif path.is_dir() and _is_hidden(path.name) and path.name not in _LITTER_FOLDERS:
+                elif _is_hidden(path.name) and path.is_dir() and path.name not in _LITTER_FOLDERS:
                     self.hidden.append(path)
                 elif not _is_hidden(path.name) and is_photo(path):
                     yield path

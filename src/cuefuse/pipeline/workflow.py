@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from snakemake.cli import parse_config
+from snakemake.settings.enums import RerunTrigger
 
 from cuefuse.core.errors import InputError, listing, unknown
 from cuefuse.core.storage import digest, write_json
@@ -120,10 +121,12 @@ class Planner:
 
     @property
     def is_forcing(self) -> bool:
-        """Whether the command line makes jobs run although their outputs exist."""
+        """Whether the command line may make jobs run although their outputs exist."""
         asked, execution = self._workflow.dag_settings, self._workflow.execution_settings
         is_redoing = asked.force_incomplete and execution and not execution.ignore_incomplete
-        return bool(asked.forcerun or asked.forcetargets or is_redoing)
+        # As a module, the workflow has no profile of its own, so an edited script counts too.
+        heeds_edits = set(asked.rerun_triggers) - {RerunTrigger.MTIME}
+        return bool(asked.forcerun or asked.forcetargets or is_redoing or heeds_edits)
 
     def plans(self, names: Iterable[str]) -> dict[str, DatasetPlan]:
         names = list(names)
