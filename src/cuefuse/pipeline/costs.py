@@ -6,14 +6,17 @@ from typing import Any, NamedTuple
 
 from cuefuse.core.roles import Cue, ImageStep, Vectors, Words, dictionaries, stored_steps
 from cuefuse.core.step import Step, distinct
+from cuefuse.cues.pretrained import Pretrained
 from cuefuse.cues.tokens import Network
+from cuefuse.dictionary.mixture import Gmm
 from cuefuse.keypoints.detectors import Detector
 from cuefuse.keypoints.samplers import Grid, Tiling
 from cuefuse.runs import box_files, files
 from cuefuse.runs.plan import SplitPlan, size_key
 
 MB = 1e6
-_BASE_MB = 700
+# An idle job takes about half of this, and one that compiles its loops nearly all.
+_BASE_MB, _PYTORCH_MB = 400, 900
 # A first job also compiles its loops.
 _BASE_SECONDS = 120
 _PRODUCTS_A_SECOND, _PIXELS_A_SECOND, _BINS_A_SECOND = 1e10, 2e6, 1e5
@@ -24,6 +27,8 @@ _SHARD_MB, _SHARD_SECONDS, _SHORTEST_SECONDS, _SPLITS_SECONDS = 250, 200, 20, 60
 
 #: Tells whether a cue's descriptors are read from files.
 Kept = Callable[[Step], bool]
+#: Bytes of memory, seconds and bytes of disk, beyond those of an idle job.
+_Needs = tuple[float, float, float]
 
 
 class Cost(NamedTuple):
@@ -93,44 +98,91 @@ def split_jobs(step: Step, splits: list[SplitPlan]) -> int:
 
 
 def cost_of(file: files.File[Any]) -> Cost:
-    step, plan = file.step, file.plan
-    pixels, n_splits = plan.pixels[size_key(file.size)], len(plan.every_split)
-    if isinstance(file, files.Networks):
-        disk, memory, seconds = 160 * step.dimension**2, 7000 * step.dimension**2, 300.0
-    elif isinstance(file, box_files.EvidenceBoxes | box_files.WindowBoxes):
-        stored, is_trained = stored_steps(step), isinstance(file, box_files.WindowBoxes)
-        n_images = file.shard.n_images if isinstance(file, files.OfShard) else plan.n_images
-        seconds = n_images * (0.1 + sum(_image_seconds(s, pixels, 1) for s in stored))
-        each = 2 * sum(image_bytes(s, pixels) for s in stored) + 20 * max(_lengths(step))
-        disk, memory = 100 * n_images, n_images * each if is_trained else 500 * MB
-    elif isinstance(file, files.OfShard):
-        disk = file.shard.n_images * image_bytes(step, pixels, n_splits)
-        seconds = file.shard.n_images * _image_seconds(step, pixels, n_splits)
-        memory = 2 * disk + 1e3 * pixels + _BASE_MB * MB * isinstance(file, files.Encodings)
+    kinds = (
+        (box_files.EvidenceBoxes | box_files.WindowBoxes, _of_boxes),
+        (files.Networks, _of_network),
+        (files.FromImages, _of_images),
+        (files.Dictionaries, _of_dictionaries),
+        (files.Pyramids, _of_pyramids),
+        (files.Choices | files.Classes, _of_divided_fit),
+        (files.OfSplits, _of_divided_fit if getattr(file, "is_divided", False) else _of_fit),
+    )
+    estimate: Any = next(function for kind, function in kinds if isinstance(file, kind))
+    memory, seconds, disk = estimate(file, file.plan.pixels[size_key(file.size)])
+    if isinstance(file, files.FromImages | files.Models):
         memory += sum(3000 * network.step.dimension**2 for network in file.networks())
-    elif isinstance(file, files.Samples):
-        disk = len(file.images) * min(file.each, _keypoints(step, pixels)) * (step.dimension + 2)
-        memory, seconds = (
-            2 * disk + 1e3 * pixels,
-            len(file.images) * _image_seconds(step, pixels, 1),
-        )
-    elif isinstance(file, files.Dictionaries):
-        values, disk = (
-            step.samples * step.cue.dimension,
-            4 * n_splits * step.size * step.cue.dimension,
-        )
-        memory = (2 * n_splits + 16) * values
-        seconds = 30 * n_splits * values * step.size / _PRODUCTS_A_SECOND
-    elif isinstance(file, files.Pyramids):
-        filled = min(step.length / 3, len(step.regions) * _keypoints(step, pixels))
-        disk = 6 * n_splits * plan.n_images * filled
-        memory, seconds = 3 * disk / n_splits, disk / 1e7
-    else:
-        assert isinstance(file, files.OfSplits)
-        n_train, lengths = max(split.n_train for split in file.splits), _lengths(step)
-        held = 10 * sum(lengths) + 4 * sum(image_bytes(s, pixels) for s in stored_steps(step))
-        memory = 1.5 * (n_train * held + 12 * min(n_train, 10_000) ** 2 * (len(lengths) + 2))
-        memory += 3 * plan.n_images * sum(source.step.length for source in file.pyramids())
-        seconds = _fit_seconds(step, file.splits) + 30 * len(file.splits)
-        disk = len(file.splits) * (200 * plan.n_images + 32 * sum(lengths))
+        memory += _PYTORCH_MB * MB * any(isinstance(s, Pretrained) for s in file.step.walk())
     return Cost(_BASE_MB + memory / MB, _BASE_SECONDS + seconds, disk / MB)
+
+
+def _of_network(file: files.Networks, _: float) -> _Needs:
+    return 9000 * file.step.dimension**2, 300.0, 160 * file.step.dimension**2
+
+
+def _of_images(file: files.OfShard[Any] | files.Samples, pixels: float) -> _Needs:
+    step, n_splits = file.step, len(file.plan.every_split)
+    if isinstance(file, files.Samples):
+        n_images, n_splits = len(file.images), 1
+        disk = n_images * min(file.each, _keypoints(step, pixels)) * (step.dimension + 2)
+    else:
+        n_images = file.shard.n_images
+        disk = n_images * image_bytes(step, pixels, n_splits)
+    seconds = n_images * _image_seconds(step, pixels, n_splits)
+    return 1.2 * disk + 300 * pixels + _kept_bytes(file, pixels), seconds, disk
+
+
+def _kept_bytes(file: files.FromImages[Any], pixels: float) -> float:
+    """One shard of each kept cue is open at a time."""
+    shards = {kept.step.key: kept for kept in file.descriptors()}.values()
+    return sum(kept.shard.n_images * image_bytes(kept.step, pixels) for kept in shards)
+
+
+def _of_dictionaries(file: files.Dictionaries, _: float) -> _Needs:
+    step, n_splits = file.step, len(file.plan.every_split)
+    values = step.samples * step.cue.dimension
+    seconds = 30 * n_splits * values * step.size / _PRODUCTS_A_SECOND
+    memory = (n_splits + (7 if isinstance(step, Gmm) else 0)) * values
+    return memory, seconds, 4 * n_splits * step.size * step.cue.dimension
+
+
+def _of_pyramids(file: files.Pyramids, pixels: float) -> _Needs:
+    step, plan = file.step, file.plan
+    filled = min(step.length / 3, len(step.regions) * _keypoints(step, pixels))
+    each_split, words = 6 * plan.n_images * filled, file.encodings()[0]
+    memory = each_split + 1.5 * words.shard.n_images * image_bytes(words.step, pixels)
+    return memory, len(plan.every_split) * each_split / 1e7, len(plan.every_split) * each_split
+
+
+def _of_fit(file: files.OfSplits[Any], pixels: float) -> _Needs:
+    step, plan, lengths = file.step, file.plan, _lengths(file.step)
+    n_train = max(split.n_train for split in file.splits)
+    read = distinct(source.step for source in file.encodings())
+    held = 10 * sum(lengths) + 3 * sum(image_bytes(s, pixels) for s in read if isinstance(s, Words))
+    memory = n_train * held + 12 * min(n_train, 10_000) ** 2 * (len(lengths) + 2)
+    memory += 3 * plan.n_images * sum(source.step.length for source in file.pyramids())
+    seconds = _fit_seconds(step, file.splits) + 30 * len(file.splits)
+    return memory, seconds, len(file.splits) * (200 * plan.n_images + 32 * sum(lengths))
+
+
+def _of_divided_fit(file: files.OfSplits[Any], _: float) -> _Needs:
+    """Of the vectors, only a sample or a block is held. Each image's labels and scores are."""
+    (split,), length = file.splits, sum(_lengths(file.step))
+    memory = (split.n_train + split.n_test) * (800 + 20 * split.n_classes)
+    if isinstance(file, files.Classes):
+        columns = len(file.classes()) * (1 + 3 * len(file.divisors()))
+        seconds = split.n_train * length * (500 + 30 * columns) / _PRODUCTS_A_SECOND
+        memory += (10 * split.n_train + 16 * length) * columns
+        return memory, seconds, 4 * (split.n_train + length) * columns / 3
+    seconds = 100 * (split.n_train + split.n_test) * length / _PRODUCTS_A_SECOND + 100
+    return memory + 30_000 * length, seconds, 200 * split.n_train + 32 * length
+
+
+def _of_boxes(file: box_files.EvidenceBoxes | box_files.WindowBoxes, pixels: float) -> _Needs:
+    stored = stored_steps(file.step)
+    if isinstance(file, box_files.EvidenceBoxes):
+        n_images, memory = file.shard.n_images, 200 * MB + _kept_bytes(file, pixels)
+    else:
+        each = 2 * sum(image_bytes(step, pixels) for step in stored) + 16 * _lengths(file.step)[-1]
+        n_images, memory = file.plan.n_images, file.plan.n_images * each
+    seconds = n_images * (0.1 + sum(_image_seconds(step, pixels, 1) for step in stored))
+    return memory, seconds, 100 * n_images
