@@ -14,10 +14,11 @@ from cuefuse.core.simd import compiled
 
 # Rows are shuffled in runs, which lie together on disk.
 _BLOCK, _RUN = 64, 64
-# Between passes over all rows come some over those within `_NEAR` of the margin.
+# Between passes over all rows come some over those that still move, or are `_NEAR` the margin.
 _MAX_PASSES, _WHOLE_EVERY, _NEAR = 150, 5, 0.1
-# An SVM is done once its duality gap is below this share of its objective.
-_GAP = 0.05
+# An SVM is done once its duality gap, or its rise since the last whole pass, is below this share of
+# its objective. Under a large C the gap lags far behind, long after predictions have settled.
+_GAP, _RISE, _FEWEST_PASSES = 0.05, 0.03, 20
 
 #: Gives float32 rows by index.
 Rows = Callable[[np.ndarray], np.ndarray]
@@ -35,6 +36,7 @@ def fit_linear_svms(
     weights = np.zeros((labels.n_classes, len(centre)), np.float32)
     bias, duals = np.zeros(labels.n_classes), np.zeros(targets.shape, np.float32)
     is_open, bounds = np.ones(labels.n_classes, bool), costs.astype(np.float32)
+    reached = np.zeros(labels.n_classes)
     for number in range(_MAX_PASSES):
         if is_whole := number % _WHOLE_EVERY == 0:
             active = (targets != 0) & is_open
@@ -47,7 +49,9 @@ def fit_linear_svms(
         if is_whole:
             lengths = np.square(weights, dtype=float).sum(axis=1) + bias * bias / constant
             dual = duals.sum(axis=0, dtype=float) - lengths / 2
-            is_open &= gaps > _GAP * (dual + gaps)
+            is_rising = (dual - reached > _RISE * dual) | (number < _FEWEST_PASSES)
+            is_open &= (gaps > _GAP * (dual + gaps)) & is_rising
+            reached = dual
         # The short passes after an SVM's last whole one are cheap, and steady its bias.
         if not is_open.any() and (number + 1) % _WHOLE_EVERY == 0:
             break
@@ -92,7 +96,8 @@ def _descend(
             slack = 1 - target * (score + bias[column])
             gaps[column] += bounds[row] * max(slack, 0) - old * slack
             new = np.float32(min(max(old + slack / length, 0), bounds[row]))
-            duals[row, column], active[row, column] = new, new > 0 or slack > -_NEAR
+            duals[row, column] = new
+            active[row, column] = 0 < new < bounds[row] or abs(slack) < _NEAR or new != old
             if new != old:
                 step = np.float32(target) * (new - old)
                 bias[column] += constant * step

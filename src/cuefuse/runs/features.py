@@ -124,6 +124,7 @@ class Features:
         encodings: Iterable[Path],
         pyramids: Iterable[Path] = (),
         compressed: Iterable[Path] = (),
+        *,
         streamed: bool = False,
     ) -> None:
         self._is_streamed, self._opened = streamed, dict[tuple[str, str], StoredVectors]()

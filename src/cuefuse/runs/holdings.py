@@ -29,7 +29,7 @@ class Holding(NamedTuple):
 
 
 def holdings(results: Path) -> Iterator[Holding]:
-    cache, needed = results / CACHE, set()
+    cache, needed = results / CACHE, set[str]()
     for run, content in _plans(results):
         try:
             needed.update(_paths(DatasetPlan.from_json(content)))
