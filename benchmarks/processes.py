@@ -21,7 +21,7 @@ class Usage(NamedTuple):
     seconds: float
     #: The peak of the largest single process.
     memory_gb: float
-    #: The peak of the folder that the command ran in.
+    #: The peak of the folder that the command ran in, looked at each minute.
     disk_gb: float
     output: str
 
@@ -42,7 +42,7 @@ def measure(command: Sequence[object], folder: Path, cores: int = 2) -> Usage:
 
     def watch() -> None:
         while not (sizes and finished.is_set()):
-            finished.wait(5)
+            finished.wait(60)
             sizes.append(
                 int(subprocess.run(["du", "-sk", folder], capture_output=True).stdout.split()[0])
             )
