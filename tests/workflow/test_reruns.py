@@ -91,6 +91,12 @@ def test_a_job_killed_after_writing_its_file_hides_no_later_job(again, drawn, op
     assert ("learn_dictionaries" in found) == bool(options)
 
 
+def test_without_the_profile_a_newer_script_hides_no_later_job(again, drawn):
+    os.utime(next(again.glob("results/_cache/*/samples/*/*.npz")), (1, 1))
+    found = planned(again, drawn, "--workflow-profile=none", classifier={"C": 2})
+    assert found["fit_classifiers"] == 2 and set(found) > RESULT_RULES
+
+
 def test_a_deleted_or_edited_result_is_made_again(again, drawn):
     table, figure = again / RESULTS / "tables/shape.md", again / RESULTS / "figures/drawn-size.png"
     before = table.read_text()
