@@ -26,9 +26,8 @@ def test_reading_a_table_starts_no_thread_that_could_abort_the_exit(tmp_path):
     assert subprocess.check_output(command, text=True) == "{'image': ['a', 'b']} 0\n"
 
 
-def test_every_finite_half_widens_as_in_numpy():
+def test_every_half_widens_as_in_numpy():
     halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
-    halves = halves[np.isfinite(halves)]
     assert_array_equal(widened(halves), halves.astype(np.float32))
 
 

@@ -60,7 +60,7 @@ class StoredVectors:
 
 
 def widened(halves: np.ndarray) -> np.ndarray:
-    """Return finite float16 values, or their bits, as float32; several times as fast as NumPy."""
+    """Return float16 values, or their bits, as float32; several times as fast as NumPy."""
     floats = np.empty(halves.shape, np.float32)
     _widen(halves.view(np.uint16).ravel(), floats.ravel())
     return floats
@@ -71,6 +71,9 @@ def _widen(halves: np.ndarray, floats: np.ndarray) -> None:
     for index in range(len(halves)):
         size = np.int32(halves[index] & 0x7FFF)
         # Moves the exponent's bias from 15 to 127. Values below the least exponent count 2^-24ths.
-        normal = np.int32((size << 13) + (112 << 23)).view(np.float32)
+        # The highest exponent, of infinity and NaN, stays the highest.
+        normal = np.int32((size << 13) + ((224 if size >= 31 << 10 else 112) << 23)).view(
+            np.float32
+        )
         value = normal if size >= 1 << 10 else np.float32(size) * np.float32(2.0**-24)
         floats[index] = -value if halves[index] >> 15 else value
