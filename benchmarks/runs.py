@@ -62,9 +62,10 @@ def scale(data: Path, work: Path) -> Figures:
         yield "Planning it again", measure([*command, "--dry-run"], folder)
         for stage, some in jobs.groupby("stage", sort=False):
             seconds, used, asked = some["seconds"], some["used_mb"].max(), some["asked_mb"].max()
+            memory = f"{used} MB" + f" of {asked:.0f} asked for" * bool(asked > 0)
             yield (
                 f"Its {len(some)} jobs for {stage}",
-                f"{seconds.sum():.0f} s, the longest {seconds.max():.0f}; {used} of {asked:.0f} MB",
+                f"{seconds.sum():.0f} s, the longest {seconds.max():.0f}; {memory}",
             )
 
 

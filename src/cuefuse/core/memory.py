@@ -6,6 +6,8 @@ import gc
 import platform
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
@@ -36,3 +38,15 @@ def peak_megabytes() -> int:
     status = Path("/proc/self/status")
     found = re.search(r"VmHWM:\s*(\d+)", status.read_text() if status.exists() else "")
     return round(int(found[1]) * 1024 / 1e6) if found else 0
+
+
+@contextmanager
+def without_collections() -> Iterator[None]:
+    """For work that makes objects for each image, which would be searched over and over."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

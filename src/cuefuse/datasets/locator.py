@@ -28,7 +28,8 @@ class Locator:
     def as_written(self, path: str) -> str | None:
         """Allow for Windows' separators, and for macOS's way of storing accents."""
         slashed = path.replace("\\", "/")
-        forms = (path, slashed, *(unicodedata.normalize(form, slashed) for form in ("NFC", "NFD")))
+        accented = (unicodedata.normalize(form, slashed) for form in ("NFC", "NFD"))
+        forms = itertools.chain([path, slashed], accented)
         # Unlike Path.is_file, this does not raise on a cell too long to be a name.
         return next((form for form in forms if os.path.isfile(self.full_path(form))), None)  # noqa: PTH113
 

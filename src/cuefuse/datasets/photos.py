@@ -1,13 +1,15 @@
 """Which files under a folder are the photos."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from cuefuse.core.errors import listing
-from cuefuse.datasets.images import is_photo
+from cuefuse.datasets.images import SUFFIXES, is_photo
 
 _LITTER_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 _LITTER_FOLDERS |= {"lost+found", ".ipynb_checkpoints", ".git", ".snakemake", ".venv"}
@@ -31,8 +33,13 @@ class PhotoSearch:
     def under(self, folder: Path, _above: tuple[Path, ...] = ()) -> Iterator[Path]:
         above = (*_above, folder.resolve())
         try:
-            for path in sorted(folder.iterdir(), key=lambda path: path.name):
-                if is_searched(path):
+            for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+                # The usual case needs no system call of its own.
+                path = folder / entry.name
+                is_plain = path.suffix.lower() in SUFFIXES and not _is_hidden(entry.name)
+                if is_plain and entry.is_file(follow_symlinks=False):
+                    yield path
+                elif is_searched(path):
                     yield from self.under(path, above) if path.resolve() not in above else ()
                 elif _is_hidden(path.name) and path.is_dir() and path.name not in _LITTER_FOLDERS:
                     self.hidden.append(path)
@@ -54,7 +61,7 @@ class PhotoSearch:
 
 def _is_hidden(name: str) -> bool:
     # `.22` is a calibre.
-    return name == "_cache" or bool(re.match(r"\.(?!\d)", name))
+    return name == "_cache" or (name[:1] == "." and not name[1:2].isdecimal())
 
 
 def is_searched(path: Path) -> bool:
@@ -80,19 +87,21 @@ def exclusion_note(n_excluded: int, patterns: Sequence[str]) -> str:
 
 def mask_note(paths: Sequence[str]) -> str:
     """Warn of files that seem to annotate others, such as `1_mask.png` beside `1.jpg`."""
-    files = list(map(PurePosixPath, paths))
-    stems, suffixes = (
-        {file.stem for file in files},
-        {file.with_suffix("").as_posix(): file.suffix for file in files},
-    )
+    files = [(*os.path.split(base), suffix) for base, suffix in map(os.path.splitext, paths)]
+    stems = {stem for _, stem, _ in files}
+    suffixes = {(folder, stem): suffix for folder, stem, suffix in files}
 
-    def annotates(file: PurePosixPath) -> bool:
-        named = _MASK_END.fullmatch(file.stem) or _MASK_START.fullmatch(file.stem)
-        is_apart = any(re.fullmatch(_MASK_WORDS, part, re.IGNORECASE) for part in file.parts[1:-1])
-        has_twin = suffixes[file.with_suffix("").as_posix()] != file.suffix
-        return bool(named and named[1] in stems) or is_apart or has_twin
+    @cache
+    def is_apart(folder: str) -> bool:
+        parts = PurePosixPath(folder).parts[1:]
+        return any(re.fullmatch(_MASK_WORDS, part, re.IGNORECASE) for part in parts)
 
-    masks = list(filter(annotates, files))
+    def annotates(folder: str, stem: str, suffix: str) -> bool:
+        named = _MASK_END.fullmatch(stem) or _MASK_START.fullmatch(stem)
+        has_twin = suffixes[folder, stem] != suffix
+        return bool(named and named[1] in stems) or is_apart(folder) or has_twin
+
+    masks = [path for path, file in zip(paths, files, strict=True) if annotates(*file)]
     if 10 * len(masks) < len(files):
         return ""
     return (

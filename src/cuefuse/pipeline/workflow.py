@@ -17,6 +17,7 @@ from snakemake.cli import parse_config
 from snakemake.settings.enums import RerunTrigger
 
 from cuefuse.core.errors import InputError, listing, unknown
+from cuefuse.core.memory import without_collections
 from cuefuse.core.storage import digest, write_json
 from cuefuse.datasets.download import how_to_get
 from cuefuse.pipeline.clusters import silent_waiting
@@ -130,7 +131,7 @@ class Planner:
 
     def plans(self, names: Iterable[str]) -> dict[str, DatasetPlan]:
         names = list(names)
-        with _one_message():
+        with _one_message(), without_collections():
             if not self._workflow.is_main_process:
                 return {name: read_plan(self._cache, self.settings.name, name) for name in names}
             self._enter_folder()
