@@ -41,11 +41,11 @@ def scenes(data: Path, work: Path) -> Figures:
 
 
 def probe(data: Path, work: Path) -> Figures:
-    settings = f"data={data}", "datasets=scene15", "splits=1", "split={train: 40, test: 40}"
+    settings = f"data={data}", "datasets=scene15", "splits=1", "split={train: 20, test: 20}"
     for preset in ("fast", "accurate", "pretrained"):
         seconds = measure(workflow(preset, *settings), work / preset).seconds
         score = _scores(work / preset)[preset]
-        yield f"`{preset}` on 1200 of the 15 Scenes", f"{seconds:.0f} s, {score:.1f}%"
+        yield f"`{preset}` on 600 of the 15 Scenes", f"{seconds:.0f} s, {score:.1f}%"
     seconds, score = _peer("peer_probe", data, work / "fast")
     yield "DINOv2 in PyTorch with a logistic regression", f"{seconds:.0f} s, {score:.1f}%"
 
@@ -71,13 +71,13 @@ def scale(data: Path, work: Path) -> Figures:
 
 def papers(data: Path, work: Path) -> Figures:
     """The first release's own configs, so that both do the same work."""
-    for name, datasets in (("fernando2012", "soccer,flower17"), ("elfiky2012", "scene15")):
+    for name in ("fernando2012", "elfiky2012"):
         config = released(work) / f"config/{name}.yaml"
-        command = workflow(config, f"data={data}", f"datasets={datasets}", "splits=1")
+        command = workflow(config, f"data={data}", "datasets=soccer", "splits=1")
         ours = measure(command, work / name).seconds
         before = measure(as_released(command, work), work / f"{name}-released").seconds
         yield (
-            f"`{name}` on one split of {datasets}",
+            f"`{name}` on one split of Soccer",
             f"{ours:.0f} s; the first release {before:.0f} s, {before / ours:.2f} times",
         )
 
