@@ -110,7 +110,7 @@ def cost_of(file: files.File[Any]) -> Cost:
     estimate: Any = next(function for kind, function in kinds if isinstance(file, kind))
     memory, seconds, disk = estimate(file, file.plan.pixels[size_key(file.size)])
     if isinstance(file, files.FromImages | files.Models):
-        memory += sum(3000 * network.step.dimension**2 for network in file.networks())
+        memory += sum(1400 * network.step.dimension**2 for network in file.networks())
         memory += _PYTORCH_MB * MB * any(isinstance(s, Pretrained) for s in file.step.walk())
     return Cost(_BASE_MB + memory / MB, _BASE_SECONDS + seconds, disk / MB)
 
@@ -160,6 +160,8 @@ def _of_fit(file: files.OfSplits[Any], pixels: float) -> _Needs:
     held = 10 * sum(lengths) + 3 * sum(image_bytes(s, pixels) for s in read if isinstance(s, Words))
     memory = n_train * held + 12 * min(n_train, 10_000) ** 2 * (len(lengths) + 2)
     memory += 3 * plan.n_images * sum(source.step.length for source in file.pyramids())
+    # A model is also tried on some images.
+    memory += 1000 * pixels * isinstance(file, files.Models)
     seconds = _fit_seconds(step, file.splits) + 30 * len(file.splits)
     return memory, seconds, len(file.splits) * (200 * plan.n_images + 32 * sum(lengths))
 
