@@ -1,7 +1,5 @@
 """Where a dense grid's keypoints lie."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from cuefuse.core.keypoints import Keypoints, Lattice, Points
@@ -10,7 +8,6 @@ from cuefuse.core.keypoints import Keypoints, Lattice, Points
 __all__ = ["Keypoints", "Lattice", "Points", "lattices"]
 
 
-@lru_cache(16)
 def lattices(width: int, height: int, step: int, bin_sizes: tuple[int, ...]) -> tuple[Lattice, ...]:
     """Lay out VLFeat's multi-scale grid, in which all scales share their centres."""
 
@@ -22,7 +19,6 @@ def lattices(width: int, height: int, step: int, bin_sizes: tuple[int, ...]) -> 
     return tuple(map(lattice, bin_sizes))
 
 
-@lru_cache(16)
 def symmetric_lattices(
     width: int, height: int, step: int, bin_sizes: tuple[int, ...]
 ) -> tuple[Lattice, ...]:

@@ -1,5 +1,6 @@
 """Dense grids, and mixtures of samplers."""
 
+from functools import lru_cache
 from typing import Annotated, Self
 
 import numpy as np
@@ -11,6 +12,8 @@ from cuefuse.core.roles import ImageContext, Sampler
 from cuefuse.keypoints.frames import lattices, symmetric_lattices
 
 MAX_KEYPOINTS = 2_000_000
+# Most images of a set share a few sizes.
+_LAYOUTS = {False: lru_cache(16)(lattices), True: lru_cache(16)(symmetric_lattices)}
 
 
 class Grid(Sampler):
@@ -25,7 +28,7 @@ class Grid(Sampler):
     symmetric: bool = Field(False, description="Keep the keypoints under turns and mirroring.")
 
     def lattices(self, width: int, height: int) -> tuple[Lattice, ...]:
-        lay_out = symmetric_lattices if self.symmetric else lattices
+        lay_out = _LAYOUTS[self.symmetric]
         return lay_out(width, height, self.step, self.bin_sizes)
 
     def check_size(self, width: int, height: int) -> None:
