@@ -2,7 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cuefuse.core.errors import InputError
 from cuefuse.datasets.demo import SIDE, draw_image
+from cuefuse.pipeline.work_folder import check_results_are_ours
+from cuefuse.settings.schema import Settings
 from tests import published
 from tests.workflow.running import jobs, snakemake, write_config
 
@@ -43,3 +46,10 @@ def test_both_tables_count_rightly_and_are_made_once(tmp_path):
 
     next(tmp_path.rglob("*0007.xml")).write_text("<annotation>")
     assert "0007.xml" in snakemake(tmp_path, *targets, "--configfile", config, fails=True)
+
+
+def test_a_users_own_table_of_that_name_is_not_replaced(tmp_path):
+    (tmp_path / "boxes/tables").mkdir(parents=True)
+    (tmp_path / "boxes/tables/evidence.md").write_text("mine")
+    with pytest.raises(InputError, match=r"evidence\.md"):
+        check_results_are_ours(tmp_path, Settings.model_validate(CONFIG), [])

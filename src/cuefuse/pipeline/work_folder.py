@@ -46,6 +46,7 @@ def check_results_are_ours(results: Path, settings: Settings, configs: list[str]
 def _existing(folder: Path, settings: Settings) -> Iterable[Path]:
     yield from filter(os.path.lexists, (folder / name for name in _RESULTS))
     names = {*settings.tables, *settings.figures, "summary", "differences", "compression"}
+    names |= set(settings.locations)
     names |= {"suspects"} if settings.lists_suspects else set()
     for inner in ("tables", "latex", "figures"):
         files = (folder / inner).glob("*")
