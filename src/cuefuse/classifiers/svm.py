@@ -22,7 +22,7 @@ from cuefuse.classifiers.linear import Rows, fit_linear_svms
 from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.core.roles import Channel, Classifier
 from cuefuse.core.step import State, Step
-from cuefuse.core.training import Batch, Fold, Training
+from cuefuse.core.training import Batch, Fold, Training, held_out_topic
 
 #: A Gram matrix of this many images takes 144 MB, and cross-validation holds several.
 MAX_EXACT = 6000
@@ -169,11 +169,14 @@ class Svm(Classifier):
     def _solve(self, training: Training, setting: Setting) -> tuple[np.ndarray, np.ndarray]:
         gram = self._fuse(map(training.gram, self.kernels), setting.weights)
         solve = fit_svms if self.loss == "hinge" else fit_least_squares
-        return solve(gram, training.labels, setting.cost * self._importance(training))
+        return solve(gram, training.labels, self.costs(training, setting))
 
-    def _importance(self, training: Training) -> np.ndarray:
+    def costs(self, training: Training, setting: Setting) -> np.ndarray:
+        """Return each image's C."""
         labels = training.labels
-        return labels.balancing_weights() if self.balanced else np.ones(len(labels))
+        return setting.cost * (
+            labels.balancing_weights() if self.balanced else np.ones(len(labels))
+        )
 
     def _held_out_scores(self, training: Training, setting: Setting) -> np.ndarray:
         def scores(fold: Fold) -> np.ndarray:
@@ -228,7 +231,7 @@ class StreamingSvm(Svm):
         def scores(fold: Fold) -> np.ndarray:
             return self.transform(self._fit(fold.training, self.setting(training)), fold.batch)
 
-        return training.remember(self, "held out, of 1/1", lambda: training.out_of_fold(scores))
+        return training.remember(self, held_out_topic(1), lambda: training.out_of_fold(scores))
 
     def setting(self, training: Training) -> Setting:
         """Choose with exact kernels on a sample, since each trial on all would be a whole fit."""
@@ -249,9 +252,6 @@ class StreamingSvm(Svm):
             return block
 
         return joined
-
-    def costs(self, training: Training, setting: Setting) -> np.ndarray:
-        return setting.cost * self._importance(training)
 
     def as_state(
         self, training: Training, setting: Setting, weights: np.ndarray, bias: np.ndarray

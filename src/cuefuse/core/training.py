@@ -24,6 +24,13 @@ Source = Callable[[Step], Any]
 #: Gives the state that a step already learned from a training set (fold 0) or from all but its
 #: fold 1, 2, ...; or None if it has to be fitted.
 Fitted = Callable[[Step, int], State | None]
+#: The learning curve trains on these parts of each inner fold's other images.
+CURVE_DIVISORS = (8, 4, 2)
+
+
+def held_out_topic(divisor: int) -> str:
+    """Name the inner folds' scores after training on such a part, for `remember` and `keep`."""
+    return f"held out, of 1/{divisor}"
 
 
 class _Fittable(Protocol):
@@ -127,6 +134,11 @@ class Training(Batch):
             raise InputError("Cross-validation needs training images of at least 2 groups.")
         fold_of = self._deal(self.n_folds)
         return [Fold(self, fold_of == fold, n) for n, fold in enumerate(np.unique(fold_of), 1)]
+
+    @property
+    def fold_numbers(self) -> np.ndarray:
+        """The fold that holds each image out."""
+        return np.sum([fold.number * fold.is_held for fold in self.folds], axis=0)
 
     def out_of_fold(self, scores: Callable[[Fold], np.ndarray]) -> np.ndarray:
         """Collect each fold's scores of the images that it holds out."""

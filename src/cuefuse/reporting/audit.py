@@ -11,9 +11,8 @@ from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.core.errors import InputError
 from cuefuse.core.roles import Classifier
 from cuefuse.core.storage import Arrays
-from cuefuse.core.training import Batch, Fold, Training
+from cuefuse.core.training import CURVE_DIVISORS, Batch, Fold, Training, held_out_topic
 from cuefuse.model.predictor import Predictor
-from cuefuse.runs.files import CURVE_DIVISORS
 
 _FEWEST_A_CLASS = 2
 
@@ -39,7 +38,7 @@ def learning_curve(classifier: Classifier, training: Training, held_out: np.ndar
         # Some steps, such as PCA, cannot be fitted to so few.
         with suppress(InputError):
             compute = partial(_from_a_part, classifier, training, divisor)
-            scores[divisor] = training.remember(classifier, f"held out, of 1/{divisor}", compute)
+            scores[divisor] = training.remember(classifier, held_out_topic(divisor), compute)
     scores[1] = held_out
     before, after = (log_losses(scores.get(divisor, held_out), labels) for divisor in (2, 1))
     gains = np.bincount(training.groups, before - after)

@@ -15,7 +15,7 @@ from cuefuse.classifiers.svm import Setting, StreamingSvm
 from cuefuse.core.labels import Labels
 from cuefuse.core.roles import Classifier
 from cuefuse.core.storage import read_arrays, write_arrays
-from cuefuse.core.training import Training
+from cuefuse.core.training import Training, held_out_topic
 from cuefuse.runs.headers import header
 
 _ROWS = 256
@@ -27,7 +27,7 @@ def write_choices(file: Path, classifier: Classifier, training: Training) -> Non
     assert isinstance(best, StreamingSvm)
     setting, random = best.setting(training), np.random.default_rng(training.seed)
     top = {"C": np.array(setting.cost), "weights": np.array(setting.weights)}
-    top["folds"] = sum(fold.number * fold.is_held for fold in training.folds)  # type: ignore[assignment]
+    top["folds"] = training.fold_numbers
     top["ranks"] = random.random(training.groups.max() + 1, np.float32)[training.groups]
     chosen = training.state(classifier) if isinstance(classifier, Choice) else {}
     write_arrays(file, [header(classifier), ("", top), ("choice", chosen)])
@@ -86,4 +86,4 @@ def take_over(
         parts = [read_arrays(part, "held_out") for part in classes]
         for divisor in list(parts[0]):
             scores = np.hstack([part.pop(divisor) for part in parts])
-            training.keep(svm, f"held out, of 1/{divisor}", scores)
+            training.keep(svm, held_out_topic(int(divisor)), scores)

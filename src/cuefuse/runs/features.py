@@ -47,7 +47,7 @@ def _fields_by_split(step: ImageStep) -> tuple[str, ...]:
     return ("words",) if isinstance(step, Words) else ()
 
 
-def read_encodings(file: Path, step: ImageStep, split: str) -> Any:
+def _read_encodings(file: Path, step: ImageStep, split: str) -> Any:
     group = split if step.varies_by_split else ""
     if isinstance(step, Words):
         keypoints = read_arrays(file, "", _OF_KEYPOINTS)
@@ -66,7 +66,7 @@ def write_pyramids(file: Path, step: Pyramid, splits: Sequence[str], shards: lis
 
     def sparse(split: str) -> Blocks:
         data, indices, counts = [], [], [np.zeros(1, int)]
-        for lists in (read_encodings(shard, words, split) for shard in shards):
+        for lists in (_read_encodings(shard, words, split) for shard in shards):
             n_blocks = min(len(lists), len(lists) * step.length // _BINS_AT_ONCE + 1)
             for rows in np.array_split(np.arange(len(lists)), n_blocks):
                 histograms = step.count(lists[rows])
@@ -93,7 +93,7 @@ def write_compressed(
     def groups() -> Iterator[tuple[str, Blocks]]:
         yield header(step)
         for split, training in trainings:
-            yield split, {"folds": sum(fold.number * fold.is_held for fold in training.folds)}  # type: ignore[dict-item]
+            yield split, {"folds": training.fold_numbers}
             for source in step.inputs:
                 training.output(source)
             for size in sizes:
@@ -186,7 +186,7 @@ class Features:
             if len(here := np.flatnonzero(np.isin(wanted, stored))):
                 places.append(here)
                 rows = np.searchsorted(stored, wanted[here])
-                parts.append(read_encodings(file, step, split)[rows])
+                parts.append(_read_encodings(file, step, split)[rows])
         if isinstance(step, Words):
             joined = WordLists.joined([parts.pop(0) for _ in places])
             return joined[np.argsort(np.concatenate(places))]

@@ -19,6 +19,7 @@ from cuefuse.compression.words import MergedWords
 from cuefuse.core.roles import Classifier, Cue, Dictionary, ImageStep, dictionaries
 from cuefuse.core.step import Step, distinct
 from cuefuse.core.storage import digest
+from cuefuse.core.training import CURVE_DIVISORS
 from cuefuse.cues.tokens import Network
 from cuefuse.datasets.images import WorkingSize
 from cuefuse.encoding.pyramid import Pyramid
@@ -29,8 +30,6 @@ from cuefuse.settings.registry import as_settings
 
 # Raise this when loading, sampling or cross-validation changes any result.
 _VERSION = 1
-#: The learning curve trains on these parts of each inner fold's other images.
-CURVE_DIVISORS = (8, 4, 2)
 # Images times values times classes. Each job of a divided fit also reads the vectors anew.
 _WORK_A_JOB, _MOST_JOBS = 4e9, 100
 
@@ -436,7 +435,7 @@ class Fitted(OfSplits[Classifier]):
         return [*super().sources(), *self.classes()]
 
     def _name(self, *identity: Any, label: str = "") -> str:
-        return super()._name(*identity, *["divided"] * self.is_divided)
+        return super()._name(*identity, *["divided"] * self.is_divided, label=label)
 
 
 class Scores(Fitted):
