@@ -1,6 +1,5 @@
 """Images with their boxes drawn in, all in one folder."""
 
-import itertools
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from cuefuse.cli.sorting import folded, shortened
+from cuefuse.cli.sorting import folded, numbered, shortened
 from cuefuse.core.errors import InputError
 from cuefuse.core.plotting import DPI
 from cuefuse.core.storage import replacing
@@ -36,16 +35,17 @@ class Drawings:
         """Give each image a file of its own, which replaces nothing but an earlier drawing."""
         sources = {path: Path(os.path.realpath(path)) for path in paths}
         taken = {folded(file.name) for file in sources.values() if file.parent == self.root}
+
+        def is_free(target: Path) -> bool:
+            if folded(target.name) in taken:
+                return False
+            return not os.path.lexists(target) or may_replace(target)
+
         targets = {}
         for path in sources:
-            stem = shortened(Path(path).stem)
-            for name in (stem + f" ({n})" * (n > 1) + ".png" for n in itertools.count(1)):
-                target = self.root / name
-                if folded(name) in taken or (os.path.lexists(target) and not may_replace(target)):
-                    continue
-                taken.add(folded(name))
-                targets[path] = target
-                break
+            stems = numbered(shortened(Path(path).stem))
+            targets[path] = next(filter(is_free, (self.root / f"{stem}.png" for stem in stems)))
+            taken.add(folded(targets[path].name))
         return targets
 
     def draw(self, source: Path, boxes: Sequence[Box], target: Path) -> None:

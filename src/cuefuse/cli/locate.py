@@ -7,7 +7,6 @@ from pathlib import Path
 
 from cuefuse.cli.batches import in_chunks, photo_paths
 from cuefuse.cli.drawings import Drawings
-from cuefuse.core.errors import unknown
 from cuefuse.core.memory import tune_memory
 from cuefuse.core.text import for_spreadsheet
 from cuefuse.model.file import read_model
@@ -17,8 +16,7 @@ from cuefuse.model.locate import Box, locate
 def main(options: argparse.Namespace) -> int:
     tune_memory()
     model = read_model(options.model)
-    if options.label is not None and options.label not in model.classes:
-        raise unknown("class", options.label, model.classes)
+    model.check_label(options.label)
     drawings = Drawings(options.draw, model.pixels) if options.draw else None
     paths = photo_paths(options.paths, drawings)
     targets = drawings.targets(paths) if drawings else {}

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from cuefuse.core.errors import InputError
@@ -32,8 +32,7 @@ class Sorter:
         folder = self.root / self._folders[label]
         if folder.is_symlink():
             raise InputError(f"{folder} is a link, which may lead out of {self.root}.")
-        for number in itertools.count(1):
-            stem = shortened(source.stem) + f" ({number})" * (number > 1)
+        for stem in numbered(shortened(source.stem)):
             target = folder / f"{stem}{source.suffix}"
             if target in self._filled:
                 continue
@@ -52,10 +51,14 @@ def folder_names(labels: Iterable[str]) -> dict[str, str]:
     names, taken = {}, set()
     # Labels that need no change keep their names.
     for label in sorted(wanted, key=lambda label: wanted[label] != label):
-        forms = (wanted[label] + f" ({n})" * (n > 1) for n in itertools.count(1))
-        names[label] = next(form for form in forms if folded(form) not in taken)
+        names[label] = next(form for form in numbered(wanted[label]) if folded(form) not in taken)
         taken.add(folded(names[label]))
     return names
+
+
+def numbered(name: str) -> Iterator[str]:
+    """Yield `name`, `name (2)`, `name (3)` and so on."""
+    return (name + f" ({number})" * (number > 1) for number in itertools.count(1))
 
 
 def _plain(label: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cuefuse.classifiers.calibration import calibrate, probabilities
-from cuefuse.core.errors import InputError
+from cuefuse.core.errors import InputError, unknown
 from cuefuse.core.picture import Picture
 from cuefuse.core.roles import (
     Classifier,
@@ -80,6 +80,10 @@ class Predictor:
                 "do not. Train it again."
             )
         return self.store
+
+    def check_label(self, label: str | None) -> None:
+        if label is not None and label not in self.classes:
+            raise unknown("class", label, self.classes)
 
     def open(self, source: ImageLike, is_new: bool = True) -> ImageContext:
         rgb = load_image(source, self.size, self.pixels, is_new)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL.Image import Image
 
-from cuefuse.core.errors import InputError, unknown
+from cuefuse.core.errors import InputError
 from cuefuse.core.training import Batch
 from cuefuse.datasets.images import ImageLike
 from cuefuse.model.explain import explain
@@ -105,9 +105,9 @@ class Model:
         return list(map(neighbour, np.argsort(distances, kind="stable")[:k]))
 
     def _named(self, label: str | None) -> Predictor:
-        if label is not None and label not in self.classes:
-            raise unknown("class", label, self.classes)
-        return replace(self._predictor, classes=self.classes)
+        predictor = replace(self._predictor, classes=self.classes)
+        predictor.check_label(label)
+        return predictor
 
     def _batches(self, images: ImageLike | Iterable[ImageLike]) -> Iterator[Batch]:
         predictor = self._predictor
