@@ -41,11 +41,13 @@ def inspect_all(
     files: list[str], known: Mapping[str, Facts], choice: PixelSettings, has_thumbnail: bool
 ) -> list[Facts]:
     """Open the files that are new or changed, on all of this machine's cores."""
-    from joblib import Parallel, cpu_count, delayed
-
     manner = digest(choice.page, choice.bands, has_thumbnail)
     facts = {f: known[f] for f in files if f in known and _is_unchanged(f, known[f], manner)}
     new = [file for file in files if file not in facts]
+    if not new:
+        return [facts[file] for file in files]
+    from joblib import Parallel, cpu_count, delayed
+
     chunks = [new[first : first + _CHUNK] for first in range(0, len(new), _CHUNK)]
     work = partial(_inspect_some, manner=manner, choice=choice, has_thumbnail=has_thumbnail)
     # Threads queue for the interpreter's lock, and processes take a moment to start.

@@ -17,6 +17,7 @@ from cuefuse.core.roles import (
 )
 from cuefuse.core.step import Step
 from cuefuse.core.training import Batch
+from cuefuse.model.predictor import Predictor
 
 
 class CueEvidence(NamedTuple):
@@ -27,10 +28,10 @@ class CueEvidence(NamedTuple):
 
 
 def cue_evidence(
-    classifier: Classifier, image: ImageContext, batch: Batch, index: int
+    model: Predictor, image: ImageContext, batch: Batch, index: int
 ) -> list[CueEvidence]:
     """Return each cue's evidence for a class. `batch` holds the one image."""
-    pick = np.arange(batch.output(classifier).shape[1]) == index
+    classifier, pick = model.classifier, np.arange(len(model.classes)) == index
     if not (shares := _shares(classifier, batch, pick.astype(float))):
         return [CueEvidence(step, None, None) for step in stored_steps(classifier)]
     # Attention's colour words have no share: they only weigh the shape words.

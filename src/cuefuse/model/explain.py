@@ -21,7 +21,7 @@ def explain(model: Predictor, source: ImageLike, label: str | None) -> Explanati
     index = int(probabilities.argmax()) if label is None else model.classes.index(label)
 
     cues, tokens = [], []
-    for step, total, placed in cue_evidence(classifier, image, batch, index):
+    for step, total, placed in cue_evidence(model, image, batch, index):
         name = model.step_names.get(step.key, type_name(step))
         if placed is None:
             cues.append(Evidence(name, by_hiding(model, image, encoded, step, index), False, total))

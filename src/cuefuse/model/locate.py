@@ -64,7 +64,7 @@ def evidence_grid(
     sides = np.array(image.picture.rgb.shape[:2])
     rows, columns = np.maximum(np.rint(GRID * sides / sides.max()), 1).astype(int).tolist()
     grid = np.zeros((rows, columns))
-    for step, _, placed in cue_evidence(model.classifier, image, model.batch([encoded]), index):
+    for step, _, placed in cue_evidence(model, image, model.batch([encoded]), index):
         if placed is None:
             # A loss is that of hiding about an eighth of the image.
             losses = by_hiding(model, image, encoded, step, index) * 8 / grid.size
