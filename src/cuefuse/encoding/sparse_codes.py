@@ -53,7 +53,7 @@ class SparseCodes(ImageStep, Words):
 def local_codes(
     descriptors: np.ndarray, centroids: np.ndarray, neighbours: int, regularisation: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return (n, neighbours) nearest words, and their float32 codes, Eq. 7.
+    """Return (n, neighbours) nearest words, and their float32 codes.
 
     A code c sums to 1 and minimises |x - Bc|^2. So it is proportional to the solution of
     (C + regularisation x trace(C) x I) c = 1, where C holds the products of the words less x.
