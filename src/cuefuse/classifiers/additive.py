@@ -7,7 +7,15 @@ of its entries meets 64 rows of Y at once, from a transposed panel that fits the
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cuefuse.core.simd import BYTE_LANES, compiled, load, minimum_of_positives, splat, store
+from cuefuse.core.simd import (
+    BYTE_LANES,
+    aligned,
+    compiled,
+    load,
+    minimum_of_positives,
+    splat,
+    store,
+)
 
 _LANES, _BINS = 64, 64
 _ROWS, _DENSE_SHARE = 2048, 0.9
@@ -77,9 +85,7 @@ def _sum_terms(
         np.empty(n_rows * _BINS + 1, np.uint16),
     )
     starts = np.zeros(n_rows + 1, np.uint64)
-    spare = np.zeros(_BINS * _LANES + 16, np.float32)
-    # Aligned to a cache line, since a load that crosses one costs two.
-    panel = spare[-np.int64(spare.ctypes.data) % 64 // 4 :]
+    panel = aligned(_BINS * _LANES).view(np.float32)
     for first_bin in range(0, n_bins, _BINS):
         bins = slice(first_bin, min(first_bin + _BINS, n_bins))
         if not is_dense:

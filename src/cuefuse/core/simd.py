@@ -15,6 +15,7 @@ from contextlib import suppress
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, codegen, types
 from numba.extending import intrinsic, models, overload, register_model
@@ -30,17 +31,30 @@ BYTE_LANES = 16 if "+avx512bw" in _FEATURES and HAS_AVX2 else 8
 
 # Leaves out "nnan" and "ninf", so that infinities keep their meaning.
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
+_OPTIONS = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
 _INT32 = ir.IntType(32)
 _PAIRED_PRODUCTS = {8: "llvm.x86.avx2.pmadd.ub.sw", 16: "llvm.x86.avx512.pmaddubs.w.512"}
+_PAIRED_HALVES = {8: "llvm.x86.avx2.pmadd.wd", 16: "llvm.x86.avx512.pmaddw.d.512"}
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use and keep the result on disk, if anywhere can be written."""
-    options = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
-    dispatcher = numba.njit(**options)(function)
+    dispatcher = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):
         dispatcher._cache = CodeCache(function)
     return dispatcher
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile into each caller, so that the vectors that it returns stay in registers."""
+    return numba.njit(**_OPTIONS, forceinline=True)(function)
+
+
+@compiled
+def aligned(size: int) -> np.ndarray:
+    """Return int32 zeros that start at a cache line, since a load that crosses one costs two."""
+    spare = np.zeros(size + 16, np.int32)
+    return spare[-np.int64(spare.ctypes.data) % 64 // 4 :][:size]
 
 
 class Vector(types.Type):
@@ -192,6 +206,54 @@ def whole_sums(_: Any, sums: Any) -> Any:
         return builder.add(low, builder.lshr(args[0], kind([16] * sums.lanes)))
 
     return sums(sums), emit
+
+
+@intrinsic
+def pair_products(_: Any, left: Any, right: Any) -> Any:
+    """Multiply `BYTE_LANES` int32 lanes as two int16 each, and add each lane's two products."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        halves = ir.VectorType(ir.IntType(16), 2 * BYTE_LANES)
+        factors = [builder.bitcast(part, halves) for part in args]
+        return _call(builder, _PAIRED_HALVES[BYTE_LANES], args[0].type, factors)
+
+    return left(left, right), emit
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """Add up the lanes of int32 or float32."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind, lanes = args[0].type.element, vector.lanes
+        if kind == _INT32:
+            return _call(builder, f"llvm.vector.reduce.add.v{lanes}i32", kind, args)
+        added = _call(builder, f"llvm.vector.reduce.fadd.v{lanes}f32", kind, [kind(0), *args])
+        added.fastmath.add("reassoc")
+        return added
+
+    return vector.dtype(vector), emit
+
+
+@intrinsic
+def least(_: Any, vector: Any) -> Any:
+    """Return the least of int32 lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, f"llvm.vector.reduce.smin.v{vector.lanes}i32", _INT32, args)
+
+    return vector.dtype(vector), emit
+
+
+@intrinsic
+def marks_up_to(_: Any, vector: Any, limit: Any) -> Any:
+    """Return a uint64 with a bit set for each of 64 integer lanes that is at most `limit`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        limits = _broadcast(context, builder, args[1], limit, vector)
+        return builder.bitcast(builder.icmp_signed("<=", args[0], limits), ir.IntType(64))
+
+    return types.uint64(vector, limit), emit
 
 
 def _call(builder: Any, name: str, result: Any, args: Any) -> Any:
