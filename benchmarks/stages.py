@@ -35,7 +35,7 @@ from cuefuse.cues.sift import Sift
 from cuefuse.datasets.images import WorkingSize, load_image
 from cuefuse.dictionary.kmeans import KMeans, kmeans
 from cuefuse.dictionary.mixture import Gmm, moments
-from cuefuse.dictionary.nearest import nearest_centroid
+from cuefuse.dictionary.nearest import WordSearch
 from cuefuse.encoding.pyramid import Pyramid
 from cuefuse.encoding.residuals import fisher_blocks
 from cuefuse.keypoints.detectors import Blobs, HarrisLaplace
@@ -166,11 +166,11 @@ def assignment(inputs: Inputs) -> Iterator[Row]:
         centroids, index = kmeans(inputs.sample[:50_000], size, 3, seed=0), faiss.IndexFlatL2(128)
         index.add(centroids.astype(np.float32))
         floats = descriptors.astype(np.float32)
-        times = race(
-            lambda: nearest_centroid(descriptors, centroids), lambda: index.search(floats, 1)
-        )
+        search = WordSearch(centroids)
+        times = race(lambda: search.nearest(descriptors), lambda: index.search(floats, 1))
         rate = _of_peak(descriptors.size * size / times[0], peak.byte_products_a_second())
-        return Row(f"Word assignment, {size} words", "faiss flat", *times, rate)
+        remark = f"as if comparing with every word at {rate}"
+        return Row(f"Word assignment, {size} words", "faiss flat", *times, remark)
 
     yield from map(compare, (1000, 4000))
 

@@ -11,11 +11,15 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 from cuefuse.core.errors import InputError
+from cuefuse.core.simd import HAS_AVX2
+from cuefuse.cues.colour_sift import ColourSift
 from cuefuse.cues.sift import Sift
 from cuefuse.dictionary import nearest
 from cuefuse.dictionary.kmeans import KMeans as Words
 from cuefuse.dictionary.kmeans import kmeans
 from cuefuse.dictionary.nearest import nearest_centroid
+from cuefuse.dictionary.shortlist import Shortlist
+from cuefuse.dictionary.sketches import sketch, sketch_axes
 from cuefuse.keypoints.samplers import Grid
 from tests.steps import apply
 
@@ -45,7 +49,7 @@ def test_sums_at_the_edge_of_sixteen_bits_are_exact(random, value):
     assert_array_equal(nearest.nearest_centroid(rows, words), literal(rows, words))
 
 
-@pytest.mark.skipif(not nearest.HAS_AVX2, reason="the integer path needs AVX2")
+@pytest.mark.skipif(not HAS_AVX2, reason="the integer path needs AVX2")
 def test_sift_takes_the_integer_path(rgb, monkeypatch):
     monkeypatch.delattr(nearest, "_search_in_floats")
     descriptors = apply(Sift(keypoints=Grid(step=3)), rgb)
@@ -55,7 +59,54 @@ def test_sift_takes_the_integer_path(rgb, monkeypatch):
     )
 
 
-@pytest.mark.skipif(not nearest.HAS_AVX2, reason="this processor cannot run all the targets")
+def histograms(random, count, dimension, noise):
+    """Bytes of length 240 near a few directions, as real descriptors are; some are far out."""
+    parts = np.random.default_rng(dimension).random((24, dimension)) ** 8
+    rows = random.random((count, 24)) ** 12 @ parts + noise * random.random((count, dimension)) ** 8
+    return np.minimum(240 * rows / np.linalg.norm(rows, axis=1)[:, None], 127).astype(np.uint8)
+
+
+@pytest.mark.skipif(not HAS_AVX2, reason="sketches need AVX2")
+@given(st.integers(0, 200), st.sampled_from([0, 0.1, 1, 30]), st.sampled_from([800, 833, 1024]))
+def test_a_shortlist_holds_the_exact_nearest_word(n_rows, noise, n_words):
+    random = np.random.default_rng(n_rows)
+    rows, words = histograms(random, n_rows, 127, noise), histograms(random, n_words, 127, 0.05)
+    # Ties: words that repeat, words a level apart, and rows that are words or flat.
+    words[-100:] = words[:100]
+    words[100:200] = words[:100] ^ (random.random((100, 127)) < 0.02)
+    rows[::5], rows[1::9] = words[: len(rows[::5])], 0
+    assert Shortlist.of(words)
+    assert_array_equal(nearest.nearest_centroid(rows, words), literal(rows, words))
+
+
+@pytest.mark.skipif(not HAS_AVX2, reason="sketches need AVX2")
+@given(st.sampled_from([128, 384]), st.sampled_from([0, 0.1, 30]))
+def test_sketches_are_nearly_as_far_apart_as_descriptors_and_no_further(dimension, noise):
+    random = np.random.default_rng(0)
+    rows, words = histograms(random, 64, dimension, noise), histograms(random, 800, dimension, 0.05)
+    axes = sketch_axes(words, dimension)
+    (x, x_errors), (c, c_errors) = (sketch(a, np.arange(len(a)), *axes) for a in (rows, words))
+    short, whole = cdist(x, c), cdist(rows, words)
+    assert (short <= whole + x_errors[:, None] + c_errors).all()
+    assert noise > 1 or np.median(short / whole) > 0.9
+
+
+def test_words_without_a_few_main_directions_get_no_shortlist(random):
+    assert Shortlist.of(random.integers(0, 30, (900, 128), np.uint8)) is None
+
+
+@pytest.mark.skipif(not HAS_AVX2, reason="sketches need AVX2")
+def test_each_split_gets_its_own_dictionarys_words_for_colour_sift(rgb):
+    cue = ColourSift(keypoints=Grid(step=2, bin_sizes=(4, 6)))
+    step, descriptors = Words(cue=cue, size=800), apply(cue, rgb)
+    first, second = (kmeans(descriptors, 800, 2, seed) for seed in (0, 1))
+    assert Shortlist.of(first)
+    for centroids in (first, second, first):
+        found = apply(step, rgb, {step.key: {"centroids": centroids}}).words
+        assert_array_equal(found, literal(descriptors, centroids))
+
+
+@pytest.mark.skipif(not HAS_AVX2, reason="this processor cannot run all the targets")
 @pytest.mark.parametrize(("name", "features"), [("haswell", "+avx2"), ("generic", "")])
 def test_words_are_the_same_on_older_processors(name, features):
     target = {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features}

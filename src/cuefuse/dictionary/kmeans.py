@@ -1,5 +1,7 @@
 """k-means on bytes."""
 
+from functools import cached_property
+
 import numpy as np
 from pydantic import Field, PositiveInt
 
@@ -8,7 +10,7 @@ from cuefuse.core.roles import Dictionary, ImageContext, Sampler, Words
 from cuefuse.core.simd import compiled
 from cuefuse.core.step import State
 from cuefuse.core.words import WordLists
-from cuefuse.dictionary.nearest import nearest_candidate, nearest_centroid
+from cuefuse.dictionary.nearest import WordSearch, nearest_candidate, nearest_centroid
 
 _COARSE_CENTROIDS, _COARSE_ITERATIONS = 64, 10
 
@@ -45,12 +47,24 @@ class KMeans(Dictionary, Words):
     def likeliest_words(self, image: ImageContext) -> np.ndarray:
         descriptors, state = image.output(self.cue), image.state(self)
         if "candidates" not in state:
-            return nearest_centroid(descriptors, state["centroids"])
-        lists = nearest_centroid(descriptors, state["coarse"])
+            return self._search(state["centroids"]).nearest(descriptors)
+        lists = self._search(state["coarse"]).nearest(descriptors)
         return nearest_candidate(descriptors, state["centroids"], lists, state["candidates"])
 
     def apply(self, image: ImageContext) -> WordLists:
         return WordLists.of_image(self.likeliest_words(image), image.output(self.sampler))
+
+    def _search(self, centroids: np.ndarray) -> WordSearch:
+        """Keep one for each split's dictionary: setting it up takes longer than an image does."""
+        for search in self._searches:
+            if search.centroids is centroids:
+                return search
+        self._searches.append(search := WordSearch(centroids))
+        return search
+
+    @cached_property
+    def _searches(self) -> list[WordSearch]:
+        return []
 
 
 def kmeans(descriptors: np.ndarray, size: int, iterations: int, seed: int) -> np.ndarray:
