@@ -25,6 +25,8 @@ benchmark: install
 
 install: .venv/bin/uv
 	.venv/bin/uv sync --quiet --frozen --inexact $(SYNC)
+	@# Where Python is told to write no bytecode, each job would compile the package anew.
+	@.venv/bin/python -m compileall -q src
 
 .venv/bin/uv:
 	$(PYTHON) -m venv .venv

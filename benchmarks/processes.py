@@ -1,5 +1,6 @@
 """What a whole command costs, with all the processes that it starts."""
 
+import compileall
 import os
 import shutil
 import subprocess
@@ -75,6 +76,7 @@ def released(work: Path) -> Path:
             ["git", "archive", "-o", f"{folder}.tar", _FIRST_RELEASE], cwd=HOME, check=True
         )
         shutil.unpack_archive(f"{folder}.tar", folder)
+        compileall.compile_dir(folder / "src", quiet=1)
         measure(as_released(workflow(folder / "config/config.yaml", "splits=1"), work), folder)
     return folder
 
