@@ -9,7 +9,7 @@ from pathlib import Path
 # A sample belongs to the first stage whose pattern occurs anywhere in its stack.
 STAGES = {
     "Start-up": r"_find_and_load|_compile_for_args",
-    "Snakemake and planning": r"snakemake/",
+    "Snakemake and planning": r"/snakemake/",
     "Tables and report": r"write_(results|report|table|analysis)|plot_figure",
     "Disk": r"storage\.py(?!.*cuefuse/)",
     "Decoding": r"datasets/images",
