@@ -2,10 +2,13 @@
 
 Merging words i and j loses min over m of p_i KL(P_i || m) + p_j KL(P_j || m). Since KL is at least
 the squared distance of the square roots, that is at least p_i p_j / (p_i + p_j) |sqrt P_i - sqrt
-P_j|^2. This bound needs no logarithm and rules out nearly every pair.
+P_j|^2. This bound needs no logarithm and rules out nearly every pair. A closer one takes
+most of the rest.
 
 Each word keeps only its best partner, so memory is linear. When the partner has been merged away,
 the old cost is still a lower bound, and the word looks again only once that is the lowest of all.
+Light words are everyone's best partners and go first, so an unmerged word looks only at heavier
+ones. Its other pairs are found from their other end.
 """
 
 import heapq
@@ -13,7 +16,7 @@ import heapq
 import numpy as np
 
 from cuefuse.compression.information import seen_words, with_unseen_words
-from cuefuse.core.simd import compiled, load, splat, store
+from cuefuse.core.simd import compiled, load, maximum, splat, store
 
 _LANES = 64
 
@@ -33,7 +36,8 @@ def merge_tree(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         _enter(joint, roots, entropies, slot)
 
     def candidate(node: int) -> tuple[float, int, int]:
-        cost, slot = _best_partner(joint, roots, entropies, len(node_in), slot_of[node], scratch)
+        searched = len(node_in), slot_of[node], node < n_words
+        cost, slot = _best_partner(joint, roots, entropies, *searched, scratch)
         return cost, node, node_in[slot]
 
     queue = sorted(map(candidate, node_in)) if n_words > 1 else []
@@ -90,6 +94,27 @@ def _entropy(first: np.ndarray, second: np.ndarray, gain: float) -> float:
 
 
 @compiled
+def _close_bound(joint: np.ndarray, first: int, second: int) -> float:
+    """Bound two words' loss by x ln(x / y) - x + y >= 1.5 (x - y)^2 / (x + 2y), term by term."""
+    first_mass = second_mass = total = 0.0
+    for label in range(joint.shape[1]):
+        first_mass, second_mass = (
+            first_mass + joint[first, label],
+            second_mass + joint[second, label],
+        )
+    share = first_mass / (first_mass + second_mass)
+    for label in range(joint.shape[1]):
+        a, b = joint[first, label], joint[second, label]
+        # What the first word would have if the two were alike. The second would have the rest.
+        alike = share * (a + b)
+        total += (
+            (a - alike) ** 2 * 3 * (a + b) / ((a + 2 * alike) * (b + 2 * (a + b - alike)) + 1e-300)
+        )
+    # Less what rounding may take off the loss itself.
+    return 1.5 * total - 1e-12 * (first_mass + second_mass)
+
+
+@compiled
 def _enter(joint: np.ndarray, roots: np.ndarray, entropies: np.ndarray, slot: int) -> None:
     mass = joint[slot].sum()
     for label in range(joint.shape[1]):
@@ -105,11 +130,12 @@ def _best_partner(
     entropies: np.ndarray,
     n_live: int,
     slot: int,
+    only_heavier: bool,
     bounds: np.ndarray,
 ) -> tuple[float, int]:
     n_classes, n_tiles = joint.shape[1], -(-n_live // _LANES)
     word_roots = roots[slot // _LANES, :, slot % _LANES].copy()
-    best, partner = np.inf, -1
+    best, partner, least_mass = np.inf, -1, word_roots[-1] * np.float32(only_heavier)
     for turn in range(n_tiles):
         # Starting from the word's own tile keeps equal words from all choosing one partner.
         tile = (slot // _LANES + turn) % n_tiles
@@ -119,17 +145,14 @@ def _best_partner(
             distance += difference * difference
         masses = load(roots, start + n_classes * _LANES, _LANES)
         # The two constants allow for rounding to single precision.
-        store(
-            bounds,
-            0,
-            (distance * 0.999 - 1e-9) * masses / (masses + word_roots[-1]) * word_roots[-1],
-        )
+        bound = (distance * 0.999 - 1e-9) * masses / (masses + word_roots[-1]) * word_roots[-1]
+        store(bounds, 0, bound + maximum(least_mass - masses, np.float32(0)) * np.float32(1e30))
         n_below = 0
         for lane in range(len(bounds)):
             n_below += bounds[lane] < np.float32(best)
         for lane in range(min(_LANES, n_live - tile * _LANES) if n_below else 0):
             other = tile * _LANES + lane
-            if bounds[lane] < best and other != slot:
+            if bounds[lane] < best and other != slot and _close_bound(joint, slot, other) < best:
                 cost = _entropy(joint[slot], joint[other], 1.0) - entropies[slot] - entropies[other]
                 if cost < best:
                     best, partner = cost, other
