@@ -21,7 +21,7 @@ from cuefuse.core.step import State, Step
 from cuefuse.core.training import Batch, Training
 from cuefuse.encoding.pyramid import Pyramid
 
-_MOST_IMAGES_TO_PROJECT = 12_000
+_MOST_IMAGES_TO_PROJECT, _IMAGES_AT_ONCE = 12_000, 256
 
 
 class Compression(SetStep, Vectors):
@@ -143,20 +143,21 @@ class Projection(Compression):
                 f"PCA and PLS take at most {_MOST_IMAGES_TO_PROJECT} training images, and there "
                 f"are {len(training.labels)}. Use ditc."
             )
-        vectors = self._rooted(training)
-        mean = vectors.mean(axis=0)
-        centred = vectors - mean
+        centred = self._rooted(training.output(self.input))
+        centred -= (mean := centred.mean(axis=0))
         gram = training.remember(self.input, f"gram {self.root}", lambda: centred @ centred.T)
         coefficients = self.coefficients(gram, training).astype(np.float32)
         spread = np.sqrt(np.square(gram @ coefficients).sum(axis=1).mean())
         return {"mean": mean, "axes": centred.T @ (coefficients / (spread or 1))}
 
     def transform(self, state: State, batch: Batch) -> np.ndarray:
-        return (self._rooted(batch) - state["mean"]) @ state["axes"]
-
-    def _rooted(self, batch: Batch) -> np.ndarray:
         vectors = batch.output(self.input)
-        return np.sqrt(vectors) if self.root and not self.input.signed else vectors
+        blocks = np.array_split(vectors, len(vectors) // _IMAGES_AT_ONCE + 1)
+        return np.concatenate([(self._rooted(b) - state["mean"]) @ state["axes"] for b in blocks])
+
+    def _rooted(self, vectors: np.ndarray) -> np.ndarray:
+        """Return a new array."""
+        return np.sqrt(vectors) if self.root and not self.input.signed else vectors.copy()
 
 
 class Pca(Projection):
