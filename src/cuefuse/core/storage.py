@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import json
+import math
 import os
 import secrets
 import shutil
@@ -121,16 +122,28 @@ def read_arrays(path: Path, group: str, only: Container[str] = ()) -> Arrays:
         return {name: archive[n] for name, n in members.items() if not only or name in only}
 
 
-def array_place(path: Path, member: str) -> tuple[int, tuple[int, ...]]:
-    """Return the first byte and the shape of an array that was written in blocks."""
+def array_place(path: Path, member: str) -> tuple[int, tuple[int, ...], np.dtype]:
+    """Return the first byte, the shape and the type of an array that was written in blocks."""
     with _reading(path), path.open("rb") as file, zipfile.ZipFile(file) as archive:
         start = archive.getinfo(f"{member}.npy").header_offset
         # A member's own header ends in the lengths of its name and of its extra field.
         file.seek(start + 26)
         file.seek(sum(struct.unpack("<2H", file.read(4))), os.SEEK_CUR)
         np.lib.format.read_magic(file)
-        shape = np.lib.format.read_array_header_1_0(file)[0]
-        return file.tell(), shape
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+        return file.tell(), shape, dtype
+
+
+def read_spans(path: Path, member: str, ends: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield `array[ends[row] : ends[row + 1]]` for each row, passing over the array's checksum."""
+    first, shape, dtype = array_place(path, member)
+    stride = dtype.itemsize * math.prod(shape[1:])
+    with path.open("rb") as file:
+        for start, stop in zip(ends[rows].tolist(), ends[rows + 1].tolist(), strict=True):
+            span = np.empty((stop - start, *shape[1:]), dtype)
+            if os.preadv(file.fileno(), [span.data], first + start * stride) < span.nbytes:
+                raise DamagedFileError(f"{path} changed while it was read.")
+            yield span
 
 
 def is_our_archive(path: Path) -> bool:

@@ -10,7 +10,14 @@ import numpy as np
 
 from cuefuse.core.roles import ImageStep, Words
 from cuefuse.core.step import State, Step
-from cuefuse.core.storage import Blocks, read_arrays, verify_arrays, write_arrays
+from cuefuse.core.storage import (
+    Blocks,
+    array_place,
+    read_arrays,
+    read_spans,
+    verify_arrays,
+    write_arrays,
+)
 from cuefuse.core.training import Batch, Source, Training
 from cuefuse.core.words import WordLists
 from cuefuse.encoding.pyramid import Pyramid
@@ -18,7 +25,7 @@ from cuefuse.encoding.sparse_codes import SparseCodes
 from cuefuse.runs.files import Compressor, resized, smallest
 from cuefuse.runs.headers import by_step, header
 from cuefuse.runs.lists import Split
-from cuefuse.runs.stored_vectors import StoredVectors, widened
+from cuefuse.runs.stored_vectors import StoredVectors
 
 _BINS_AT_ONCE = 1 << 22
 _OF_KEYPOINTS = ("counts", "cells", "weights")
@@ -47,12 +54,9 @@ def _fields_by_split(step: ImageStep) -> tuple[str, ...]:
     return ("words",) if isinstance(step, Words) else ()
 
 
-def _read_encodings(file: Path, step: ImageStep, split: str) -> Any:
-    group = split if step.varies_by_split else ""
-    if isinstance(step, Words):
-        keypoints = read_arrays(file, "", _OF_KEYPOINTS)
-        return WordLists(**keypoints | read_arrays(file, group, _fields_by_split(step)))
-    return read_arrays(file, group, ["vectors"])["vectors"]
+def _member(step: ImageStep, split: str, name: str) -> str:
+    is_splits_own = step.varies_by_split and name in (_fields_by_split(step) or ["vectors"])
+    return f"{split}/{name}" if is_splits_own else name
 
 
 def _images(file: Path) -> np.ndarray:
@@ -63,13 +67,14 @@ def write_pyramids(file: Path, step: Pyramid, splits: Sequence[str], shards: lis
     """Write a matrix of compressed sparse rows for each split."""
     assert isinstance(step.words, ImageStep)
     words, bin_type = step.words, np.min_scalar_type(step.length)
+    readers = [(Features([shard]), _images(shard)) for shard in shards]
 
     def sparse(split: str) -> Blocks:
         data, indices, counts = [], [], [np.zeros(1, int)]
-        for lists in (_read_encodings(shard, words, split) for shard in shards):
-            n_blocks = min(len(lists), len(lists) * step.length // _BINS_AT_ONCE + 1)
-            for rows in np.array_split(np.arange(len(lists)), n_blocks):
-                histograms = step.count(lists[rows])
+        for features, stored in readers:
+            n_blocks = min(len(stored), len(stored) * step.length // _BINS_AT_ONCE + 1)
+            for rows in np.array_split(stored, n_blocks):
+                histograms = step.count(features.source(split, rows.tolist())(words))
                 filled = np.flatnonzero(histograms != 0)
                 data.append(histograms.ravel()[filled])
                 indices.append((filled % step.length).astype(bin_type))
@@ -77,7 +82,7 @@ def write_pyramids(file: Path, step: Pyramid, splits: Sequence[str], shards: lis
         return {"data": data, "indices": indices, "indptr": np.concatenate(counts).cumsum()}
 
     def groups() -> Iterator[tuple[str, Blocks]]:
-        images = np.concatenate(list(map(_images, shards)))
+        images = np.concatenate([stored for _, stored in readers])
         yield header(step)
         yield "", {"images": images, "shape": np.array([len(images), step.length])}
         yield from ((split, sparse(split)) for split in splits)
@@ -116,7 +121,7 @@ def _fit_name(split: str, size: int, fold: int) -> str:
 class Features:
     """Gives steps the results that earlier stages stored, for any images of a split.
 
-    If they are `streamed`, only the rows that are asked for are read.
+    Only the images that are asked for are read. If `streamed`, training vectors stay on disk too.
     """
 
     def __init__(
@@ -128,6 +133,7 @@ class Features:
         streamed: bool = False,
     ) -> None:
         self._is_streamed, self._opened = streamed, dict[tuple[str, str], StoredVectors]()
+        self._verified: set[tuple[Path, str]] = set()
         self._encodings, self._pyramids, self._compressed = map(
             by_step, (encodings, pyramids, compressed)
         )
@@ -144,11 +150,13 @@ class Features:
 
     def source(self, split: str, images: Sequence[str]) -> Source:
         def read(step: Step) -> Any:
-            if self._is_streamed and (stored := self._stored(split, images, step)):
-                return np.asarray(stored)
             if step.key in self._pyramids:
-                return _read_pyramids(self._pyramids[step.key][0], split, images)
-            return self._encoded(step, split, images) if isinstance(step, ImageStep) else None
+                return self._histograms(self._pyramids[step.key][0], split, images)
+            if not isinstance(step, ImageStep):
+                return None
+            return (self._word_lists if isinstance(step, Words) else self._vectors)(
+                step, split, images
+            )
 
         return read
 
@@ -161,7 +169,7 @@ class Features:
     def _stored(self, split: str, images: Sequence[str], step: Step) -> StoredVectors | None:
         if not isinstance(step, ImageStep):
             return None
-        member = f"{split}/vectors" if step.varies_by_split else "vectors"
+        member = _member(step, split, "vectors")
         if (step.key, member) not in self._opened:
             self._opened[step.key, member] = StoredVectors.open(self._encodings[step.key], member)
         return self._opened[step.key, member].of(images)
@@ -179,27 +187,43 @@ class Features:
         files = self._compressed.get(smallest(step).key, [])
         return next(filter(None, (read_arrays(file, group, names) for file in files)), None)
 
-    def _encoded(self, step: ImageStep, split: str, images: Sequence[str]) -> Any:
-        wanted, places, parts = np.array(images), [], []
+    def _vectors(self, step: ImageStep, split: str, images: Sequence[str]) -> np.ndarray:
+        for file in () if self._is_streamed else self._encodings[step.key]:
+            self._verify(file, _member(step, split, "vectors"))
+        return np.asarray(self._stored(split, images, step))
+
+    def _word_lists(self, step: ImageStep, split: str, images: Sequence[str]) -> WordLists:
+        wanted, found = np.array(images), []
+        counts, fields = np.empty(len(images), int), {}
         for file in self._encodings[step.key]:
-            stored = _images(file)
-            if len(here := np.flatnonzero(np.isin(wanted, stored))):
-                places.append(here)
-                rows = np.searchsorted(stored, wanted[here])
-                parts.append(_read_encodings(file, step, split)[rows])
-        if isinstance(step, Words):
-            joined = WordLists.joined([parts.pop(0) for _ in places])
-            return joined[np.argsort(np.concatenate(places))]
-        vectors = np.empty((len(images), parts[0].shape[1]), np.float32)
-        for here in places:
-            vectors[here] = widened(parts.pop(0))
-        return vectors
+            stored = read_arrays(file, "", ["images", "counts"])
+            if len(places := np.flatnonzero(np.isin(wanted, stored["images"]))):
+                rows = np.searchsorted(stored["images"], wanted[places])
+                counts[places] = stored["counts"][rows]
+                found.append((file, places, np.append(0, stored["counts"].cumsum()), rows))
+        starts = np.append(0, counts.cumsum())
+        for name in ("words", "cells", "weights"):
+            member = _member(step, split, name)
+            _, shape, dtype = array_place(found[0][0], member)
+            fields[name] = field = np.empty((starts[-1], *shape[1:]), dtype)
+            for file, places, ends, rows in found:
+                self._verify(file, member)
+                for place, span in zip(places, read_spans(file, member, ends, rows), strict=True):
+                    field[starts[place] : starts[place + 1]] = span
+        return WordLists(**fields, counts=counts)
 
+    def _histograms(self, file: Path, split: str, images: Sequence[str]) -> np.ndarray:
+        top, ends = read_arrays(file, ""), read_arrays(file, split, ["indptr"])["indptr"]
+        histograms = np.zeros((len(images), top["shape"][1]), np.float32)
+        rows = np.searchsorted(top["images"], images)
+        self._verify(file, f"{split}/")
+        spans = (read_spans(file, f"{split}/{name}", ends, rows) for name in ("indices", "data"))
+        for histogram, bins, values in zip(histograms, *spans, strict=True):
+            histogram[bins] = values
+        return histograms
 
-def _read_pyramids(file: Path, split: str, images: Sequence[str]) -> np.ndarray:
-    top, matrix = read_arrays(file, ""), read_arrays(file, split)
-    histograms = np.zeros((len(images), top["shape"][1]), np.float32)
-    for histogram, row in zip(histograms, np.searchsorted(top["images"], images), strict=True):
-        span = slice(*matrix["indptr"][row : row + 2])
-        histogram[matrix["indices"][span]] = matrix["data"][span]
-    return histograms
+    def _verify(self, file: Path, members: str) -> None:
+        """Check some arrays' checksums once, since reading rows of them does not."""
+        if (file, members) not in self._verified:
+            verify_arrays(file, members)
+            self._verified.add((file, members))

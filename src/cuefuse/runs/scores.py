@@ -19,7 +19,7 @@ from cuefuse.runs.headers import header
 from cuefuse.runs.lists import Split
 from cuefuse.settings.registry import type_name
 
-_TEST_IMAGES_AT_ONCE = 3000
+_TEST_IMAGES_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)

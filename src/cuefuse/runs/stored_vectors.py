@@ -28,7 +28,7 @@ class StoredVectors:
     def open(cls, files: Sequence[Path], member: str) -> Self:
         images = [read_arrays(file, "", ["images"])["images"] for file in files]
         places = [array_place(file, member) for file in files]
-        offsets = [start + 2 * length * np.arange(count) for start, (count, length) in places]
+        offsets = [start + 2 * length * np.arange(count) for start, (count, length), _ in places]
         shards = np.repeat(np.arange(len(files)), list(map(len, images)))
         return cls(files, places[0][1][1], np.concatenate(images), shards, np.concatenate(offsets))
 
