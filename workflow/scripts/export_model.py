@@ -25,8 +25,10 @@ with job(snakemake) as (inputs, outputs, params):
     size, pixels = reading_of(params)
     predictor = Predictor.fit(
         classifier, training, stored, split.classes, size, params.step_names, pixels
-    ).remembering(training, split.originals)
+    )
     insights = examine(predictor, split, features, read_shard_lists(paths(inputs.images)))
-    insights |= audit(classifier, predictor, training) if params.is_saved else {}
+    if params.is_saved:
+        predictor = predictor.remembering(training, split.originals)
+        insights |= audit(classifier, predictor, training)
     write_arrays(Path(outputs.insights), insights.items())
     Model(predictor).save(outputs.model)
