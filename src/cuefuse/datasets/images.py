@@ -147,8 +147,8 @@ def as_viewed(raster: Raster, rule: PixelRule, is_new: bool = False) -> np.ndarr
     values = raster.values if raster.space else rule.as_bytes(raster, is_new)
     values = np.ascontiguousarray(255 - values if raster.is_negative else values)
     mode = raster.space or ("L" if values.shape[2] == 1 else "RGB")
-    if mode == "RGB" and raster.opacity is None and not raster.profile:
-        return values
+    if mode in ("L", "RGB") and raster.opacity is None and not raster.profile:
+        return values if mode == "RGB" else cv2.cvtColor(values, cv2.COLOR_GRAY2RGB)
     image = Image.frombytes(mode, values.shape[1::-1], values.tobytes())
     if raster.opacity is not None:
         white, image = Image.new("RGBA", image.size, "white"), image.convert("RGBA")
