@@ -17,7 +17,7 @@ from cuefuse.model.hiding import by_hiding
 from cuefuse.model.locate import evidence_grid, windows
 from cuefuse.model.predictor import Predictor
 
-_PRESETS, _IMAGES = ("fast", "accurate", "texture", "pretrained"), 14
+_PRESETS, _IMAGES = ("fast", "accurate", "texture", "pretrained", "deep"), 14
 
 
 def _train(images: Path, preset: str, work: Path) -> Path:

@@ -70,14 +70,15 @@ def scale(data: Path, work: Path) -> Figures:
 
 
 def papers(data: Path, work: Path) -> Figures:
-    """The first release's own configs, so that both do the same work."""
-    for name in ("fernando2012", "elfiky2012"):
+    """The first release's own configs and data sets, so that both do the same work."""
+    both = "voc2007,soccer,flower17"
+    for name, datasets in (("fernando2012", both), ("elfiky2012", f"scene15,{both}")):
         config = released(work) / f"config/{name}.yaml"
-        command = workflow(config, f"data={data}", "datasets=soccer", "splits=1")
+        command = workflow(config, f"data={data}", f"datasets={datasets}")
         ours = measure(command, work / name).seconds
         before = measure(as_released(command, work), work / f"{name}-released").seconds
         yield (
-            f"`{name}` on one split of Soccer",
+            f"`{name}`",
             f"{ours:.0f} s; the first release {before:.0f} s, {before / ours:.2f} times",
         )
 
