@@ -2,8 +2,8 @@
 
 Merging words i and j loses min over m of p_i KL(P_i || m) + p_j KL(P_j || m). Since KL is at least
 the squared distance of the square roots, that is at least p_i p_j / (p_i + p_j) |sqrt P_i - sqrt
-P_j|^2. This bound needs no logarithm and rules out nearly every pair. A closer one takes
-most of the rest.
+P_j|^2. This bound needs no logarithm and rules out nearly every pair. A closer one takes most
+of the rest.
 
 Each word keeps only its best partner, so memory is linear. When the partner has been merged away,
 the old cost is still a lower bound, and the word looks again only once that is the lowest of all.
@@ -98,18 +98,15 @@ def _close_bound(joint: np.ndarray, first: int, second: int) -> float:
     """Bound two words' loss by x ln(x / y) - x + y >= 1.5 (x - y)^2 / (x + 2y), term by term."""
     first_mass = second_mass = total = 0.0
     for label in range(joint.shape[1]):
-        first_mass, second_mass = (
-            first_mass + joint[first, label],
-            second_mass + joint[second, label],
-        )
+        first_mass += joint[first, label]
+        second_mass += joint[second, label]
     share = first_mass / (first_mass + second_mass)
     for label in range(joint.shape[1]):
         a, b = joint[first, label], joint[second, label]
         # What the first word would have if the two were alike. The second would have the rest.
         alike = share * (a + b)
-        total += (
-            (a - alike) ** 2 * 3 * (a + b) / ((a + 2 * alike) * (b + 2 * (a + b - alike)) + 1e-300)
-        )
+        spread = (a + 2 * alike) * (b + 2 * (a + b - alike))
+        total += (a - alike) ** 2 * 3 * (a + b) / (spread + 1e-300)
     # Less what rounding may take off the loss itself.
     return 1.5 * total - 1e-12 * (first_mass + second_mass)
 
@@ -146,7 +143,9 @@ def _best_partner(
         masses = load(roots, start + n_classes * _LANES, _LANES)
         # The two constants allow for rounding to single precision.
         bound = (distance * 0.999 - 1e-9) * masses / (masses + word_roots[-1]) * word_roots[-1]
-        store(bounds, 0, bound + maximum(least_mass - masses, np.float32(0)) * np.float32(1e30))
+        # A lighter word is put out of reach, unless it is an equal one.
+        lighter = maximum(least_mass - masses, np.float32(0)) * np.float32(1e30)
+        store(bounds, 0, bound + lighter * maximum(bound, np.float32(0)))
         n_below = 0
         for lane in range(len(bounds)):
             n_below += bounds[lane] < np.float32(best)
