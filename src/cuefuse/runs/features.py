@@ -152,11 +152,9 @@ class Features:
         def read(step: Step) -> Any:
             if step.key in self._pyramids:
                 return self._histograms(self._pyramids[step.key][0], split, images)
-            if not isinstance(step, ImageStep):
-                return None
-            return (self._word_lists if isinstance(step, Words) else self._vectors)(
-                step, split, images
-            )
+            if isinstance(step, ImageStep) and isinstance(step, Words):
+                return self._word_lists(step, split, images)
+            return self._vectors(step, split, images) if isinstance(step, ImageStep) else None
 
         return read
 
