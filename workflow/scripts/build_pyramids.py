@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import cuefuse.pipeline.start
 from cuefuse.pipeline.job import job, paths
 from cuefuse.runs.features import write_pyramids
 from cuefuse.settings.registry import from_settings

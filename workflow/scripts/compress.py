@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import cuefuse.pipeline.start
 from cuefuse.pipeline.job import job, paths
 from cuefuse.runs.features import Features, write_compressed
 from cuefuse.runs.lists import read_splits

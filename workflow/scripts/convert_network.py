@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import cuefuse.pipeline.start
 from cuefuse.pipeline.job import job
 from cuefuse.runs.networks import write_network
 from cuefuse.settings.registry import from_settings

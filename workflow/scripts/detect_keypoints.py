@@ -1,6 +1,7 @@
 from functools import partial
 from pathlib import Path
 
+import cuefuse.pipeline.start
 from cuefuse.core.roles import loaded_states
 from cuefuse.pipeline.job import in_order, job, paths
 from cuefuse.runs.images import open_pictures, reading_of, with_output, write_keypoints

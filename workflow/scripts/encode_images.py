@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import cuefuse.pipeline.start
 from cuefuse.core.roles import ImageContext, loaded_states, stored_form
 from cuefuse.pipeline.job import in_order, job, paths
 from cuefuse.runs.dictionaries import read_dictionaries

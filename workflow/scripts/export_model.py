@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import cuefuse.pipeline.start
 from cuefuse.core.storage import write_arrays
 from cuefuse.model import Model
 from cuefuse.model.predictor import Predictor

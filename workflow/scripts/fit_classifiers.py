@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import cuefuse.pipeline.start
 from cuefuse.pipeline.job import job, paths
 from cuefuse.runs.divided import take_over
 from cuefuse.runs.features import Features

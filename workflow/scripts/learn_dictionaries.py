@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import cuefuse.pipeline.start
 from cuefuse.core.storage import read_arrays
 from cuefuse.dictionary.sampling import learn_from
 from cuefuse.pipeline.job import job, paths

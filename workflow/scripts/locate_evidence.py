@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import cuefuse.pipeline.start
 from cuefuse.model.file import read_model
 from cuefuse.pipeline.job import job, paths
 from cuefuse.runs.boxes import Found, by_evidence, read_true_boxes, searched_images, write_records

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import cuefuse.pipeline.start
 from cuefuse.core.plotting import rendered
 from cuefuse.core.storage import replacing
 from cuefuse.pipeline.job import job, record_key

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import cuefuse.pipeline.start
 from cuefuse.core.roles import ImageContext, loaded_states
 from cuefuse.dictionary.sampling import draw_descriptors
 from cuefuse.pipeline.job import in_order, job, paths

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import cuefuse.pipeline.start
 from cuefuse.pipeline.job import job, paths
 from cuefuse.runs.boxes import Found, by_windows, read_true_boxes, write_records
 from cuefuse.runs.features import Features

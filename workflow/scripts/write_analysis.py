@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import cuefuse.pipeline.start
 from cuefuse.pipeline.job import job, record_key
 from cuefuse.reporting.compression import compression_frame
 from cuefuse.reporting.scores import write_csv

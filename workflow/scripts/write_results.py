@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import cuefuse.pipeline.start
 from cuefuse.core.storage import verify_arrays
 from cuefuse.model.file import copy_model
 from cuefuse.pipeline.job import job, paths, record_key

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import cuefuse.pipeline.start
 from cuefuse.core.storage import write_text
 from cuefuse.pipeline.job import job, record_key
 from cuefuse.reporting.fragments import as_fragment

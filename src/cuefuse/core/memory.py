@@ -13,11 +13,15 @@ from pathlib import Path
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
-def tune_memory() -> None:
-    # Numba's many lasting objects would be searched again and again while loading, and at exit.
-    gc.freeze()
+def collect_rarely() -> None:
+    """Numba's many lasting objects would be searched again and again while loading, and at exit."""
     gc.set_threshold(100_000)
     atexit.register(_freeze_at_exit)
+
+
+def tune_memory() -> None:
+    gc.freeze()
+    collect_rarely()
     # glibc would give each image's arrays back, only to fault them in again for the next.
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
