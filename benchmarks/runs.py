@@ -13,10 +13,10 @@ Figures = Iterator[tuple[str, object]]
 _HERE = Path(__file__).parent
 
 
-def _scores(folder: Path) -> pd.Series:
+def _scores(folder: Path, *also_by: str) -> pd.Series:
     (file,) = folder.glob("results/*/scores.csv")
     scores = pd.read_csv(file).query("metric != 'accuracy'")
-    return 100 * scores.groupby("experiment")["value"].mean()
+    return 100 * scores.groupby(["experiment", *also_by])["value"].mean()
 
 
 def _peer(script: str, data: Path, folder: Path) -> tuple[float, float]:
@@ -69,18 +69,32 @@ def scale(data: Path, work: Path) -> Figures:
             )
 
 
+def _beside_release(name: str, work: Path, *settings: str) -> Figures:
+    """Run one of the first release's own configs with both versions, so that the work is equal."""
+    command = workflow(released(work) / f"config/{name}.yaml", *settings)
+    folders = work / name, work / f"{name}-released"
+    ours, before = measure(command, folders[0]), measure(as_released(command, work), folders[1])
+    yield f"`{name}.yaml`", ours
+    yield (
+        "The same by the first release",
+        f"{before}; {before.seconds / ours.seconds:.2f} times as long, "
+        f"in {before.memory_gb / ours.memory_gb:.2f} times the memory",
+    )
+    apart = (_scores(folders[0], "dataset") - _scores(folders[1], "dataset")).abs()
+    yield (
+        "Their scores",
+        f"{(apart < 0.05).sum()} of {len(apart)} agree; the widest gap is {apart.max():.1f}",
+    )
+
+
+def demo(_data: Path, work: Path) -> Figures:
+    return _beside_release("config", work)
+
+
 def papers(data: Path, work: Path) -> Figures:
-    """The first release's own configs and data sets, so that both do the same work."""
     both = "voc2007,soccer,flower17"
     for name, datasets in (("fernando2012", both), ("elfiky2012", f"scene15,{both}")):
-        config = released(work) / f"config/{name}.yaml"
-        command = workflow(config, f"data={data}", f"datasets={datasets}")
-        ours = measure(command, work / name).seconds
-        before = measure(as_released(command, work), work / f"{name}-released").seconds
-        yield (
-            f"`{name}`",
-            f"{ours:.0f} s; the first release {before:.0f} s, {before / ours:.2f} times",
-        )
+        yield from _beside_release(name, work, f"data={data}", f"datasets={datasets}")
 
 
 def planning(data: Path, work: Path) -> Figures:
@@ -128,5 +142,5 @@ def elfiky(data: Path, work: Path) -> Figures:
 
 ALL = {
     run.__name__: run
-    for run in (scenes, probe, scale, papers, planning, voc, predict, fernando, elfiky)
+    for run in (scenes, probe, scale, demo, papers, planning, voc, predict, fernando, elfiky)
 }
