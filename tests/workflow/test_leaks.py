@@ -56,12 +56,15 @@ def test_other_test_images_and_labels_change_no_fitted_file(drawn, tmp_path):
 
 def test_shuffled_labels_score_at_chance_through_stored_compressors(tmp_path, random):
     draw_demo(tmp_path / "drawn", images_a_class=20)
-    paths = sorted(tmp_path.glob("drawn/*/*.png"))
+    # Splits follow the paths as written, and `tmp_path` differs from run to run.
+    paths = sorted(path.relative_to(tmp_path) for path in tmp_path.glob("drawn/*/*.png"))
     rows = zip(paths, random.permutation(np.arange(len(paths)) % 3), strict=True)
     table = tmp_path / "shuffled.csv"
     table.write_text("path,label\n" + "".join(f"{path},{label}\n" for path, label in rows))
     # Many bins for few images: a compressor that saw the held-out labels would score nearly 1.
     steps = {"shape_words": {"size": 300}}
+    # Folds score all 180 images, so the margin is four standard errors on any processor.
+    settings = {"only": ["compact"], "main": "compact", "split": {"folds": 3}, "splits": None}
     for part in ("validation", "test"):
-        small_run(tmp_path, table, only=["compact"], main="compact", steps=steps, score_on=part)
+        small_run(tmp_path, table, steps=steps, score_on=part, **settings)
         assert abs(mean_scores(tmp_path / "results/small")["compact"] - 1 / 3) < 0.15
