@@ -55,7 +55,7 @@ def trained(drawn, tmp_path_factory):
     rows = [
         [path.relative_to(folder), name, f"{members.name}{int(path.stem) // 2}"]
         for name, members in zip(NAMES, sorted((folder / "photos").iterdir()), strict=True)
-        for path in members.iterdir()
+        for path in sorted(members.iterdir())
     ]
     config = SMALL | {
         "extends": "default",
@@ -123,7 +123,9 @@ def test_report_opens_offline_and_names_stay_text(trained, tmp_path):
 
 
 def test_multilabel_from_table_to_prediction(drawn, tmp_path):
-    rows = [[path, path.parent.name.replace("_", ";"), ""] for path in drawn.glob("*/*.png")]
+    shutil.copytree(drawn, tmp_path / "photos")
+    paths = sorted(path.relative_to(tmp_path) for path in tmp_path.glob("photos/*/*.png"))
+    rows = [[path, path.parent.name.replace("_", ";"), ""] for path in paths]
     small_run(
         tmp_path,
         write_table(tmp_path / "labels.csv", rows),
