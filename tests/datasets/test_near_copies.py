@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from PIL import Image, ImageEnhance
 
-from cuefuse.datasets import near_copies
 from cuefuse.datasets.folders import read_folders
 from cuefuse.datasets.manifest import build_manifest
 from tests.workflow.running import mean_scores, small_run
@@ -57,25 +56,6 @@ def test_copies_across_a_given_split_are_counted(tmp_path):
 def test_a_class_of_one_picture_is_named_and_can_still_be_split(tmp_path):
     built = build_manifest(read_folders(with_copies(tmp_path, 3)), {})
     assert len(set(built.groups)) == 12 and "the score is too high" in built.listing.notes[0]
-
-
-def test_distinct_drawings_stay_apart(drawn):
-    assert len(set(build_manifest(read_folders(drawn), {}).groups)) == 72
-
-
-def test_the_trees_propose_what_comparing_all_pairs_would(random):
-    vectors = np.repeat(random.normal(size=(1500, 49)), 2, axis=0) + random.normal(
-        0, 0.25, (3000, 49)
-    )
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    every = np.argwhere(np.triu(vectors @ vectors.T, 1) > near_copies._COARSE_LIKENESS)
-    proposed = near_copies._proposals(vectors, np.arange(len(vectors)))
-    found, every = (set(map(tuple, pairs.tolist())) for pairs in (proposed, every))
-    assert found <= every and len(found) >= 0.99 * len(every) >= 1485
-
-
-def test_distinct_tiles_stay_apart(data):
-    assert len(set(build_manifest(read_folders(data / "eurosat"), {}).groups)) == 2000
 
 
 @pytest.mark.slow

@@ -12,11 +12,13 @@ from tqdm import tqdm
 from cuefuse.core.storage import digest, stream_digest
 from cuefuse.datasets.images import UnreadableImageError, as_viewed, reading
 from cuefuse.datasets.intensity import PixelRule, extremes
-from cuefuse.datasets.near_copies import SIDE, thumbnail
+from cuefuse.datasets.near_copies import SIDE, VERSION, thumbnail
 from cuefuse.datasets.options import PixelSettings
 from cuefuse.datasets.rasters import read_raster
 
 _READ_AT_ONCE = 1 << 24
+# The least long side to decode: to tell flat and grey, and to fill the thumbnail of a 4:3 photo.
+_GLANCE, _THUMBNAIL_DECODE = 32, SIDE * 4 // 3
 _CHUNK, _FEWEST_FOR_PROCESSES, _MOST_WORKERS = 32, 3000, 16
 
 
@@ -41,7 +43,7 @@ def inspect_all(
     files: list[str], known: Mapping[str, Facts], choice: PixelSettings, has_thumbnail: bool
 ) -> list[Facts]:
     """Open the files that are new or changed, on all of this machine's cores."""
-    manner = digest(choice.page, choice.bands, has_thumbnail)
+    manner = digest(choice.page, choice.bands, VERSION if has_thumbnail else None)
     facts = {f: known[f] for f in files if f in known and _is_unchanged(f, known[f], manner)}
     new = [file for file in files if file not in facts]
     if not new:
@@ -82,13 +84,13 @@ def _inspect(path: Path, manner: str, choice: PixelSettings, has_thumbnail: bool
             # In one read, which the hash and the decoder share.
             is_small = status.st_size < _READ_AT_ONCE
             with io.BytesIO(path.read_bytes()) if is_small else path.open("rb") as file:
-                raster = read_raster(file, SIDE * (1 + has_thumbnail), choice)
+                raster = read_raster(file, _THUMBNAIL_DECODE if has_thumbnail else _GLANCE, choice)
                 facts = Facts(stamp, stream_digest(file), *raster.size, kind=raster.kind)
             ranges = {} if raster.kind == "8-bit" else {raster.kind: extremes(raster.values)}
             rgb = as_viewed(raster, PixelRule(ranges=ranges))
     except UnreadableImageError as error:
         return Facts(fault=str(error))
-    spread = max(1, max(rgb.shape) // (4 * SIDE))
+    spread = max(1, max(rgb.shape) // (4 * _GLANCE))
     pixels = rgb[::spread, ::spread].reshape(-1, 3)
     flat, grey = (pixels == pixels[0]).all(), (pixels[:, 1:] == pixels[:, :1]).all()
     low, high = ranges.get(raster.kind, (0.0, 255.0))

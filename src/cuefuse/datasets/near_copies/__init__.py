@@ -1,0 +1,89 @@
+"""Copies of a photo: saved again, mirrored, turned, cropped, padded, recoloured, or in a burst.
+
+Shared keypoints propose pairs in about linear time. A pair counts only if one affine map aligns
+its fine detail all over, which distinct photos of one kind of thing do not share.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from cuefuse.datasets.near_copies.proposal import proposals
+from cuefuse.datasets.near_copies.signature import SIDE, SIGNATURE, thumbnail
+from cuefuse.datasets.near_copies.verification import is_copy
+
+__all__ = [
+    "FINGERPRINT_BYTES",
+    "SIDE",
+    "VERSION",
+    "fingerprints",
+    "known_copies",
+    "near_copies",
+    "thumbnail",
+]
+
+#: Raise this when a picture would give another signature, or signatures other pairs.
+VERSION = 2
+FINGERPRINT_BYTES = SIGNATURE.itemsize
+_MOST_FAILURES = 2
+
+
+def fingerprints(thumbnails: Sequence[bytes]) -> np.ndarray:
+    """Return the signatures as (images, `FINGERPRINT_BYTES`) uint8, for a model file."""
+    return np.frombuffer(b"".join(thumbnails), np.uint8).reshape(len(thumbnails), FINGERPRINT_BYTES)
+
+
+def near_copies(
+    thumbnails: Sequence[bytes], contrasts: Sequence[float], groups: Iterable[list[int]] = ()
+) -> list[tuple[int, int]]:
+    """Return enough pairs of indices to connect each set of near copies.
+
+    `contrasts` are the pictures' spans of values, which thumbnails of deep ones do not keep. Pairs
+    within one of the `groups` stay together anyway, and are not tried.
+    """
+    owners = np.arange(len(thumbnails), dtype=np.int32)
+    for rows in groups:
+        owners[rows] = rows[0]
+    return _search(fingerprints(thumbnails), contrasts, owners)[0]
+
+
+def known_copies(known: np.ndarray, thumbnails: Sequence[bytes]) -> np.ndarray:
+    """Mark the new pictures that would be in one set of copies with any of the `known` ones."""
+    if not len(known):
+        return np.zeros(len(thumbnails), bool)
+    packed = np.concatenate([known, fingerprints(thumbnails)])
+    owners = np.arange(len(packed), dtype=np.int32)
+    owners[: len(known)] = 0
+    sets = _search(packed, [1] * len(packed), owners)[1]
+    return sets[len(known) :] == sets[0]
+
+
+def _search(
+    packed: np.ndarray, contrasts: Sequence[float], owners: np.ndarray
+) -> tuple[list[tuple[int, int]], np.ndarray]:
+    """Return the verified pairs, and each picture's set when they and `owners` are joined."""
+    signatures = packed.reshape(-1).view(SIGNATURE)
+    shading = float(np.median(signatures["shading"])) if len(packed) else 0.0
+    parents, failures, links = owners.tolist(), [0] * len(packed), []
+    for pair in proposals(signatures["keypoints"], owners):
+        a, b = pair.tolist()
+        # Less alike pairs are not tried after a few failures, which keeps the work linear.
+        if min(failures[a], failures[b]) >= _MOST_FAILURES or _root(parents, a) == _root(
+            parents, b
+        ):
+            continue
+        low, high = sorted((contrasts[a], contrasts[b]))
+        if high <= 2 * low and is_copy(signatures[a], signatures[b], shading):
+            links.append((a, b))
+            parents[_root(parents, b)] = _root(parents, a)
+        else:
+            failures[a] += 1
+            failures[b] += 1
+    return links, np.array([_root(parents, index) for index in range(len(packed))])
+
+
+def _root(parents: list[int], index: int) -> int:
+    while parents[index] != index:
+        parents[index] = parents[parents[index]]
+        index = parents[index]
+    return index
