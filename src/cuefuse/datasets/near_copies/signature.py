@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 #: The sides of the squares in which keypoints are found, and the other fields are kept.
-SIDE, DETAIL_SIDE, BLACK_SIDE, CHROMA_SIDE = 96, 64, 16, 4
+SIDE, DETAIL_SIDE, BLANK_SIDE, CHROMA_SIDE = 96, 64, 16, 4
 N_KEYPOINTS = 64
 #: A keypoint's `code` is 0 if there is none. `place` is x and y in 256ths of the side, `angle` is
 #: in 256ths of a turn, and `level` is twice the index of its scale, plus 1 if it was mirrored.
@@ -16,9 +16,10 @@ SIGNATURE = np.dtype(
     [
         ("keypoints", KEYPOINT, N_KEYPOINTS),
         ("detail", "u1", (2, DETAIL_SIDE**2 // 8)),
-        ("black", "u1", BLACK_SIDE**2 // 8),
+        ("blank", "u1", BLANK_SIDE**2 // 8),
         ("chroma", "i1", (CHROMA_SIDE, CHROMA_SIDE, 2)),
         ("shading", "u1"),
+        ("is_plain", "u1"),
     ]
 )
 SCALE_STEP = 1.25
@@ -32,7 +33,8 @@ _BASIS = np.kron(
     np.exp(-2j * np.pi * np.outer(np.arange(16), _HARMONICS) / 16),
 ).astype(np.complex64)
 # In grey levels: less than this is the noise of compression.
-_FAINT, _BLACK, _BAR_NOISE = 0.4, 5, 12
+_FAINT, _CLIPPED, _BAR_NOISE = 0.4, 5, 12
+_TINY = 40
 _OPPONENTS = np.array([[0.5, -0.5, 0], [0.29, 0.29, -0.58]])
 
 
@@ -45,10 +47,11 @@ def thumbnail(rgb: np.ndarray) -> bytes:
     signature["keypoints"][: len(keypoints)] = keypoints
     signature["detail"] = _detail(_squeezed(grey, DETAIL_SIDE))
     signature["chroma"] = np.clip(_squeezed(small, CHROMA_SIDE) @ _OPPONENTS.T, -127, 127)
-    signature["black"] = np.packbits(_squeezed(grey, BLACK_SIDE) < _BLACK)
+    signature["blank"] = np.packbits(abs(_squeezed(grey, BLANK_SIDE) - 127.5) > 127.5 - _CLIPPED)
     # How much the ninths of the middle differ: little in a texture.
     ninths = _squeezed(small[SIDE // 8 : -SIDE // 8, SIDE // 8 : -SIDE // 8], 3)
     signature["shading"] = ninths.std(axis=(0, 1)).max()
+    signature["is_plain"] = max(rgb.shape[:2]) < _TINY or _has_two_tones(grey)
     return signature.tobytes()
 
 
@@ -76,6 +79,14 @@ def _bar(grey: np.ndarray) -> int:
     shares = (np.abs(grey.astype(np.int16) - int(grey[0].mean())) > _BAR_NOISE).mean(axis=1)
     end = int(np.argmax(shares > 0.15))
     return end + 1 if end and shares[end : end + 2].max() > 0.4 else 0
+
+
+def _has_two_tones(grey: np.ndarray) -> bool:
+    counts = cv2.calcHist([grey], [0], None, [64], [0, 256]).ravel()
+    for _ in range(2):
+        peak = np.convolve(counts, np.ones(5), "same").argmax()
+        counts[max(peak - 2, 0) : peak + 3] = 0
+    return bool(counts.sum() < 0.04 * grey.size)
 
 
 def _keypoints(grey: np.ndarray) -> np.ndarray:

@@ -3,19 +3,19 @@
 import cv2
 import numpy as np
 
-from cuefuse.datasets.near_copies.signature import BLACK_SIDE, DETAIL_SIDE, SCALE_STEP, blur
+from cuefuse.datasets.near_copies.signature import BLANK_SIDE, DETAIL_SIDE, SCALE_STEP, blur
 
 _MATCHES, _MOST_BITS, _FEWEST_INLIERS = 32, 19, 4
 _MOST_ZOOM, _LEAST_OVERLAP = 2.2, 0.25
 # Correlations of detail: to be worth aligning finely, and to be a copy.
-_PROMISING, _ALIKE = 0.3, 0.76
+_PROMISING, _ALIKE = 0.3, 0.64
 # Other takes of a surface, and wafers cut from one block, agree as well as a photo and its crop.
-# So a texture needs more, unless it was turned by an angle that a camera rig would not give.
-_FLIPPED_TEXTURE, _UPRIGHT_TEXTURE, _RIG_DEGREES = 0.91, 0.965, 1.5
+_FLIPPED_TEXTURE, _UPRIGHT_TEXTURE, _SHAKEN_TEXTURE, _PLAIN = 0.91, 0.965, 0.85, 0.9
 # In grey levels: a texture's shading is below the first, and a scene's above the second.
 _SHADING = (10, 17)
 # The share of the middle that may differ: something small may move, but not be exchanged.
 _MOST_CHANGED = 0.09
+_CORNERS = np.array([[0, 0, DETAIL_SIDE, DETAIL_SIDE], [0, DETAIL_SIDE] * 2, [1] * 4])
 _ECC = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 3e-3)
 _SIZE, _MIDDLE = (DETAIL_SIDE, DETAIL_SIDE), (slice(DETAIL_SIDE // 6, -DETAIL_SIDE // 6),) * 2
 
@@ -25,25 +25,21 @@ def is_copy(first: np.void, second: np.void, usual_shading: float) -> bool:
 
     `usual_shading` is the median of their data set, since textures seldom come alone.
     """
-    warp = _affine_map(first["keypoints"], second["keypoints"])
-    if warp is None:
+    if (warp := _affine_map(first["keypoints"], second["keypoints"])) is None:
         return False
     # The closer view is shrunk onto the wider one, and blurred to hold the same frequencies.
-    if (zoom := abs(cv2.determinant(warp[:, :2])) ** 0.5) < 1:
-        first, second, warp, zoom = second, first, cv2.invertAffineTransform(warp), 1 / zoom
-    a, b = blur(_detail(first), 0.6), blur(_detail(second), 0.6 * zoom**1.5)
-    if _correlation(a, _warped(b, warp), _overlap(warp)) < _PROMISING:
-        return False
-    try:
-        warp = cv2.findTransformECC(a, b, warp, cv2.MOTION_AFFINE, _ECC, None, 1)[1]
-    except cv2.error:
+    if _zoom(warp) < 1:
+        first, second, warp = second, first, cv2.invertAffineTransform(warp)
+    a, b = blur(_detail(first), 0.6), blur(_detail(second), 0.6 * _zoom(warp) ** 1.5)
+    if (warp := _refined(a, b, warp)) is None:
         return False
     b, overlap = _warped(b, warp), _overlap(warp)
-    black = np.maximum(_black(first), _warped(_black(second), warp))
-    shading = (usual_shading * float(min(first["shading"], second["shading"]))) ** 0.5
+    blank = np.maximum(_blank(first), _warped(_blank(second), warp))
+    # The mixed derivative drops the upright and level lines that made things have in common.
+    likeness = _correlation(cv2.Sobel(a, -1, 1, 1), cv2.Sobel(b, -1, 1, 1), overlap)
     return (
-        _correlation(_corners(a), _corners(b), overlap) >= _least_likeness(warp, shading)
-        and _changed(a, b, overlap * (black == 0)) <= _MOST_CHANGED
+        likeness >= _least_likeness(first, second, warp, usual_shading)
+        and _changed(a, b, overlap * (blank == 0)) <= _MOST_CHANGED
         and _same_hues(first, second, warp, overlap)
     )
 
@@ -83,14 +79,43 @@ def _consensus(a: np.ndarray, b: np.ndarray, p: np.ndarray, q: np.ndarray) -> np
     return agrees[agrees.sum(axis=1).argmax()]
 
 
-def _least_likeness(warp: np.ndarray, shading: float) -> float:
+def _refined(a: np.ndarray, b: np.ndarray, warp: np.ndarray) -> np.ndarray | None:
+    if _correlation(a, _warped(b, warp), _overlap(warp)) < _PROMISING:
+        return None
+    try:
+        return cv2.findTransformECC(a, b, warp, cv2.MOTION_AFFINE, _ECC, None, 1)[1]
+    except cv2.error:
+        return None
+
+
+def _least_likeness(first: np.void, second: np.void, warp: np.ndarray, usual: float) -> float:
+    """Return the correlation that distinct pictures of this kind, aligned so, do not reach."""
+    # The share of the closer view that the wider one shows too, which borders keep below 0.9.
+    shared = _overlap(warp).mean() * _zoom(warp) ** 2
+    if first["is_plain"] or second["is_plain"]:
+        # One shape on a blank ground is a crop of any other of its kind, so it may not move.
+        return _PLAIN if _overlap(warp).mean() > 0.85 else np.inf
+    # Alike objects in different places align only if much of their surroundings is left out.
+    of_scene = _ALIKE + 0.7 * max(0, 0.8 - shared)
+    shading = (usual * float(min(first["shading"], second["shading"]))) ** 0.5
+    return max(of_scene, float(np.interp(shading, _SHADING, (_of_texture(warp), _ALIKE))))
+
+
+def _of_texture(warp: np.ndarray) -> float:
+    """Ask more of a texture if a camera rig, and no edit or shaking hand, could give this map."""
     (xx, xy), (yx, yy) = warp[:, :2].tolist()
     sign = np.sign(xx * yy - xy * yx)
     degrees = np.degrees(np.arctan2(yx - sign * xy, xx + sign * yy))
-    if _RIG_DEGREES < degrees % 90 < 90 - _RIG_DEGREES:
+    if 1.5 < degrees % 90 < 88.5:
         return _ALIKE
-    most = _UPRIGHT_TEXTURE if sign > 0 and abs(degrees) < 45 else _FLIPPED_TEXTURE
-    return float(np.interp(shading, _SHADING, (most, _ALIKE)))
+    if sign < 0 or abs(degrees) > 45:
+        return _FLIPPED_TEXTURE
+    motion = np.abs((warp - np.eye(2, 3)) @ _CORNERS).max()
+    return _SHAKEN_TEXTURE if 1.2 < motion < 3.5 else _UPRIGHT_TEXTURE
+
+
+def _zoom(warp: np.ndarray) -> float:
+    return abs(cv2.determinant(warp[:, :2])) ** 0.5
 
 
 def _detail(signature: np.void) -> np.ndarray:
@@ -98,9 +123,9 @@ def _detail(signature: np.void) -> np.ndarray:
     return ((2 * is_positive - 1) * (0.25 + 0.75 * is_strong)).reshape(_SIZE)
 
 
-def _black(signature: np.void) -> np.ndarray:
-    """Return more than 0 in and around cut-outs and the corners that a turn left empty."""
-    cells = np.unpackbits(signature["black"]).reshape(BLACK_SIDE, BLACK_SIDE)
+def _blank(signature: np.void) -> np.ndarray:
+    """Return more than 0 in and around cut-outs, blown highlights and corners left by a turn."""
+    cells = np.unpackbits(signature["blank"]).reshape(BLANK_SIDE, BLANK_SIDE)
     return cv2.resize(cv2.dilate(cells, None), _SIZE)
 
 
@@ -112,11 +137,6 @@ def _overlap(warp: np.ndarray) -> np.ndarray:
     """Return 1 where both pictures have detail that their borders do not disturb, and else 0."""
     inside = _warped(np.ones(_SIZE, np.uint8), warp)
     return cv2.erode(inside, None, iterations=2, borderValue=0).astype(np.float32)
-
-
-def _corners(detail: np.ndarray) -> np.ndarray:
-    """Return the mixed derivative, which drops the upright and level lines of look-alikes."""
-    return cv2.Sobel(detail, -1, 1, 1)
 
 
 def _correlation(a: np.ndarray, b: np.ndarray, overlap: np.ndarray) -> float:
