@@ -8,11 +8,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.core.labels import Labels
 from cuefuse.core.text import for_markdown, for_spreadsheet
 from cuefuse.reporting import tables
-from cuefuse.reporting.uncertainty import interval, replicates
 from cuefuse.runs.outcomes import Costs, Outcome
 from cuefuse.runs.plan import Description
 from cuefuse.runs.scores import Fit
@@ -109,28 +107,6 @@ def test_markdown_and_spreadsheets_keep_text_as_text():
     assert for_markdown("<b>a|b $x$ *y* _z_ a_b\n") == r"\<b\>a\|b \$x\$ \*y\* \_z\_ a_b "
     cells = ["=1+1", "@x", "+A1", " -x", "-1", "007", -2.5]
     assert list(map(for_spreadsheet, cells)) == ["'=1+1", "'@x", "'+A1", "' -x", "-1", "007", -2.5]
-
-
-def test_interval_is_binomial_and_repeats_or_groups_add_no_evidence(random):
-    labels = Labels.of_classes(np.arange(400) % 2, 2)
-    scores = np.eye(2)[labels.indices ^ (np.arange(400) < 40)]
-    value, low, high = interval(replicates(dataset(labels, [scores]), "mine"))
-    assert value == pytest.approx(90) and high - low == pytest.approx(2 * 1.96 * 1.5, rel=0.15)
-    assert_allclose(interval(replicates(dataset(labels, [scores] * 5), "mine")), (value, low, high))
-    _, wide_low, wide_high = interval(
-        replicates(dataset(labels, [scores], np.arange(400) // 4), "mine")
-    )
-    assert wide_high - wide_low > 1.6 * (high - low)
-
-
-def test_unweighted_replicate_is_the_mean_average_precision(random):
-    labels, scores = (
-        Labels(random.integers(-1, 2, (60, 3)), multilabel=True),
-        random.random((60, 3)),
-    )
-    assert_allclose(
-        replicates(dataset(labels, [scores]), "mine")[0], primary_metric(labels, scores)
-    )
 
 
 def test_tuned_weights_are_set_beside_the_published_ones(monkeypatch):

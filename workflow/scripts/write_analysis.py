@@ -3,8 +3,7 @@ from pathlib import Path
 import cuefuse.pipeline.start
 from cuefuse.pipeline.job import job, record_key
 from cuefuse.reporting.compression import compression_frame
-from cuefuse.reporting.scores import write_csv
-from cuefuse.reporting.uncertainty import difference_frame
+from cuefuse.reporting.scores import difference_frame, write_csv
 from cuefuse.runs.run import load_run
 
 with job(snakemake) as (inputs, outputs, params):

@@ -12,21 +12,28 @@ from cuefuse.cli.batches import batches
 from cuefuse.core.errors import InputError, listing, unknown
 from cuefuse.core.memory import tune_memory
 from cuefuse.core.storage import DamagedFileError, file_digest, read_json, write_json, write_text
-from cuefuse.core.text import aligned, for_terminal
+from cuefuse.core.text import for_terminal
 from cuefuse.datasets.manifest import build_manifest
 from cuefuse.model.file import read_model
 from cuefuse.model.predictor import Predictor
 from cuefuse.reporting import scores
 from cuefuse.reporting.evaluation import Evaluation, evaluation_notes, in_known_classes
 from cuefuse.reporting.page import render_evaluation
-from cuefuse.reporting.uncertainty import interval, replicates
+from cuefuse.reporting.summary import score_lines
 from cuefuse.settings.documents import read_pairs
 from cuefuse.settings.files import load_settings
 from cuefuse.settings.schema import Settings
 from cuefuse.settings.sources import images_name, own_images
 
 _READING_KEYS = ("table", "class_depth", "exclude", "skip_unreadable", "group_near_copies")
-_FILES, _RECORD = ("scores.csv", "class_scores.csv", "report.html"), "evaluation.json"
+_FILES = (
+    "scores.csv",
+    "class_scores.csv",
+    "tables/summary.csv",
+    "predictions.parquet",
+    "report.html",
+)
+_RECORD = "evaluation.json"
 
 
 def main(options: argparse.Namespace) -> int:
@@ -35,17 +42,15 @@ def main(options: argparse.Namespace) -> int:
         _check_out(options.out)
     model = read_model(options.model)
     dataset = _evaluate(model, _settings(options, model), options.cores)
-    frame, n_classes = scores.score_frame([dataset.main]), dataset.labels.positive.any(axis=0).sum()
+    results, n_classes = [dataset.main], dataset.labels.positive.any(axis=0).sum()
     description = f"{options.model.name} on {dataset.name}: {len(dataset.labels)} images of "
     description += f"{n_classes} of its {len(model.classes)} classes"
-    _, low, high = interval(replicates(dataset, dataset.main.name))
-    rows = scores.score_rows(frame, dataset)
-    lines = ["  " + "   ".join(row) for row in aligned(rows, n_left=1)]
-    lines.append(f"  95% interval of the {rows[0][2].removesuffix(', %')}: {low:.1f} to {high:.1f}")
-    print("\n".join(map(for_terminal, [description, *lines])))
+    print("\n".join(map(for_terminal, score_lines(dataset, description))))
     if out := options.out:
-        scores.write_csv(out / "scores.csv", frame)
-        scores.write_csv(out / "class_scores.csv", scores.class_score_frame([dataset.main]))
+        scores.write_csv(out / "scores.csv", scores.score_frame(results))
+        scores.write_csv(out / "class_scores.csv", scores.class_score_frame(results))
+        scores.write_csv(out / "tables/summary.csv", scores.summary_frame(results))
+        scores.write_parquet(out / "predictions.parquet", scores.prediction_frame(results))
         write_text(out / "report.html", render_evaluation(dataset, description))
         write_json(out / _RECORD, {"files": {name: file_digest(out / name) for name in _FILES}})
         print(f"Report: {out / 'report.html'}")
@@ -59,8 +64,9 @@ def _check_out(out: Path) -> None:
     with suppress(OSError, DamagedFileError, KeyError):
         written = read_json(out / _RECORD)["files"]
     names = _FILES if written else (*_FILES, _RECORD)
-    present = filter(os.path.lexists, (out / name for name in names))
-    if theirs := [f for f in present if not f.is_file() or file_digest(f) != written.get(f.name)]:
+    present = {name: out / name for name in names if os.path.lexists(out / name)}
+    theirs = [f for n, f in present.items() if not f.is_file() or file_digest(f) != written.get(n)]
+    if theirs:
         raise InputError(f"--out would replace files that evaluate did not write:{listing(theirs)}")
 
 

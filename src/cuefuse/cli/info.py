@@ -10,15 +10,16 @@ _NOT_RECORDED = "not recorded by the release that trained it"
 
 def main(options: argparse.Namespace) -> int:
     model = read_summary(options.model)
-    facts = dict.fromkeys(("Preset", "Score", "Training images", "Versions"), _NOT_RECORDED)
+    facts = dict.fromkeys(("Score", "Preset", "Training images", "Versions"), _NOT_RECORDED)
     if origin := model.origin:
         score = origin.score
         interval = f"95% interval {score.low:.1f} to {score.high:.1f}"
+        count = f" on {score.images} images" if score.images else ""
         facts = {
+            "Score": f"{score.value:.1f}% {score.metric}{count} ({interval})",
+            "Scored on": score.basis,
             "Preset": origin.experiment,
             "Choice": origin.choice,
-            "Score": f"{score.value:.1f}% {score.metric} ({interval})",
-            "Scored on": score.basis,
             "Training images": str(origin.n_images),
             "Versions": ", ".join(f"{name} {number}" for name, number in origin.versions.items()),
         }

@@ -19,7 +19,7 @@ import numpy as np
 
 from cuefuse.core.errors import InputError
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _ATTRS = b"PANDAS_ATTRS"
 
 Arrays = dict[str, np.ndarray]

@@ -23,6 +23,8 @@ class Score(Section):
     value: float
     low: float
     high: float
+    #: How many were scored; earlier releases say so in `basis`.
+    images: int | None = None
     #: What it was measured on, in words.
     basis: str
 

@@ -37,7 +37,7 @@ from cuefuse.settings.schema import Settings
 from cuefuse.settings.sources import dataset_names, is_present
 
 # Raise this when the same scores would give other tables, figures or reports.
-_RESULTS_VERSION = 3
+_RESULTS_VERSION = 4
 _DISK_MB_TO_MENTION = 1000
 
 

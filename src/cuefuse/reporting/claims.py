@@ -1,7 +1,6 @@
 """`claims.md`: each of a paper's claims with its verdict, and a count of its scores reproduced."""
 
 from collections.abc import Iterator
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ import pandas as pd
 from cuefuse.core.text import for_markdown, markdown_table
 from cuefuse.datasets.published import title_of
 from cuefuse.reporting.tables import status_of, table_frame
-from cuefuse.reporting.uncertainty import interval, replicates
+from cuefuse.reporting.uncertainty import lead_of
 from cuefuse.runs.outcomes import Result
 from cuefuse.runs.run import Run
 from cuefuse.settings.schema import Claim
@@ -18,8 +17,8 @@ _NEAR = 3.0
 _FORMS = {"score": ("{:+.1f}", ""), "speed": ("{:.0f}", " times"), "zeros": ("{:.1f}", "%")}
 _METHOD = """\
 A claim holds if the whole interval reaches what it needs, fails if none of it does, and is
-otherwise unclear. Leads are in points, paired on the same splits, with a 95% interval from a
-bootstrap over the test images. Speeds and shares of weights have their range over the splits."""
+otherwise unclear. Leads are in points, paired on the same splits, with a 95% interval for
+the luck of the images. Speeds and shares of weights have their range over the splits."""
 
 
 def claims_page(run: Run) -> str:
@@ -37,7 +36,6 @@ def verdict(low: float, high: float, needed: float) -> str:
 
 
 def _judged(run: Run) -> Iterator[tuple[Claim, list[str]]]:
-    drawn = cache(lambda dataset, name: replicates(run.datasets[dataset], name))
     for claim in run.settings.claims:
         form, unit = _FORMS[claim.measure]
         for number, name in enumerate(claim.datasets or run.sizes):
@@ -49,7 +47,7 @@ def _judged(run: Run) -> Iterator[tuple[Claim, list[str]]]:
                 yield claim, [*cells, "not run", needs, "", ""]
                 continue
             if claim.measure == "score":
-                value, low, high = interval(drawn(name, claim.experiment) - drawn(name, claim.over))
+                value, low, high, _ = lead_of(*found)
             else:
                 values = _speeds(*found) if claim.measure == "speed" else _zeros(found[0])
                 value, low, high = values.mean(), values.min(), values.max()

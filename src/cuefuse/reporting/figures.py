@@ -15,7 +15,7 @@ from cuefuse.classifiers.lrff import Logistic
 from cuefuse.core.plotting import STYLE
 from cuefuse.datasets.published import title_of
 from cuefuse.reporting.contents import plotted, size_figure
-from cuefuse.reporting.scores import METRIC_NAMES, mean_frame, score_frame
+from cuefuse.reporting.scores import METRIC_NAMES, summary_frame
 from cuefuse.runs.outcomes import Dataset, Result
 from cuefuse.runs.run import Run
 from cuefuse.settings import schema
@@ -56,7 +56,7 @@ def _title(name: str, dataset: Dataset | None) -> str:
 
 def primary_scores(results: Iterable[Result]) -> pd.DataFrame:
     """Return each experiment's size, and the mean and deviation of its percentages."""
-    means = mean_frame(score_frame(results))
+    means = summary_frame(results)
     return means[means["metric"] != "accuracy"].set_index("experiment")
 
 

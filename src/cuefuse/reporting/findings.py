@@ -10,6 +10,7 @@ from PIL import Image
 
 from cuefuse.classifiers.metrics import class_scores
 from cuefuse.datasets.images import UnreadableImageError, WorkingSize, load_image
+from cuefuse.reporting.uncertainty import pooled
 from cuefuse.runs.outcomes import Dataset
 
 _N_MISTAKES, _N_CONFUSIONS = 18, 10
@@ -59,7 +60,7 @@ def confusion(dataset: Dataset) -> dict[str, Any] | None:
 def classes(dataset: Dataset) -> dict[str, Any]:
     """Describe each class: its images, its score, its cues' contributions and its patches."""
     main, counts = dataset.main, dataset.labels.positive.sum(axis=0)
-    values = np.ma.masked_invalid([class_scores(o.labels, o.scores) for o in main.outcomes])
+    values = np.ma.masked_invalid([class_scores(o.labels, o.scores) for o in pooled(main.outcomes)])
     rows: list[dict[str, Any]] = [
         {"name": name, "images": count, "score": score, "parts": [], "patches": []}
         for name, count, score in zip(

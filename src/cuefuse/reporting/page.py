@@ -14,9 +14,10 @@ from cuefuse.model.origin import versions
 from cuefuse.reporting import advice, findings, tables
 from cuefuse.reporting.charts import chart
 from cuefuse.reporting.contents import size_figure
-from cuefuse.reporting.scores import choices, describe, every_result, score_frame, score_rows
+from cuefuse.reporting.scores import METRIC_NAMES, difference_frame
+from cuefuse.reporting.summary import choices, describe, score_rows
 from cuefuse.reporting.suspects import Suspects
-from cuefuse.reporting.uncertainty import difference_frame, interval, replicates
+from cuefuse.reporting.uncertainty import leading_metric, score_of
 from cuefuse.runs.outcomes import Dataset
 from cuefuse.runs.run import Run
 
@@ -40,12 +41,12 @@ def render_report(
     run: Run, pictures: Mapping[str, bytes], benchmarks: Mapping[str, list[Path]]
 ) -> str:
     """`pictures` holds each figure's PNG, and `benchmarks` Snakemake's files of each stage."""
-    scores, differences = score_frame(every_result(run)), difference_frame(run)
+    differences = difference_frame(run)
 
     def section(dataset: Dataset) -> dict[str, Any]:
         held_out, separator = dataset.held_out, run.settings.table.separator
         suspects = Suspects(dataset, held_out, separator).form() if held_out else None
-        return _section(dataset, describe(dataset, run.settings.score_on), scores, suspects) | {
+        return _section(dataset, describe(dataset, run.settings.score_on), suspects) | {
             "differences": differences[differences["dataset"] == dataset.name].to_dict("records"),
             "size_figure": size_figure(dataset.name) if len(dataset.results) > 1 else None,
         }
@@ -66,7 +67,7 @@ def render_report(
 
 
 def render_evaluation(dataset: Dataset, description: str) -> str:
-    section = _section(dataset, description, score_frame([dataset.main]), None)
+    section = _section(dataset, description, None)
     absent = dict.fromkeys(("tables", "figures", "stages", "settings"))
     return _render(name=dataset.name, datasets=[section], **absent)
 
@@ -87,25 +88,17 @@ def _render(**values: Any) -> str:
     )
 
 
-def _section(
-    dataset: Dataset, description: str, scores: pd.DataFrame, suspects: dict[str, Any] | None
-) -> dict[str, Any]:
-    intervals = {name: interval(replicates(dataset, name)) for name in dataset.results}
-    heading, *rows = score_rows(scores, dataset)
-    shown = {name: f"{low:.1f} to {high:.1f}" for name, (_, low, high) in intervals.items()}
-    _, low, high = headline = intervals[dataset.main.name]
+def _section(dataset: Dataset, description: str, suspects: dict[str, Any] | None) -> dict[str, Any]:
+    _, low, high, _ = headline = score_of(dataset.main)
     return {
         "name": dataset.name,
         "description": description,
         "main": dataset.main.name,
         "headline": headline,
-        "metric": heading[2].removesuffix(", %"),
+        "metric": METRIC_NAMES[leading_metric(dataset.labels)],
         "choices": choices(dataset),
         "next_steps": advice.next_steps(dataset, suspects["count"] if suspects else 0, high - low),
-        "scores": [
-            [*heading[:3], "95% interval", *heading[3:]],
-            *([*row[:3], shown.get(row[0], ""), *row[3:]] for row in rows),
-        ],
+        "scores": score_rows(dataset),
         "differences": [],
         "size_figure": None,
         "suspects": suspects,

@@ -3,29 +3,26 @@
 from collections.abc import Collection
 from pathlib import Path
 
-import numpy as np
-
 from cuefuse.core.storage import read_arrays, read_json, write_json, write_text
 from cuefuse.model.origin import Origin, Score, versions
 from cuefuse.reporting import scores
+from cuefuse.reporting.summary import describe, summary
 from cuefuse.reporting.suspects import Suspects
-from cuefuse.reporting.uncertainty import difference_frame, interval, replicates
+from cuefuse.reporting.uncertainty import leading_metric, score_of
 from cuefuse.runs.lists import as_unicode
 from cuefuse.runs.run import Run
 
 
 def write_scores(run: Run) -> None:
-    folder, frame = run.folder, scores.score_frame(scores.every_result(run))
-    scores.write_csv(folder / "scores.csv", frame)
-    scores.write_csv(
-        folder / "class_scores.csv", scores.class_score_frame(scores.every_result(run))
-    )
+    folder, results = run.folder, scores.every_result(run)
+    scores.write_csv(folder / "scores.csv", scores.score_frame(results))
+    scores.write_csv(folder / "class_scores.csv", scores.class_score_frame(results))
     scores.write_csv(folder / "choices.csv", scores.choice_frame(run))
-    scores.write_parquet(folder / "predictions.parquet", scores.prediction_frame(run))
+    scores.write_parquet(folder / "predictions.parquet", scores.prediction_frame(results))
     scores.write_parquet(folder / "manifest.parquet", scores.manifest_frame(run))
-    write_text(folder / "summary.txt", scores.summary(run, frame, difference_frame(run)))
+    write_text(folder / "summary.txt", summary(run))
     if "summary" not in run.settings.tables:
-        scores.write_csv(folder / "tables" / "summary.csv", scores.mean_frame(frame))
+        scores.write_csv(folder / "tables" / "summary.csv", scores.summary_frame(results))
     for dataset in run.datasets.values():
         if run.settings.lists_suspects and dataset.held_out:
             suspects = Suspects(dataset, dataset.held_out, run.settings.table.separator)
@@ -38,14 +35,14 @@ def origin_of(run: Run, model: Path) -> Origin:
     images, root = dataset.images, Path(dataset.description.root)
     stored = set(read_arrays(model, "store", ["images"]).get("images", ()))
     files = ((images.hashes[row], images.paths[row]) for row in dataset.held_out.rows)
-    value, low, high = np.round(interval(replicates(dataset, dataset.main.name)), 2).tolist()
-    metric = scores.METRIC_NAMES["map" if dataset.labels.multilabel else "mean_class_accuracy"]
-    basis = scores.describe(dataset, run.settings.score_on)
+    value, low, high, n_scored = score_of(dataset.main)
+    metric = scores.METRIC_NAMES[leading_metric(dataset.labels)]
+    basis = describe(dataset, run.settings.score_on)
     return Origin(
         experiment=dataset.main.name,
         choice=str(dataset.audit("choice")["reason"]),
         n_images=len(dataset.held_out.rows),
-        score=Score(metric=metric, value=value, low=low, high=high, basis=basis),
+        score=Score(metric=metric, value=value, low=low, high=high, images=n_scored, basis=basis),
         versions=versions(),
         paths={
             image: as_unicode([str(root / path)])[0] for image, path in files if image in stored

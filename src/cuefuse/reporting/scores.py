@@ -1,7 +1,6 @@
 """A run's scores and predictions as data frames."""
 
 import json
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,9 @@ import pandas as pd
 
 from cuefuse.classifiers.metrics import class_scores, metrics
 from cuefuse.core.storage import FORMAT_VERSION, replacing
-from cuefuse.core.text import aligned, for_spreadsheet, for_terminal, percent
+from cuefuse.core.text import for_spreadsheet
+from cuefuse.reporting.contents import compared
+from cuefuse.reporting.uncertainty import lead_of, leading_metric, score_of
 from cuefuse.runs.lists import as_unicode
 from cuefuse.runs.outcomes import Dataset, Outcome, Result
 from cuefuse.runs.run import Run
@@ -53,13 +54,40 @@ def score_frame(results: Iterable[Result]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns).astype({"size": int, "value": float})
 
 
-def mean_frame(scores: pd.DataFrame) -> pd.DataFrame:
-    """Return means and deviations over splits, in percent."""
-    groups = scores.assign(value=100 * scores["value"]).groupby(
-        ["dataset", "experiment", "metric"], sort=False
-    )
-    means = groups.agg(size=("size", "mean"), mean=("value", "mean"), sd=("value", "std"))
-    return means.round({"size": 0, "mean": 2, "sd": 2}).astype({"size": int}).reset_index()
+def summary_frame(results: Iterable[Result]) -> pd.DataFrame:
+    """Return percentages over all splits, each experiment's leading metric first."""
+    rows = []
+    for result in results:
+        by_split = pd.DataFrame(metrics(o.labels, o.scores) for o in result.outcomes)
+        size = round(np.mean([outcome.fit.size for outcome in result.outcomes]))
+        for metric in filter(by_split.__contains__, METRIC_NAMES):
+            mean, *interval = score_of(result, metric)
+            names = result.dataset.name, result.name, metric
+            rows.append([*names, size, mean, 100 * by_split[metric].std(), *interval])
+    columns = ["dataset", "experiment", "metric", "size", "mean", "sd", "low", "high", "images"]
+    return pd.DataFrame(rows, columns=columns).round(2)
+
+
+def difference_frame(run: Run) -> pd.DataFrame:
+    rows = []
+    for dataset in run.datasets.values():
+        results, metric = dataset.results, leading_metric(dataset.labels)
+        for first, second in compared(run.settings, results):
+            lead, low, high, _ = lead_of(results[first], results[second])
+            verdict = "higher" if low > 0 else "lower" if high < 0 else "no clear difference"
+            verdict = "" if dataset.description.status == "sample" else verdict
+            rows.append([dataset.name, first, second, metric, lead, low, high, verdict])
+    columns = [
+        "dataset",
+        "experiment",
+        "baseline",
+        "metric",
+        "difference",
+        "low",
+        "high",
+        "verdict",
+    ]
+    return pd.DataFrame(rows, columns=columns).round(2)
 
 
 def class_score_frame(results: Iterable[Result]) -> pd.DataFrame:
@@ -85,22 +113,15 @@ def choice_frame(run: Run) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["dataset", "experiment", "split", "setting", "value"])
 
 
-def prediction_frame(run: Run) -> pd.DataFrame:
-    paths = {
-        name: np.array(as_unicode(dataset.images.paths), object)
-        for name, dataset in run.datasets.items()
-    }
-    return pd.concat(
-        pd.DataFrame(
-            names
-            | {
-                "path": paths[dataset.name][outcome.rows],
-                "predicted": np.array(dataset.classes, object)[outcome.scores.argmax(axis=1)],
-                "scores": list(outcome.scores.astype(np.float32)),
-            }
-        )
-        for names, dataset, outcome in outcomes(every_result(run))
-    )
+def prediction_frame(results: Iterable[Result]) -> pd.DataFrame:
+    def columns(dataset: Dataset, outcome: Outcome) -> dict[str, Any]:
+        return {
+            "path": as_unicode(dataset.images.paths[row] for row in outcome.rows),
+            "predicted": np.array(dataset.classes, object)[outcome.scores.argmax(axis=1)],
+            "scores": list(outcome.scores.astype(np.float32)),
+        }
+
+    return pd.concat(pd.DataFrame(names | columns(d, o)) for names, d, o in outcomes(results))
 
 
 def manifest_frame(run: Run) -> pd.DataFrame:
@@ -113,63 +134,3 @@ def manifest_frame(run: Run) -> pd.DataFrame:
         )
 
     return pd.concat(map(frame, run.datasets.values()))
-
-
-def describe(dataset: Dataset, score_on: str) -> str:
-    """Say in one line what a data set's scores were measured on."""
-    n_splits, status = len(dataset.main.outcomes), dataset.description.status
-    remark = {"synthetic": " (drawn, synthetic images)", "sample": " (a sample)"}.get(status, "")
-    return (
-        f"{dataset.name}{remark}: {len(dataset.labels)} images, {len(dataset.classes)} classes, "
-        f"{score_on} scores over {n_splits} split{'s' * (n_splits > 1)}, "
-        f"which rest on {dataset.main.n_scored} of the images"
-    )
-
-
-def score_rows(scores: pd.DataFrame, dataset: Dataset) -> list[list[str]]:
-    """Return a heading, then each experiment's size, and its metrics' means and deviations."""
-    of_dataset = scores[scores["dataset"] == dataset.name]
-    shown = [metric for metric in METRIC_NAMES if metric in set(of_dataset["metric"])]
-    rows = [["experiment", "size", *(f"{METRIC_NAMES[metric]}, %" for metric in shown)]]
-    for name, group in of_dataset.groupby("experiment", sort=False):
-        values = [100 * group.loc[group["metric"] == metric, "value"] for metric in shown]
-        rows.append(
-            [name, f"{group['size'].mean():.0f}", *(percent(v.mean(), v.std()) for v in values)]
-        )
-    if not dataset.labels.multilabel:
-        # What always answering the commonest class would score.
-        labels = next(iter(dataset.results.values())).outcomes[0].labels
-        answer = np.broadcast_to(dataset.labels.positive.sum(axis=0), labels.matrix.shape)
-        baseline = metrics(labels, answer)
-        rows.append(["(commonest class)", "", *(f"{100 * baseline[m]:.1f}" for m in shown)])
-    return rows
-
-
-def choices(dataset: Dataset) -> list[str]:
-    """Say what the main experiment chose among others, and why."""
-    made = [outcome.fit.choices for outcome in dataset.main.outcomes]
-    if "reason" not in made[0]:
-        return []
-    counts = Counter(each["chosen"] for each in made).most_common()
-    tally = ", ".join(f"{name} in {count}" for name, count in counts)
-    saved = dataset.audit("choice")
-    whose = f"The saved model: {saved['reason']}" if saved else f"Split 1: {made[0]['reason']}"
-    return [f"{dataset.main.name} chose anew in each split: {tally}.", whose]
-
-
-def summary(run: Run, scores: pd.DataFrame, differences: pd.DataFrame) -> str:
-    lines = []
-    for dataset in run.datasets.values():
-        table = aligned(score_rows(scores, dataset), n_left=1)
-        lines += ["", describe(dataset, run.settings.score_on)]
-        lines += [*("  " + "   ".join(row) for row in table), *map("  {}".format, choices(dataset))]
-        against_baseline = differences[
-            (differences["dataset"] == dataset.name)
-            & (differences["baseline"] == run.settings.baseline)
-        ]
-        lines += [
-            f"  {row.experiment} less {row.baseline}: {row.difference:+.1f} points "
-            f"(95% interval {row.low:+.1f} to {row.high:+.1f})"
-            for row in against_baseline.itertuples()
-        ]
-    return "\n".join(map(for_terminal, lines)) + "\n"

@@ -1,7 +1,7 @@
 """Tables of experiments beside published figures, as CSV, Markdown and LaTeX."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ from cuefuse.cues.pretrained import Pretrained
 from cuefuse.cues.tokens import Network
 from cuefuse.datasets.published import title_of
 from cuefuse.reporting.scores import METRIC_NAMES
-from cuefuse.runs.outcomes import Dataset, Result
+from cuefuse.reporting.uncertainty import pooled
+from cuefuse.runs.outcomes import Dataset, Outcome, Result
 from cuefuse.runs.run import Run
 from cuefuse.settings.schema import Citation, Row, Table
 
@@ -81,8 +82,11 @@ def _rows(run: Run, table: Table, row: Row) -> Iterator[dict[str, Any]]:
             if not (dataset and result and label in ("", *dataset.classes)):
                 yield line | {"status": "not run"}
                 continue
-            values = pd.Series(100 * np.array(_values(dataset, result, table.metric, label)))
-            line |= {"ours": values.mean(), "sd": values.std(), "splits": len(values)}
+            whole, by_split = (
+                100 * pd.Series(_values(dataset, outcomes, table.metric, label))
+                for outcomes in (pooled(result.outcomes), result.outcomes)
+            )
+            line |= {"ours": whole.mean(), "sd": by_split.std(), "splits": len(by_split)}
             line |= {"size": round(np.mean([outcome.fit.size for outcome in result.outcomes]))}
             line |= {"images": result.n_scored}
             line |= vars(result.costs) if table.contest and result.costs else {}
@@ -102,12 +106,12 @@ def _weights_note(result: Result, published: dict[str, float] | None) -> str:
     return f"Weights of {' : '.join(published)} are {ours} on average; the paper's, {theirs}."
 
 
-def _values(dataset: Dataset, result: Result, metric: str, label: str) -> list[float]:
+def _values(dataset: Dataset, outcomes: Sequence[Outcome], metric: str, label: str) -> list[float]:
     if label:
         index = dataset.classes.index(label)
-        return [class_scores(o.labels, o.scores)[index] for o in result.outcomes]
+        return [class_scores(o.labels, o.scores)[index] for o in outcomes]
     metric = "map" if dataset.labels.multilabel else metric
-    return [metrics(o.labels, o.scores)[metric] for o in result.outcomes]
+    return [metrics(o.labels, o.scores)[metric] for o in outcomes]
 
 
 def status_of(run: Run, result: Result, is_ours: bool) -> str:

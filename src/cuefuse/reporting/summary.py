@@ -1,0 +1,90 @@
+"""A run's scores in words, as `train`, `evaluate`, `info` and the report give them."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from cuefuse.core.text import aligned, for_terminal
+from cuefuse.reporting.scores import METRIC_NAMES, difference_frame, summary_frame
+from cuefuse.reporting.uncertainty import are_folds, estimate, leading_metric, score_of
+from cuefuse.runs.outcomes import Dataset
+from cuefuse.runs.run import Run
+
+
+def headline(dataset: Dataset) -> str:
+    mean, low, high, images = score_of(dataset.main)
+    metric = METRIC_NAMES[leading_metric(dataset.labels)]
+    return f"{mean:.1f}% {metric} on {images} images (95% interval {low:.1f} to {high:.1f})"
+
+
+def describe(dataset: Dataset, score_on: str) -> str:
+    """Say in one line what a data set's scores were measured on."""
+    outcomes, status = dataset.main.outcomes, dataset.description.status
+    remark = {"synthetic": " (drawn, synthetic images)", "sample": " (a sample)"}.get(status, "")
+    splits = f"averaged over {len(outcomes)} splits" if len(outcomes) > 1 else "of 1 split"
+    splits = f"pooled over {len(outcomes)} folds" if are_folds(outcomes) else splits
+    n_classes = len(dataset.classes)
+    n_tested = np.count_nonzero(sum(o.labels.positive.sum(axis=0) for o in outcomes))
+    tested = f", in which {n_tested} of the classes are tested" if n_tested < n_classes else ""
+    return (
+        f"{dataset.name}{remark}: {len(dataset.labels)} images, {n_classes} classes, "
+        f"{score_on} scores {splits}{tested}"
+    )
+
+
+def score_rows(dataset: Dataset) -> list[list[str]]:
+    """Return a heading, then each experiment's size, leading score, interval and plain accuracy."""
+    frame, rows = summary_frame(dataset.results.values()), []
+    for name, metrics in frame.groupby("experiment", sort=False):
+        first, *others = metrics.to_dict("records")
+        interval = f"{first['low']:.1f} to {first['high']:.1f}"
+        cells = [str(first["size"]), f"{first['mean']:.1f}", interval]
+        rows.append([str(name), *cells, *(f"{other['mean']:.1f}" for other in others)])
+    shown = list(frame["metric"].unique())
+    if not dataset.labels.multilabel:
+        leading, plain = (f"{_commonest_class(dataset, metric):.1f}" for metric in shown)
+        rows.append(["(commonest class)", "", leading, "", plain])
+    leading, *headings = (f"{METRIC_NAMES[metric]}, %" for metric in shown)
+    return [["experiment", "size", leading, "95% interval", *headings], *rows]
+
+
+def _commonest_class(dataset: Dataset, metric: str) -> float:
+    """Return what always answering the commonest class would score."""
+    counts = dataset.labels.positive.sum(axis=0)
+    answers = [
+        replace(outcome, scores=np.broadcast_to(counts, outcome.scores.shape))
+        for outcome in dataset.main.outcomes
+    ]
+    return estimate(answers, dataset.images.groups, metric).mean
+
+
+def choices(dataset: Dataset) -> list[str]:
+    """Say what the main experiment chose among others, and why."""
+    made = [outcome.fit.choices for outcome in dataset.main.outcomes]
+    if "reason" not in made[0]:
+        return []
+    counts = Counter(each["chosen"] for each in made).most_common()
+    tally = ", ".join(f"{name} in {count}" for name, count in counts)
+    saved = dataset.audit("choice")
+    whose = f"The saved model: {saved['reason']}" if saved else f"Split 1: {made[0]['reason']}"
+    return [f"{dataset.main.name} chose anew in each split: {tally}.", whose]
+
+
+def score_lines(dataset: Dataset, description: str) -> list[str]:
+    table = ("  " + "   ".join(row) for row in aligned(score_rows(dataset), n_left=1))
+    return [f"{headline(dataset)} for {dataset.main.name}", description, *table]
+
+
+def summary(run: Run) -> str:
+    lines, differences = [], difference_frame(run)
+    differences = differences[differences["baseline"] == run.settings.baseline]
+    for dataset in run.datasets.values():
+        lines += ["", *score_lines(dataset, describe(dataset, run.settings.score_on))]
+        lines += map("  {}".format, choices(dataset))
+        lines += [
+            f"  {row.experiment} less {row.baseline}: {row.difference:+.1f} points "
+            f"(95% interval {row.low:+.1f} to {row.high:+.1f}; {row.verdict or 'a sample'})"
+            for row in differences[differences["dataset"] == dataset.name].itertuples()
+        ]
+    return "\n".join(map(for_terminal, lines)) + "\n"
