@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.svm import LinearSVC
 
+from cuefuse.classifiers.least_squares import fit_least_squares
 from cuefuse.classifiers.linear import fit_linear_svms
 from cuefuse.core.labels import Labels
 
@@ -37,3 +38,17 @@ def test_columns_give_the_same_alone_as_together():
         alone = fit_linear_svms(vectors.__getitem__, Labels(targets[:, [column]]), costs)
         assert_array_equal(alone[0][:, 0], weights[:, column])
         assert_allclose(alone[1], bias[column], atol=1e-9)
+
+
+def test_the_squared_loss_agrees_with_the_exact_solution(random):
+    y = np.arange(300) % 3
+    x = (random.normal(size=(300, 20)) + np.eye(3, 20)[y]).astype(np.float32) / 5
+    labels, costs = Labels.of_classes(y, 3), random.uniform(1, 3, 300)
+    coefficients, bias = fit_least_squares(x @ x.T, labels, costs)
+    exact = x @ x.T @ coefficients + bias
+
+    def error(squared):
+        weights, bias = fit_linear_svms(x.__getitem__, labels, costs, squared)
+        return np.abs(x @ weights + bias - exact).mean()
+
+    assert error(True) < 0.03 and error(False) > 0.2

@@ -19,15 +19,20 @@ _MAX_PASSES, _WHOLE_EVERY, _NEAR = 150, 5, 0.1
 # An SVM is done once its duality gap, or its rise since the last whole pass, is below this share of
 # its objective. Under a large C the gap lags far behind, long after predictions have settled.
 _GAP, _RISE, _FEWEST_PASSES = 0.05, 0.03, 20
+# Every image pulls on a least-squares solution, so it settles only under a smaller gap.
+_SQUARED_GAP = 0.002
 
 #: Gives float32 rows by index.
 Rows = Callable[[np.ndarray], np.ndarray]
 
 
 def fit_linear_svms(
-    features: Rows, labels: Labels, costs: np.ndarray
+    features: Rows, labels: Labels, costs: np.ndarray, squared: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return (values, columns) weights and their biases. A label of 0 leaves an image out."""
+    """Return (values, columns) weights and their biases. A label of 0 leaves an image out.
+
+    `squared` gives the least-squares SVM, whose duals have no bounds and a ridge of 1 / C.
+    """
     random, targets = np.random.default_rng(0), np.ascontiguousarray(labels.matrix)
     # Centring removes the one long direction that would slow the descent; the bias makes up for it.
     sample = features(np.sort(random.permutation(len(labels))[: 4 * _BLOCK]))
@@ -44,13 +49,15 @@ def fit_linear_svms(
         order = order[active.any(axis=1)[order]]
         for rows in (order[first : first + _BLOCK] for first in range(0, len(order), _BLOCK)):
             block = np.ascontiguousarray(features(rows))
-            problem = targets, bounds, centre, constant
+            problem = targets, bounds, squared, centre, constant
             _descend(block, rows, *problem, weights, bias, duals, active, gaps)
         if is_whole:
             lengths = np.square(weights, dtype=float).sum(axis=1) + bias * bias / constant
+            if squared:
+                lengths += np.einsum("ij,ij,i->j", duals, duals, 1 / bounds)
             dual = duals.sum(axis=0, dtype=float) - lengths / 2
             is_rising = (dual - reached > _RISE * dual) | (number < _FEWEST_PASSES)
-            is_open &= (gaps > _GAP * (dual + gaps)) & is_rising
+            is_open &= (gaps > (_SQUARED_GAP if squared else _GAP) * (dual + gaps)) & is_rising
             reached = dual
         # The short passes after an SVM's last whole one are cheap, and steady its bias.
         if not is_open.any() and (number + 1) % _WHOLE_EVERY == 0:
@@ -72,6 +79,7 @@ def _descend(
     rows: np.ndarray,
     targets: np.ndarray,
     bounds: np.ndarray,
+    squared: bool,
     centre: np.ndarray,
     constant: float,
     weights: np.ndarray,
@@ -94,10 +102,15 @@ def _descend(
                 score += plane[value] * x[value]
             target, old = targets[row, column], duals[row, column]
             slack = 1 - target * (score + bias[column])
-            gaps[column] += bounds[row] * max(slack, 0) - old * slack
-            new = np.float32(min(max(old + slack / length, 0), bounds[row]))
+            if squared:
+                slack -= old / bounds[row]
+                gaps[column] += bounds[row] * slack * slack / 2
+                new = np.float32(old + slack / (length + 1 / bounds[row]))
+            else:
+                gaps[column] += bounds[row] * max(slack, 0) - old * slack
+                new = np.float32(min(max(old + slack / length, 0), bounds[row]))
+                active[row, column] = 0 < new < bounds[row] or abs(slack) < _NEAR or new != old
             duals[row, column] = new
-            active[row, column] = 0 < new < bounds[row] or abs(slack) < _NEAR or new != old
             if new != old:
                 step = np.float32(target) * (new - old)
                 bias[column] += constant * step
