@@ -14,6 +14,7 @@ from pydantic import (
     model_validator,
 )
 
+from cuefuse.classifiers.balancing import balancing_offsets, is_unequal
 from cuefuse.classifiers.dual import fit_svms
 from cuefuse.classifiers.kernel_map import as_linear
 from cuefuse.classifiers.kernels import Kernel, Linear, as_kernel
@@ -46,7 +47,7 @@ class Setting(NamedTuple):
 class Svm(Classifier):
     """A one-against-rest SVM. With several channels it is late fusion."""
 
-    added_settings = ("loss",)
+    version = 2
 
     channels: tuple[Channel, ...] = Field(min_length=1, description="Vectors or kernels to fuse.")
     C: Costs = Field((10.0,), description="The cost of errors, or a list to cross-validate.")
@@ -59,12 +60,14 @@ class Svm(Classifier):
     combine: Literal["sum", "mean", "product"] = Field(
         "sum", description="How kernels are fused. A sum equals joining the vectors."
     )
-    balanced: bool = Field(True, description="Weigh images so that every class counts the same.")
+    balanced: bool = Field(
+        True, description="Weigh images and move scores so that every class counts the same."
+    )
     max_exact: PositiveInt | None = Field(
         MAX_EXACT, description="With more training images, kernels are approximated; `null` never."
     )
     loss: Literal["hinge", "squared"] = Field(
-        "hinge", description="`squared` gives the least-squares SVM, up to `max_exact` images."
+        "hinge", description="`squared` gives the least-squares SVM."
     )
 
     @model_validator(mode="after")
@@ -87,8 +90,12 @@ class Svm(Classifier):
         coefficients, bias = self._solve(training, setting)
         rows = np.flatnonzero(coefficients.any(axis=1))
         coefficients = coefficients[rows].astype(np.float32)
-        state = {"C": np.array(setting.cost), "weights": np.array(setting.weights), "bias": bias}
-        state |= {"rows": rows, "coefficients": coefficients}
+        state = {"C": np.array(setting.cost), "weights": np.array(setting.weights)}
+        state |= {
+            "bias": bias + self._offsets(training, setting),
+            "rows": rows,
+            "coefficients": coefficients,
+        }
         for index, kernel in enumerate(self.kernels):
             support = training.output(kernel.input)[rows]
             if isinstance(kernel, Linear) and self.combine != "product":
@@ -178,7 +185,25 @@ class Svm(Classifier):
             labels.balancing_weights() if self.balanced else np.ones(len(labels))
         )
 
+    def is_rebalanced(self, training: Training) -> bool:
+        return self.balanced and is_unequal(training.labels, training.groups)
+
+    def _offsets(self, training: Training, setting: Setting) -> np.ndarray | float:
+        if not self.is_rebalanced(training):
+            return 0.0
+        scores, labels = self._inner_scores(training, setting), training.labels
+        return training.remember(
+            self,
+            f"offsets of {setting}",
+            lambda: balancing_offsets(scores, labels, training.groups),
+        )
+
     def _held_out_scores(self, training: Training, setting: Setting) -> np.ndarray:
+        return self._inner_scores(training, setting) + self._offsets(training, setting)
+
+    def _inner_scores(self, training: Training, setting: Setting) -> np.ndarray:
+        """Return the inner folds' scores, before the offsets that balance the classes."""
+
         def scores(fold: Fold) -> np.ndarray:
             coefficients, bias = self._solve(fold.training, setting)
             gram = self._fuse(map(fold.held_gram, self.kernels), setting.weights)
@@ -225,11 +250,17 @@ class StreamingSvm(Svm):
         return self
 
     def fit(self, training: Training) -> State:
-        return self._fit(training, self.setting(training))
+        return self.balanced_state(training, self._fit(training, self.setting(training)))
+
+    def balanced_state(self, training: Training, state: State) -> State:
+        return state | {"bias": state["bias"] + self._offsets(training, self.setting(training))}
 
     def cross_validate(self, training: Training) -> np.ndarray:
+        return self._held_out_scores(training, self.setting(training))
+
+    def _inner_scores(self, training: Training, setting: Setting) -> np.ndarray:
         def scores(fold: Fold) -> np.ndarray:
-            return self.transform(self._fit(fold.training, self.setting(training)), fold.batch)
+            return self.transform(self._fit(fold.training, setting), fold.batch)
 
         return training.remember(self, held_out_topic(1), lambda: training.out_of_fold(scores))
 
@@ -270,4 +301,5 @@ class StreamingSvm(Svm):
 
     def _fit(self, training: Training, setting: Setting) -> State:
         features, costs = self.features(training, setting), self.costs(training, setting)
-        return self.as_state(training, setting, *fit_linear_svms(features, training.labels, costs))
+        planes = fit_linear_svms(features, training.labels, costs, self.loss == "squared")
+        return self.as_state(training, setting, *planes)

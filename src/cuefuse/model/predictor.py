@@ -64,7 +64,7 @@ class Predictor:
         """
         best, labels = classifier.best_estimator(training), training.labels
         states = {**loaded_states([best]), **learned_states(best, training), **stored}
-        calibration = calibrate(best.cross_validate(training), labels)
+        calibration = calibrate(best.cross_validate(training), labels, is_balanced(best))
         return cls(best, states, calibration, classes, labels.multilabel, size, step_names, pixels)
 
     def remembering(self, training: Training, images: Sequence[str]) -> "Predictor":
@@ -108,6 +108,10 @@ class Predictor:
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         return probabilities(self.calibration, scores, self.multilabel)
+
+
+def is_balanced(classifier: Classifier) -> bool:
+    return getattr(classifier, "balanced", False)
 
 
 def hashes_as_numbers(images: Sequence[str]) -> np.ndarray:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cuefuse.classifiers.balancing import is_unequal
 from cuefuse.core.roles import dictionaries
 from cuefuse.core.storage import digest, read_arrays, write_arrays
 from cuefuse.datasets.corrections import correct
@@ -77,7 +78,8 @@ def plan_dataset(
     for split, first in zip(splits, as_listed, strict=True):
         pool = (pools.get(split.name) or sorted(set(map(content_hash, first.train))))[:most]
         counts = len(split.train), len(split.test)
-        split_plans.append(SplitPlan(split.name, split.key, *counts, pool, len(split.classes)))
+        classes = len(split.classes), is_unequal(split.labels, np.array(split.groups))
+        split_plans.append(SplitPlan(split.name, split.key, *counts, pool, *classes))
     images = sorted({image for split in as_listed for image in split.train + split.test})
 
     shapes = list(zip(listed.widths, listed.heights, strict=True))

@@ -12,7 +12,7 @@ from cuefuse.core.errors import InputError
 from cuefuse.core.roles import Classifier
 from cuefuse.core.storage import Arrays
 from cuefuse.core.training import CURVE_DIVISORS, Batch, Fold, Training, held_out_topic
-from cuefuse.model.predictor import Predictor
+from cuefuse.model.predictor import Predictor, is_balanced
 
 _FEWEST_A_CLASS = 2
 
@@ -24,6 +24,7 @@ def audit(asked: Classifier, predictor: Predictor, training: Training) -> dict[s
     return {
         "choice": {"reason": np.array(reason)},
         "held_out": {"probabilities": predictor.probabilities(held_out).astype(np.float32)},
+        "priors": {"are_equal": np.array(is_balanced(predictor.classifier))},
         "curve": learning_curve(predictor.classifier, training, held_out),
     }
 

@@ -22,6 +22,10 @@ class Suspects:
     def __init__(self, dataset: Dataset, held_out: HeldOut, separator: str) -> None:
         self._dataset, self._held_out, self._separator = dataset, held_out, separator
         labels, probabilities = held_out.labels, held_out.probabilities
+        if held_out.is_balanced and not labels.multilabel:
+            # Among these very images, a small class is that much less likely.
+            probabilities = probabilities * labels.positive.sum(axis=0)
+            probabilities /= probabilities.sum(axis=1, keepdims=True)
         # Of several labels, any may be missing or wrongly there. A single one yields to another.
         absence = 1 - probabilities if labels.multilabel else np.full_like(probabilities, -1)
         doubts = np.where(labels.positive, absence, probabilities) * (labels.matrix != 0)

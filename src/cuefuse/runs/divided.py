@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cuefuse.classifiers.balancing import balancing_offsets
 from cuefuse.classifiers.choice import Choice
 from cuefuse.classifiers.linear import fit_linear_svms
 from cuefuse.classifiers.svm import Setting, StreamingSvm
@@ -60,7 +61,9 @@ def write_classes(
     kept = [(folds != n) & (dealt["ranks"] * d < 1) for d in divisors for n in numbers]
     labels = Labels(np.hstack([targets, *(targets * rows[:, None] for rows in kept)]))
     features = svm.features(training, setting)
-    weights, bias = fit_linear_svms(features, labels, svm.costs(training, setting))
+    weights, bias = fit_linear_svms(
+        features, labels, svm.costs(training, setting), svm.loss == "squared"
+    )
 
     held_out = np.zeros((len(divisors), *targets.shape), np.float32)
     columns = np.arange(len(classes), len(bias)).reshape(len(divisors), len(numbers), len(classes))
@@ -82,8 +85,12 @@ def take_over(
     for file in choices:
         svm, fits = _settled(classifier, training, file), [read_arrays(f, "") for f in classes]
         weights, bias = (np.hstack([fit[name] for fit in fits]) for name in ("weights", "bias"))
-        training.keep(svm, "state", svm.as_state(training, svm.setting(training), weights, bias))
         parts = [read_arrays(part, "held_out") for part in classes]
-        for divisor in list(parts[0]):
-            scores = np.hstack([part.pop(divisor) for part in parts])
-            training.keep(svm, held_out_topic(int(divisor)), scores)
+        for divisor in map(int, list(parts[0])):
+            scores = np.hstack([part.pop(str(divisor)) for part in parts])
+            # The learning curve's parts are balanced here, and the whole by the SVM itself.
+            if divisor > 1 and svm.is_rebalanced(training):
+                scores += balancing_offsets(scores, training.labels, training.groups)
+            training.keep(svm, held_out_topic(divisor), scores)
+        state = svm.as_state(training, svm.setting(training), weights, bias)
+        training.keep(svm, "state", svm.balanced_state(training, state))

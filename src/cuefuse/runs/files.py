@@ -405,7 +405,7 @@ class Classes(OfSplits[Classifier]):
         if plan.main in users and split.name == plan.saved:
             return [1, *CURVE_DIVISORS]
         is_examined = split.name == "split1" and bool(users.intersection(plan.examined))
-        return [1] * (is_examined or not split.n_test)
+        return [1] * (is_examined or not split.n_test or split.is_unequal)
 
     def choices(self) -> list[Choices]:
         return [Choices(self.plan, self.size, self.step, self.splits)]

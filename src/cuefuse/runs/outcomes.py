@@ -97,6 +97,8 @@ class HeldOut:
     rows: np.ndarray
     labels: Labels
     probabilities: np.ndarray
+    #: Whether those are for classes that are equally common.
+    is_balanced: bool = False
 
 
 class Dataset:
@@ -149,7 +151,8 @@ class Dataset:
         rows = np.array(self.images.training_rows(roles))
         probabilities = np.zeros((len(rows), len(self.classes)))
         probabilities[:, self.images.trained_classes(roles)] = stored["probabilities"][: len(rows)]
-        return HeldOut(rows, self.labels[rows], probabilities)
+        is_balanced = bool(self.audit("priors").get("are_equal"))
+        return HeldOut(rows, self.labels[rows], probabilities, is_balanced)
 
     @property
     def first_classes(self) -> np.ndarray:

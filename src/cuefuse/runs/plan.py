@@ -58,6 +58,8 @@ class SplitPlan:
     pool: list[str]
     #: Those with training images; 0 in the plans of earlier formats.
     n_classes: int = 0
+    #: Whether balancing the classes takes the scores of inner folds.
+    is_unequal: bool = False
 
 
 @dataclass(frozen=True)
