@@ -3,17 +3,27 @@
 import itertools
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from cuefuse.core.errors import InputError
-from cuefuse.datasets.names import tidy
+from cuefuse.datasets.names import PART_NAMES, tidy
 from cuefuse.datasets.options import LabelTableSettings
 from cuefuse.datasets.sheets import Sheet, read_bytes, sheets
 
 _ROWS_ABOVE_HEADINGS = 50
+_COLUMNS = ("path", "label", "split", "group")
 _MARKS = {"true": True, "yes": True, "x": True, "false": False, "no": False, "": False}
+# Headings of groups, the widest first: a patient has several lesions.
+_GROUP_HEADINGS = [
+    re.compile(r"(patient|subject|participant|donor|specimen)(id|no|nr|number|name|code)?"),
+    re.compile(
+        r"(group|person|individual|animal|plant|case|study|session|slide|lesion|sample|video|scene"
+        r"|series|sequence|burst)(id|uid|instanceuid|no|nr|number)"
+    ),
+]
 
 Rows = list[tuple[int, list[str]]]
 
@@ -52,8 +62,8 @@ def coco_entries(file: Path) -> list[Entry]:
 
 def table_entries(
     file: Path, settings: LabelTableSettings, is_file: Callable[[str], bool]
-) -> tuple[list[Entry], str]:
-    """Return the rows under the headings, and a note on how the file was read."""
+) -> tuple[list[Entry], str, str]:
+    """Return the rows under the headings, and notes on how the file and its columns were read."""
     path, label = (name.strip().casefold() for name in (settings.path, settings.label))
     for wanted, read in (({path, label}, _labelled), ({path}, _one_hot)):
         for sheet in sheets(file, settings):
@@ -66,12 +76,50 @@ def table_entries(
                 _check_quotes(
                     file, sheet, [*map(str.casefold, headings)].index(path), body, is_file
                 )
-                if (entries := list(read(file, headings, body, settings))) or label in wanted:
-                    return entries, sheet.note
+                used = _with_found_columns(settings, headings, body)
+                if (entries := list(read(file, headings, body, used))) or label in wanted:
+                    others = headings if label in wanted else []
+                    return entries, sheet.note, _column_note(settings, used, others)
     raise InputError(
         f"{file} has no row with the headings '{settings.path}' and '{settings.label}'. Add them, "
         "or name your columns in table.path and table.label."
     )
+
+
+def _with_found_columns(
+    settings: LabelTableSettings, headings: list[str], body: Rows
+) -> LabelTableSettings:
+    """Find the group by its heading and the split by its cells, unless they are given."""
+    plain = {re.sub(r"[\W_]", "", heading.casefold()): heading for heading in headings[::-1]}
+    groups = (plain[name] for form in _GROUP_HEADINGS for name in plain if form.fullmatch(name))
+    splits = (heading for index, heading in enumerate(headings) if _holds_split(body, index))
+    taken, found = {settings.path.casefold(), settings.label.casefold(), ""}, {}
+    for key, candidates in (("group", groups), ("split", splits)):
+        if key not in settings.model_fields_set and key not in map(str.casefold, headings):
+            free = (heading for heading in candidates if heading.casefold() not in taken)
+            if heading := next(free, None):
+                found[key] = heading
+    return settings.model_copy(update=found)
+
+
+def _holds_split(body: Rows, column: int) -> bool:
+    cells = {row[column].casefold() for _, row in body if row[column:] and row[column]}
+    parts = Counter(PART_NAMES.get(cell) for cell in cells)
+    # One other cell may be a repeated heading, or a slip that is then named.
+    return "train" in parts and len(parts.keys() - {None}) > 1 and parts[None] <= 1
+
+
+def _column_note(given: LabelTableSettings, used: LabelTableSettings, headings: list[str]) -> str:
+    columns = {key: getattr(used, key) or "" for key in _COLUMNS}
+    notes = [
+        f"The column '{name}' gives the {key} (table.{key} names another)."
+        for key, name in columns.items()
+        if name and name != getattr(given, key)
+    ]
+    read = {name.strip().casefold() for name in ("", *columns.values())}
+    if unused := [f"'{heading}'" for heading in headings if heading.casefold() not in read]:
+        notes.append(f"These columns are not used: {', '.join(unused[:20])}.")
+    return " ".join(notes)
 
 
 def _check_quotes(
@@ -90,8 +138,9 @@ def _cells(
     file: Path, headings: list[str], body: Rows, settings: LabelTableSettings
 ) -> Iterator[tuple[Entry, str, list[str]]]:
     """Yield each row's entry without labels, its label's cell, and all its cells."""
-    folded, keys = [heading.casefold() for heading in headings], ("path", "label", "split", "group")
-    columns = {key: getattr(settings, key).strip().casefold() for key in keys}
+    folded = [heading.casefold() for heading in headings]
+    named = ((key, getattr(settings, key)) for key in _COLUMNS)
+    columns = {key: name.strip().casefold() for key, name in named if name is not None}
     for key, name in columns.items():
         if folded.count(name) > 1 or (name not in folded and key in settings.model_fields_set):
             raise InputError(f"{file} has {folded.count(name)} columns headed '{name}', not 1.")
@@ -99,7 +148,9 @@ def _cells(
         if any(row[len(headings) :]):
             raise InputError(f"{file}, row {number}: more cells than headings. Is a quote missing?")
         cells = dict(zip(folded, row, strict=False))
-        path, label, part, group = (cells.get(name, "") for name in columns.values())
+        path, label, part, group = (
+            cells.get(columns[k], "") if k in columns else "" for k in _COLUMNS
+        )
         is_heading = path.casefold() == columns["path"] and label.casefold() in (
             columns["label"],
             "",
@@ -129,7 +180,8 @@ def _one_hot(
         for entry, _, cells in _cells(file, headings, body, settings)
     ]
     taken = {
-        name.strip().casefold() for name in (settings.path, settings.split, settings.group, "")
+        name.strip().casefold()
+        for name in (settings.path, settings.split, settings.group or "", "")
     }
     columns = [index for index, name in enumerate(headings) if name.casefold() not in taken]
     odd = {i: [e.row for e, cells in rows if _mark(cells[i]) is None] for i in columns}

@@ -21,10 +21,12 @@ def read_label_table(
     root = Path(settings.folder) if settings.folder else file.parent
     locator, is_coco = Locator(root), file.suffix.lower() == ".json"
     if is_coco:
-        entries, note = coco_entries(file), ""
+        entries, remarks = coco_entries(file), list[str]()
         settings = settings.model_copy(update={"multilabel": True})
     else:
-        entries, note = table_entries(file, settings, lambda cell: bool(locator.candidates(cell)))
+        entries, *remarks = table_entries(
+            file, settings, lambda cell: bool(locator.candidates(cell))
+        )
         _refuse_joined_labels(entries, file, settings)
     if not entries:
         raise InputError(f"{file} has no rows below its headings.")
@@ -53,7 +55,7 @@ def read_label_table(
         layout="COCO annotations" if is_coco else "a label table",
     )
     notes = (
-        note,
+        *remarks,
         sought,
         exclusion_note(len(every) - len(entries), exclude),
         left_out * bool(unlisted),

@@ -54,7 +54,9 @@ class LabelTableSettings(Section):
     path: str = Field("path", description="Heading of the column of image paths.")
     label: str = Field("label", description="Heading of the column of labels.")
     split: str = Field("split", description="Heading of the optional column of train, val, test.")
-    group: str = Field("group", description="Heading of the optional column of groups.")
+    group: str | None = Field(
+        "group", description="Heading of the optional column of groups; `null` reads none."
+    )
     folder: str | None = Field(None, description="Where paths start; else the table's folder.")
     sheet: str | None = Field(None, description="The workbook's sheet; else the open one.")
     multilabel: bool = Field(False, description="Allow a photo several labels, or none.")
