@@ -1,5 +1,7 @@
 """Training and test sets: given, or drawn seeded, stratified and with groups kept whole."""
 
+import os
+
 import numpy as np
 
 from cuefuse.core.errors import InputError, listing
@@ -40,9 +42,18 @@ def make_splits(
 def _shuffled(manifest: Manifest, seed: int, split: int) -> np.ndarray:
     """Order groups by a hash of their first path, so that new images hardly move the others."""
     first: dict[int, str] = {}
-    for group, path in zip(manifest.groups.tolist(), manifest.listing.paths, strict=True):
+    for group, path in zip(
+        manifest.groups.tolist(), _portable(manifest.listing.paths), strict=True
+    ):
         first[group] = min(path, first.get(group, path))
     return np.argsort([digest(seed, split, first[group]) for group in range(len(first))])
+
+
+def _portable(paths: list[str]) -> list[str]:
+    """Drop the folder that absolute paths share, so that moving it changes no split."""
+    outside = [path for path in paths if path.startswith(("/", "../"))]
+    shared = os.path.commonprefix([path.split("/")[:-1] for path in outside])  # noqa: RUF071
+    return [path.removeprefix("/".join(shared) + "/") for path in paths]
 
 
 def draw(labels: Labels, groups: np.ndarray, order: np.ndarray, rule: SplitSettings) -> np.ndarray:
@@ -78,7 +89,7 @@ def _check_class_sizes(manifest: Manifest, rule: SplitSettings) -> None:
 
 
 def split_notes(manifest: Manifest, splits: np.ndarray) -> list[str]:
-    """Name the classes that a side lacks, and the groups that a given split divides."""
+    """Name the classes that a side lacks."""
     found, notes = manifest.listing, []
     for role, side, effect in ((TRAIN, "training", "predicted"), (TEST, "test", "scored")):
         present = (splits == role).astype(int) @ found.labels.positive > 0
@@ -90,13 +101,5 @@ def split_notes(manifest: Manifest, splits: np.ndarray) -> list[str]:
         if names := [n for n, has in zip(found.classes, present.all(0), strict=True) if not has]:
             notes.append(
                 f"Without {side} images in a split, so not {effect} there:{listing(names)}"
-            )
-    if found.groups and found.given is not None:
-        named = np.array(found.groups)
-        divided = set(named[splits[0] == TRAIN]) & set(named[splits[0] == TEST]) - {""}
-        if divided:
-            notes.append(
-                f"The given split divides {len(divided)} groups, which flatters the score:"
-                + listing(sorted(divided), 5)
             )
     return notes
