@@ -9,7 +9,6 @@ from cuefuse.core.errors import InputError
 from cuefuse.datasets.folders import read_folders
 from cuefuse.datasets.listing import TEST, TRAIN
 from cuefuse.datasets.manifest import build_manifest
-from cuefuse.datasets.photos import mask_note
 from cuefuse.datasets.splits import make_splits, split_notes
 
 
@@ -123,7 +122,7 @@ def test_copies_are_reported_and_grouped(tmp_path):
     built = manifest(tmp_path)
     assert built.groups.tolist() == [0, 1, 2, 0, 3]
     assert "b/flat.png" in built.listing.notes[0]
-    assert "a/1.png = b/copy.png (under different labels)" in built.listing.notes[1]
+    assert "different labels:\n  a/1.png = b/copy.png" in built.listing.notes[1]
 
 
 def test_replacement_with_the_same_size_and_date_is_noticed(tmp_path):
@@ -198,8 +197,7 @@ def test_no_class_vanishes(tmp_path):
 @pytest.mark.parametrize(
     ("mask", "pattern"), [("1_mask.png", "*_MASK.*"), ("masks/1.png", "masks"), ("1.png", "*.png")]
 )
-def test_masks_are_warned_of_and_can_be_left_out(tmp_path, mask, pattern):
+def test_exclude_takes_patterns_of_files_and_folders(tmp_path, mask, pattern):
     make(tmp_path, *(f"{c}/{name}" for c in "ab" for name in ("1.jpg", mask)))
-    assert "2 images look like masks" in mask_note(read_folders(tmp_path).paths)
     found = read_folders(tmp_path, [pattern])
-    assert found.paths == ["a/1.jpg", "b/1.jpg"] and not mask_note(found.paths)
+    assert found.paths == ["a/1.jpg", "b/1.jpg"]

@@ -1,11 +1,9 @@
 """Which files under a folder are the photos."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cache
 from pathlib import Path, PurePosixPath
 
 from cuefuse.core.errors import listing
@@ -15,9 +13,6 @@ _LITTER_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System 
 _LITTER_FOLDERS |= {"lost+found", ".ipynb_checkpoints", ".git", ".snakemake", ".venv"}
 # What tells a run's results or work folder, in any release. Its figures are no photos.
 _MARKS_OF_A_RUN = ("_cache/_runs", "_cache/runs", "results/_cache/_runs", "results/_cache/runs")
-_MASK_WORDS = "masks?|seg|segm|segmentations?|labels?|gt|ground_?truth|annotations?|anno|trimaps?"
-_MASK_END = re.compile(rf"(.+)[-_. ](?:{_MASK_WORDS})[-_]?\d*", re.IGNORECASE)
-_MASK_START = re.compile(rf"(?:{_MASK_WORDS})[-_. ](.+)", re.IGNORECASE)
 
 
 @dataclass
@@ -83,28 +78,3 @@ def is_excluded(path: str, patterns: Sequence[str]) -> bool:
 
 def exclusion_note(n_excluded: int, patterns: Sequence[str]) -> str:
     return f"Left out {n_excluded} images that match {', '.join(patterns)}." if patterns else ""
-
-
-def mask_note(paths: Sequence[str]) -> str:
-    """Warn of files that seem to annotate others, such as `1_mask.png` beside `1.jpg`."""
-    files = [(*os.path.split(base), suffix) for base, suffix in map(os.path.splitext, paths)]
-    stems = {stem for _, stem, _ in files}
-    suffixes = {(folder, stem): suffix for folder, stem, suffix in files}
-
-    @cache
-    def is_apart(folder: str) -> bool:
-        parts = PurePosixPath(folder).parts[1:]
-        return any(re.fullmatch(_MASK_WORDS, part, re.IGNORECASE) for part in parts)
-
-    def annotates(folder: str, stem: str, suffix: str) -> bool:
-        named = _MASK_END.fullmatch(stem) or _MASK_START.fullmatch(stem)
-        has_twin = suffixes[folder, stem] != suffix
-        return bool(named and named[1] in stems) or is_apart(folder) or has_twin
-
-    masks = [path for path, file in zip(paths, files, strict=True) if annotates(*file)]
-    if 10 * len(masks) < len(files):
-        return ""
-    return (
-        f"{len(masks)} images look like masks of others, or have one, and all are trained on. A "
-        f"setting such as exclude='*_mask.*' leaves files out:{listing(masks, 3)}"
-    )

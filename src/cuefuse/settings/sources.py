@@ -12,8 +12,8 @@ from cuefuse.datasets import demo
 from cuefuse.datasets.folders import read_folders
 from cuefuse.datasets.label_table import read_label_table
 from cuefuse.datasets.listing import Listing
+from cuefuse.datasets.masks import without_masks
 from cuefuse.datasets.options import SplitSettings
-from cuefuse.datasets.photos import mask_note
 from cuefuse.datasets.published import read_published
 from cuefuse.settings.schema import Settings
 
@@ -78,7 +78,7 @@ def own_images(path: Path, settings: Settings, is_split: bool = True) -> Listing
     is_drawn = found.given is None or (settings.split and settings.split.redraw)
     idle += ["split"] * (not is_drawn and settings.split not in (None, FIVE_FOLDS))
     note = f"These settings do not apply to the images as they are given: {', '.join(idle)}."
-    return found.noting(mask_note(found.paths), note * bool(idle))
+    return without_masks(found).noting(note if idle else "")
 
 
 def _demo_folder(cache: Path) -> Path:

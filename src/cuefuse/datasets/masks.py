@@ -1,0 +1,66 @@
+"""Files that annotate other images, such as `1_mask.png` beside `1.jpg`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from cuefuse.core.errors import listing
+from cuefuse.datasets.images import UnreadableImageError, WorkingSize, load_image
+from cuefuse.datasets.listing import Listing
+
+_SURE_WORDS = "masks?|seg|segm|segmentations?|gt|ground_?truth|trimaps?"
+_WORDS = f"{_SURE_WORDS}|labels?|annotations?|anno"
+_MARK = re.compile(rf"[-_. ](?P<end>{_WORDS})[-_]?\d*$|^(?P<start>{_WORDS})[-_. ]")
+# A mask has a few levels, but for its edges and the ringing of JPEG.
+_LEVELS, _SHARE, _FILES_TO_OPEN = 6, 0.9, 9
+
+
+def without_masks(found: Listing) -> Listing:
+    """Leave out what is named as a mask. Where photos have such names too, the pixels decide."""
+    kinds = defaultdict(list)
+    for row, kind, is_sure in _suspects(found):
+        kinds[kind, is_sure].append(row)
+    files, is_mask = found.files, np.zeros(len(found.paths), bool)
+    for (_, is_sure), rows in kinds.items():
+        tried = rows[:: len(rows) // _FILES_TO_OPEN + 1]
+        is_mask[rows] = is_sure or np.mean([_has_few_levels(files[row]) for row in tried]) > 0.5
+    if not is_mask.any():
+        return found
+    paths = [found.paths[row] for row in np.flatnonzero(is_mask)]
+    note = f"Left out {len(paths)} masks of other images:{listing(paths, 3)}"
+    return found.keeping(~is_mask).noting(note)
+
+
+def _suspects(found: Listing) -> Iterator[tuple[int, str, bool]]:
+    """Yield each row that may be a mask, what makes it seem so, and whether that settles it."""
+    names = [(*path.lower().rpartition("/")[::2], row) for row, path in enumerate(found.paths)]
+    labels, sources = found.labels.indices.tolist(), defaultdict(set)
+    marks = [_mark(folder, name.rsplit(".", 1)[0]) for folder, name, _ in names]
+    photos = {(folder, name.rsplit(".", 1)[0]) for folder, name, _ in names if name[-4:] != ".png"}
+    for (stem, word), label in zip(marks, labels, strict=True):
+        if not word:
+            sources[stem].add(label)
+    for (folder, name, row), (stem, word), label in zip(names, marks, labels, strict=True):
+        if word and stem in sources:
+            # `mask/1.jpg` and `no_mask/1.jpg` are two classes.
+            yield row, word, label in sources[stem] and bool(re.fullmatch(_SURE_WORDS, word))
+        elif not word and name.endswith(".png") and (folder, stem) in photos:
+            yield row, "twin", False
+
+
+def _mark(folder: str, stem: str) -> tuple[str, str]:
+    """Return the name of the image that a file would annotate, and the word that says so."""
+    if mark := _MARK.search(stem):
+        return _MARK.sub("", stem), mark["end"] or mark["start"]
+    words = (part for part in folder.split("/")[::-1] if re.fullmatch(_WORDS, part))
+    return stem, next(words, "")
+
+
+def _has_few_levels(file: str) -> bool:
+    try:
+        grey = load_image(file, WorkingSize(256, enlarge=False)).sum(axis=2, dtype=int) // 12
+    except UnreadableImageError:
+        return False
+    return bool(np.sort(np.bincount(grey.ravel()))[-_LEVELS:].sum() >= _SHARE * grey.size)
