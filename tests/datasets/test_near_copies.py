@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image, ImageEnhance
 
+from cuefuse.core.errors import InputError
 from cuefuse.datasets.folders import read_folders
+from cuefuse.datasets.listing import TEST, TRAIN
 from cuefuse.datasets.manifest import build_manifest
+from cuefuse.datasets.splits import make_splits
 from tests.workflow.running import mean_scores, small_run
 
 CHANGES = {
@@ -40,22 +43,24 @@ def test_each_photo_s_copies_are_one_group(tmp_path):
     built = build_manifest(read_folders(with_copies(tmp_path, 9)), {})
     seeds = [path[2] for path in built.listing.paths]
     assert len(set(zip(seeds, built.groups, strict=True))) == len(set(built.groups)) == 9
-    assert "9 images have near copies" in built.listing.notes[0]
+    assert "36 images are copies or near copies, of 9 photos" in built.listing.notes[0]
     apart = build_manifest(read_folders(tmp_path), {}, group_near_copies=False)
     assert len(set(apart.groups)) == 36
 
 
-def test_copies_across_a_given_split_are_counted(tmp_path):
+def test_copies_across_a_given_split_are_counted_and_not_scored(tmp_path):
     with_copies(tmp_path, 4, lambda n, name: f"{'test' if name == 'halved' else 'train'}/{n % 2}")
-    assert (
-        "4 lie across the given split"
-        in build_manifest(read_folders(tmp_path), {}).listing.notes[0]
-    )
+    with pytest.raises(InputError, match=r"All 4 test images .* copy a training image"):
+        build_manifest(read_folders(tmp_path), {})
+    photo(9).save(tmp_path / "test/1/new.jpg")
+    found = build_manifest(read_folders(tmp_path), {}).listing
+    assert np.array(found.paths)[found.given[0] == TEST].tolist() == ["test/1/new.jpg"]
+    assert (found.given == TRAIN).sum() == 12 and "4 test images copy" in found.notes[-1]
 
 
-def test_a_class_of_one_picture_is_named_and_can_still_be_split(tmp_path):
-    built = build_manifest(read_folders(with_copies(tmp_path, 3)), {})
-    assert len(set(built.groups)) == 12 and "the score is too high" in built.listing.notes[0]
+def test_a_class_of_one_picture_is_refused(tmp_path):
+    with pytest.raises(InputError, match="a: 4 in 1 group of copies"):
+        make_splits(build_manifest(read_folders(with_copies(tmp_path, 3)), {}))
 
 
 @pytest.mark.slow

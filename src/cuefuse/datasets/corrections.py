@@ -48,7 +48,9 @@ def correct(manifest: Manifest, file: Path, separator: str) -> Corrected:
     if not file.exists():
         raise InputError(f"corrections: {file} does not exist.")
     found, locator = manifest.listing, Locator(manifest.listing.root)
-    entries, note = table_entries(file, LabelTableSettings(), lambda c: bool(locator.candidates(c)))
+    entries, note, _ = table_entries(
+        file, LabelTableSettings(), lambda c: bool(locator.candidates(c))
+    )
     labels = _labels(_by_row(entries, found, locator, file), found, file, separator)
     kept = np.ones(len(found.paths), bool)
     kept[[row for row, names in labels.items() if names is None]] = False
@@ -61,16 +63,10 @@ def correct(manifest: Manifest, file: Path, separator: str) -> Corrected:
     for row in (row for row in labels if kept[row]):
         matrix[row] = np.where([name in (labels[row] or ()) for name in classes], 1, -1)
     summary = f"{file.name} changes the labels of {(matrix != before).any(axis=1).sum()} images "
-    summary += f"and drops {(~kept).sum()}. Scores count the corrected labels, which flatters them "
-    summary += "if a model suggested those."
+    summary += f"and drops {(~kept).sum()}."
     new = f"These classes are new in {file.name}:{listing(sorted(added))}" * bool(added)
     relabelled = replace(found, classes=classes, labels=Labels(matrix, found.labels.multilabel))
-    corrected = replace(
-        manifest,
-        listing=relabelled.keeping(kept).noting(note, summary, new),
-        facts=[fact for fact, remains in zip(manifest.facts, kept, strict=True) if remains],
-        groups=np.unique(manifest.groups[kept], return_inverse=True)[1],
-    )
+    corrected = replace(manifest, listing=relabelled).keeping(kept).noting(note, summary, new)
     cells = {
         found.paths[row]: ""
         if names is None

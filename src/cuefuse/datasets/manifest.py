@@ -1,14 +1,21 @@
 """A listing's images, all opened and checked before any job."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cuefuse.core.errors import InputError, listing
 from cuefuse.datasets.facts import Facts, inspect_all
-from cuefuse.datasets.groups import Links, connected, copy_notes, near_copy_sets, rows_sharing
+from cuefuse.datasets.groups import (
+    Links,
+    connected,
+    copy_note,
+    copy_sets,
+    rows_sharing,
+    specimen_sets,
+)
 from cuefuse.datasets.intensity import PixelRule, common_range
-from cuefuse.datasets.listing import Listing
+from cuefuse.datasets.listing import TEST, TRAIN, UNUSED, Listing
 from cuefuse.datasets.options import PixelSettings
 
 
@@ -28,6 +35,14 @@ class Manifest:
     def files(self) -> dict[str, str]:
         """An absolute path for each content hash."""
         return dict(zip((fact.content for fact in self.facts), self.listing.files, strict=True))
+
+    def keeping(self, images: np.ndarray) -> "Manifest":
+        facts = [self.facts[row] for row in np.flatnonzero(images)]
+        groups = np.unique(self.groups[images], return_inverse=True)[1]
+        return replace(self, listing=self.listing.keeping(images), facts=facts, groups=groups)
+
+    def noting(self, *notes: str) -> "Manifest":
+        return replace(self, listing=self.listing.noting(*notes))
 
     def pixel_rule(self, choice: PixelSettings, training: np.ndarray) -> PixelRule:
         """Find the intensity range from the images marked in `training`, unless it is given."""
@@ -51,6 +66,7 @@ def build_manifest(
     group_near_copies: bool = True,
     min_classes: int = 2,
     links: Links | None = None,
+    group_folders: bool | None = None,
 ) -> Manifest:
     """Check a listing's images. `known` holds facts by absolute path, and is brought up to date.
 
@@ -77,16 +93,41 @@ def build_manifest(
             f" and at least {min_classes} are needed."
         )
     if flat := [path for path, fact in zip(found.paths, facts, strict=True) if fact.flat]:
-        notes.append(f"{len(flat)} images are one flat colour; they are kept:{listing(flat, 5)}")
+        notes.append(
+            f"{len(flat)} images are one flat colour. They are kept, but predict answers "
+            f"'unknown' for such pictures:{listing(flat, 5)}"
+        )
 
-    repeated = rows_sharing(fact.content for fact in facts)
-    notes += copy_notes(found, repeated, "occur more than once")
-    near, near_notes = near_copy_sets(found, facts, links) if seeks_copies else ([], [])
+    specimens, note = ([], "") if found.protocol else specimen_sets(found, group_folders)
+    copies = rows_sharing(fact.content for fact in facts)
+    copies += (
+        copy_sets(found, facts, specimens, {} if links is None else links) if seeks_copies else []
+    )
+    copies = rows_sharing(connected(len(facts), copies) + 1)
     # Published protocols stay as published, copies and all.
-    together = rows_sharing(found.groups or ()) + ([] if found.protocol else repeated + near)
-    duplicates = [[found.paths[row] for row in rows] for rows in repeated + near]
-    groups = connected(len(facts), together)
-    return Manifest(found.noting(*notes, *near_notes), facts, groups, skipped, duplicates)
+    groups = connected(len(facts), [] if found.protocol else specimens + copies)
+    duplicates = [[found.paths[row] for row in rows] for rows in copies]
+    found = _without_leaks(found.noting(*notes, note, copy_note(found, copies)), groups)
+    return Manifest(found, facts, groups, skipped, duplicates)
+
+
+def _without_leaks(found: Listing, groups: np.ndarray) -> Listing:
+    """Leave the test images of a given split unscored if their group also trains."""
+    if found.given is None:
+        return found
+    is_trained = np.array([np.isin(groups, groups[split == TRAIN]) for split in found.given])
+    leaks = is_trained & (found.given == TEST)
+    if not leaks.any():
+        return found
+    paths = [found.paths[row] for row in np.flatnonzero(leaks.any(axis=0))]
+    cause = "copy a training image or show the same specimen"
+    if leaks.sum() == (found.given == TEST).sum():
+        raise InputError(
+            f"All {len(paths)} test images of {found.root} {cause}, so none can be scored. Set "
+            f"split.redraw=true to draw a split that keeps groups whole:{listing(paths, 5)}"
+        )
+    note = f"{len(paths)} test images {cause}, and are not scored:{listing(paths, 5)}"
+    return replace(found, given=np.where(leaks, UNUSED, found.given).astype(np.int8)).noting(note)
 
 
 def _usable(

@@ -22,7 +22,9 @@ def overview(manifest: Manifest, splits: np.ndarray, rule: PixelRule) -> str:
         + ", ".join(named[:_CLASSES_TO_NAME])
         + rest,
         f"splits: {kind}, of {train} training and {test} test images",
-        f"groups: {n_groups}" if n_groups < len(found.paths) else "groups: none",
+        f"groups: {n_groups}, each on one side of every split"
+        if n_groups < len(found.paths)
+        else "groups: none",
     ]
     lines += [
         f"{kind} values: black is {black:g} and white is {white:g} (see pixels.range)"

@@ -215,7 +215,11 @@ class Settings(Section):
     exclude: Names = Field([], description="Patterns of files or folders to leave out: `*_mask.*`.")
     pixels: PixelSettings = Field(PixelSettings(), description="See below.")
     group_near_copies: bool = Field(
-        True, description="Find near copies, and keep them on one side of every drawn split."
+        True, description="Find near copies by their names and pixels, and group them."
+    )
+    group_folders: bool | None = Field(
+        None,
+        description="Take each folder in a class for a specimen; else only if a class has five.",
     )
     data: str | None = Field(None, description="The folder that holds the published data sets.")
     datasets: DatasetNames = Field([], description="The published data sets to run on.")
