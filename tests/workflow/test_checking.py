@@ -62,11 +62,12 @@ def test_evaluate_agrees_with_predict_and_names_what_it_cannot_score(command, mo
     assert "oak (6 images)" in printed.err and "trained on 1 of these 13" in printed.err
     assert "95% interval" in printed.out
 
-    answers = table(command("predict", model, new / "train/red_star", new / "test"))
+    (new / "train/red_star/old.png").unlink()
+    answers = table(command("predict", model, new / "train/red_star", new / "test", "--unknown", 0))
     truth = answers["path"].str.split("/").str[-2].str.lower()
     right = (answers["label"] == truth).groupby(truth)
     scores = pd.read_csv(out / "scores.csv")
-    assert_allclose(scores["value"], [right.sum().sum() / 13, right.mean().mean()])
+    assert_allclose(scores["value"], [right.sum().sum() / 12, right.mean().mean()])
     by_class = pd.read_csv(out / "class_scores.csv").dropna().set_index("class")["value"]
     assert by_class.to_dict() == pytest.approx(right.mean().to_dict())
     for name in ("scores.csv", "class_scores.csv"):
@@ -99,6 +100,21 @@ def test_strangers_are_unknown_and_sorted_apart(command, model, new, rgb):
     assert (answers["label"] == "unknown").sum() <= 4
     copies = pd.Series([path.parent.name for path in new.glob("by/*/*")])
     assert copies.value_counts().to_dict() == answers["label"].value_counts().to_dict()
+
+
+def test_by_default_blanks_and_strangers_are_unknown(command, model, new, rgb, random):
+    blanks = [np.full((80, 80, 3), colour, np.uint8) for colour in (0, 255, (255, 0, 0))]
+    blanks.append(random.integers(0, 9, (80, 80), np.uint8))
+    loaded, released = Model.load(model), Model.load(STORED / "format1-svm.cuefuse")
+    assert set(loaded.predict([*blanks, rgb])) == set(released.predict(blanks)) == {"unknown"}
+    assert "unknown" not in [*loaded.predict([*blanks, rgb], unknown=0), *released.predict(rgb)]
+    assert loaded.explain(blanks[0]).is_unknown and not released.explain(rgb).is_unknown
+    Image.fromarray(rgb).save(new / "texture.png")
+    answers = table(command("predict", model, new))
+    assert list(answers) == ["path", "label", "score"]
+    assert answers.query("label == 'unknown'")["path"].tolist() == [str(new / "texture.png")]
+    loaded.classes[0] = "unknown"
+    assert loaded.predict(rgb).tolist() == ["(unknown)"]
 
 
 def test_a_released_model_says_what_it_lacks(command, new):

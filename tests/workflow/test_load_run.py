@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.svm import SVC
 
 from cuefuse import load_run
+from cuefuse.core.storage import FORMAT_VERSION
 from tests.workflow.running import predictions, stored_files
 
 
@@ -56,10 +57,10 @@ def test_every_stored_file_opens_without_cuefuse_and_has_a_version(finished):
     assert {file.suffix for file in files} == {".npz", ".parquet"}
     for file in files:
         if file.suffix == ".parquet":
-            assert pd.read_parquet(file).attrs["format"] == 3
+            assert pd.read_parquet(file).attrs["format"] == FORMAT_VERSION
         else:
             with np.load(file, allow_pickle=False) as arrays:
-                assert dict(arrays)["format"] == 3
+                assert dict(arrays)["format"] == FORMAT_VERSION
 
 
 def test_pyramids_are_sparse_rows_in_order_of_hash(run, finished):

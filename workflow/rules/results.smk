@@ -202,6 +202,7 @@ rule write_results:
         scores=read(Shown.scores),
         model=lambda _: cached(RUN.contents.saved_model()),
         audit=lambda _: cached(model.insights_path for model in RUN.contents.saved_model()),
+        fingerprints=lambda _: cached(m.plan.fingerprints_path for m in RUN.contents.saved_model()),
         tables=after(KEYS + "/results.json", table_files),
         figures=after(KEYS + "/results.json", figure_files),
         report=after(KEYS + "/results.json", lambda _: [RESULTS + "/report.html"]),

@@ -86,7 +86,7 @@ def _parser() -> argparse.ArgumentParser:
         "--unknown",
         type=probability,
         metavar="RATE",
-        help='answer "unknown" for strangers, and for about this share of other images',
+        help='let about this share of ordinary images be "unknown"; 0 never answers that',
     )
     predict.add_argument(
         "--sort-into", type=Path, metavar="DIR", help="also copy each image to its label's folder"

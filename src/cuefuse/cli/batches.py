@@ -8,10 +8,9 @@ from typing import Protocol, TypeVar
 from tqdm import tqdm
 
 from cuefuse.core.errors import InputError
-from cuefuse.core.training import Batch
 from cuefuse.datasets.images import UnreadableImageError
 from cuefuse.datasets.photos import PhotoSearch
-from cuefuse.model.predictor import Predictor
+from cuefuse.model.predictor import Encoded, Predictor
 from cuefuse.model.trained import IMAGES_AT_ONCE
 
 Result = TypeVar("Result")
@@ -65,8 +64,7 @@ def in_chunks(
             progress.update(len(chunk))
 
 
-def batches(
+def encoded_files(
     predictor: Predictor, paths: Sequence[str], cores: int
-) -> Iterator[tuple[list[str], Batch, Faults]]:
-    chunks = in_chunks(lambda path: predictor.encode(predictor.open(path)), paths, cores)
-    return ((readable, predictor.batch(encoded), faults) for readable, encoded, faults in chunks)
+) -> Iterator[tuple[list[str], list[Encoded], Faults]]:
+    return in_chunks(lambda path: predictor.encode(predictor.open(path)), paths, cores)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cuefuse.cli.batches import batches
+from cuefuse.cli.batches import encoded_files
 from cuefuse.core.errors import InputError, listing, unknown
 from cuefuse.core.memory import tune_memory
 from cuefuse.core.storage import DamagedFileError, file_digest, read_json, write_json, write_text
@@ -17,7 +17,12 @@ from cuefuse.datasets.manifest import build_manifest
 from cuefuse.model.file import read_model
 from cuefuse.model.predictor import Predictor
 from cuefuse.reporting import scores
-from cuefuse.reporting.evaluation import Evaluation, evaluation_notes, in_known_classes
+from cuefuse.reporting.evaluation import (
+    Evaluation,
+    absence_note,
+    in_known_classes,
+    without_training_images,
+)
 from cuefuse.reporting.page import render_evaluation
 from cuefuse.reporting.summary import score_lines
 from cuefuse.settings.documents import read_pairs
@@ -25,7 +30,14 @@ from cuefuse.settings.files import load_settings
 from cuefuse.settings.schema import Settings
 from cuefuse.settings.sources import images_name, own_images
 
-_READING_KEYS = ("table", "class_depth", "exclude", "skip_unreadable", "group_near_copies")
+_READING_KEYS = (
+    "table",
+    "class_depth",
+    "exclude",
+    "skip_unreadable",
+    "group_near_copies",
+    "group_folders",
+)
 _FILES = (
     "scores.csv",
     "class_scores.csv",
@@ -84,13 +96,33 @@ def _evaluate(model: Predictor, settings: Settings, cores: int) -> Evaluation:
     assert settings.images
     found = in_known_classes(own_images(Path(settings.images), settings, is_split=False), model)
     reading = model.pixels.choice, settings.group_near_copies
-    manifest = build_manifest(found, {}, settings.skip_unreadable, 1, *reading, min_classes=1)
-    notes = [*manifest.listing.notes, *evaluation_notes(manifest, model)]
-    for note in notes:
+    manifest = build_manifest(
+        found,
+        {},
+        settings.skip_unreadable,
+        1,
+        *reading,
+        min_classes=1,
+        group_folders=settings.group_folders,
+    )
+    manifest = without_training_images(manifest, model)
+    scores, n_unknown = _scores(model, manifest.listing.files, cores)
+    note = (
+        f"predict answers 'unknown' for {n_unknown} of the images; their likeliest class is scored."
+    )
+    manifest = manifest.noting(absence_note(manifest.listing, model), note if n_unknown else "")
+    for note in manifest.listing.notes:
         print(f"cuefuse: {note}", file=sys.stderr)
-    files, rows = [str(found.root / path) for path in manifest.listing.paths], []
-    for _, batch, faults in batches(model, files, cores):
+    return Evaluation(images_name(settings.images), manifest, model, scores)
+
+
+def _scores(model: Predictor, files: list[str], cores: int) -> tuple[np.ndarray, int]:
+    """Also count the images that are unknown."""
+    rows, n_unknown = [], 0
+    for _, encoded, faults in encoded_files(model, files, cores):
         for fault in faults:
             raise fault
+        batch = model.batch(encoded)
         rows.append(batch.output(model.classifier))
-    return Evaluation(images_name(settings.images), manifest, notes, model, np.concatenate(rows))
+        n_unknown += int(model.are_unknown(encoded, batch).sum())
+    return np.concatenate(rows), n_unknown

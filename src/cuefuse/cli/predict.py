@@ -7,13 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from cuefuse.cli.batches import batches, photo_paths
+from cuefuse.cli.batches import encoded_files, photo_paths
 from cuefuse.cli.sorting import Sorter
 from cuefuse.core.errors import InputError
 from cuefuse.core.memory import tune_memory
 from cuefuse.core.text import for_spreadsheet
 from cuefuse.model.file import read_model
-from cuefuse.model.neighbours import embedded
 from cuefuse.model.predictor import Predictor
 
 UNSURE, UNKNOWN = "unsure", "unknown"
@@ -27,29 +26,31 @@ def main(options: argparse.Namespace) -> int:
             raise InputError(
                 f"--{answer} would be ambiguous: the model has a class called '{answer}'."
             )
-    store = None if options.unknown is None else model.required_store()
-    threshold = store.threshold(options.unknown) if store else np.inf
-    labels = [*model.classes, UNSURE, UNKNOWN, ""]
+    if options.unknown:
+        model.required_store()
+    shows_novelty = options.unknown is not None and model.store is not None
+    labels = [*model.classes, UNSURE, model.unknown_label, ""]
     sorter = Sorter(options.sort_into, labels) if options.sort_into else None
     paths = photo_paths(options.paths, sorter)
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     table, is_whole = csv.writer(sys.stdout, lineterminator="\n"), True
-    table.writerow(["path", "label", "score"] + ["novelty"] * bool(store))
+    table.writerow(["path", "label", "score", *(["novelty"] if shows_novelty else [])])
 
-    for readable, batch, faults in batches(model, paths, options.cores):
+    for readable, encoded, faults in encoded_files(model, paths, options.cores):
         for fault in faults:
             print(f"cuefuse: cannot read {fault}", file=sys.stderr)
             is_whole = False
         if not readable:
             continue
+        batch = model.batch(encoded)
         probabilities = model.probabilities(batch.output(model.classifier))
-        novelties = (
-            store.novelty(embedded(model.classifier, batch)) if store else [0] * len(readable)
-        )
-        for path, row, novelty in zip(readable, probabilities, novelties, strict=True):
-            is_unknown = novelty > threshold
+        are_unknown = model.are_unknown(encoded, batch, options.unknown)
+        extras = model.novelty(batch)[:, None] if shows_novelty else [()] * len(readable)
+        for path, row, is_unknown, extra in zip(
+            readable, probabilities, are_unknown, extras, strict=True
+        ):
             for label, score in answers(model, row, options.top, options.unsure, is_unknown):
-                figures = [f"{score:.4f}"] + [f"{novelty:.4f}"] * bool(store)
+                figures = (f"{value:.4f}" for value in (score, *extra))
                 table.writerow([*map(for_spreadsheet, (path, label)), *figures])
             if sorter:
                 for label, _ in answers(model, row, None, options.unsure, is_unknown):
@@ -71,7 +72,7 @@ def answers(
         for index in np.argsort(-probabilities, kind="stable")
     ]
     if is_unknown or (unsure is not None and ranked[0][1] < unsure):
-        return [(UNKNOWN if is_unknown else UNSURE, ranked[0][1]), *ranked[: top or 0]]
+        return [(model.unknown_label if is_unknown else UNSURE, ranked[0][1]), *ranked[: top or 0]]
     if top or not model.multilabel:
         return ranked[: top or 1]
     likely = [row for row in ranked if row[1] >= (0.5 if unsure is None else unsure)]

@@ -13,6 +13,8 @@ BASE_SIGMA = 1.2
 LEVELS_PER_OCTAVE = 3
 _CAMERA_SIGMA = 0.5
 _SMALLEST_OCTAVE = 12
+# In grey levels. Satellite tiles of open water, which are no blanks, vary by 7.
+_FLAT_LEVELS, _NOISE_LEVELS = 4, 16
 
 
 def blur(planes: np.ndarray, sigma: float) -> np.ndarray:
@@ -75,6 +77,16 @@ class Picture:
     def is_grey(self) -> bool:
         red, green, blue = cv2.split(self.rgb)
         return np.array_equal(red, green) and np.array_equal(red, blue)
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it is one colour, or black or white but for the noise of a sensor."""
+        lows, highs = np.transpose([cv2.minMaxLoc(plane)[:2] for plane in cv2.split(self.rgb)])
+        return bool(
+            (highs - lows).max() <= _FLAT_LEVELS
+            or highs.max() <= _NOISE_LEVELS
+            or lows.min() >= 255 - _NOISE_LEVELS
+        )
 
     @cached_property
     def colour(self) -> ScaleSpace:

@@ -32,7 +32,8 @@ def explain(model: Predictor, source: ImageLike, label: str | None) -> Explanati
             tokens.append(Evidence(f"{name}'s class token", blank, False, placed.placeless, False))
     bias = None if cues[0].total is None else float(batch.state(classifier)["bias"][index])
     facts = (model.classes[index], float(probabilities[index]), float(scores[0, index]), bias)
-    return Explanation(image.picture.rgb, *facts, cues + tokens)
+    is_unknown = bool(model.are_unknown([encoded], batch)[0])
+    return Explanation(image.picture.rgb, *facts, cues + tokens, is_unknown)
 
 
 def _spread(placed: Placed) -> np.ndarray:

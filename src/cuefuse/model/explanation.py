@@ -42,6 +42,8 @@ class Explanation:
     score: float
     bias: float | None
     cues: list[Evidence]
+    #: Whether `predict` answers "unknown" instead.
+    is_unknown: bool = False
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the image and each cue's map as a PNG. Only an earlier such picture is replaced."""
@@ -78,7 +80,10 @@ def _drawn(explanation: Explanation) -> bytes:
         axes.set_title(cue.name + total + "\n(approximate map)" * (not cue.exact))
     for axes in (photo, *panels):
         axes.set_axis_off()
-    figure.suptitle(f"{explanation.label} (probability {explanation.probability:.2f})", fontsize=12)
+    title = f"{explanation.label} (probability {explanation.probability:.2f})"
+    figure.suptitle(
+        f"unknown; if forced, {title}" if explanation.is_unknown else title, fontsize=12
+    )
     caption = f"Red speaks for the class, blue against. Score {explanation.score:+.2f}"
     if explanation.bias is not None:
         caption += f", the sum of the cues and a bias of {explanation.bias:+.2f}"

@@ -71,13 +71,14 @@ def write_model(path: Path, predictor: Predictor) -> None:
     groups = {"model": {"about": np.array(json.dumps(about))}, "calibration": predictor.calibration}
     groups |= {step.key: predictor.states.get(step.key, {}) for step in steps}
     groups["store"] = predictor.store.state if predictor.store else {}
-    groups["seen"] = {} if predictor.seen is None else {"hashes": predictor.seen}
+    seen = {"hashes": predictor.seen, "fingerprints": predictor.fingerprints}
+    groups["seen"] = {name: array for name, array in seen.items() if array is not None}
     write_arrays(path, [*groups.items(), *_origin_group(predictor.origin)])
 
 
-def copy_model(source: Path, target: Path, origin: Origin) -> None:
-    """Add its origin to a model that a job exported, before the run's scores were known."""
-    write_arrays(target, _origin_group(origin), after=source)
+def copy_model(source: Path, target: Path, origin: Origin, fingerprints: State) -> None:
+    """Add to an exported model what its job did not know: its origin, and its images' marks."""
+    write_arrays(target, [("seen", fingerprints), *_origin_group(origin)], after=source)
 
 
 def _origin_group(origin: Origin | None) -> list[tuple[str, State]]:
@@ -204,7 +205,12 @@ def _predictor(groups: dict[str, State], path: Path) -> Predictor:
     facts = about.classes, about.multilabel, size, names, about.pixels
     check_records(groups["store"], groups["seen"], classifier, len(about.classes))
     store = Store(**groups["store"]) if groups["store"] else None
-    records = store, groups["seen"].get("hashes"), _origin(groups)
+    records = (
+        store,
+        groups["seen"].get("hashes"),
+        _origin(groups),
+        groups["seen"].get("fingerprints"),
+    )
     return Predictor(classifier, states, groups["calibration"], *facts, *records)
 
 

@@ -24,7 +24,7 @@ _NETWORK_BLUR, _BLUR = 2.0, 4.0
 _FLOOR, _THRESHOLD, _CAP = 0.2, 0.3, 0.5
 # In the score's own units, in which an SVM's margin is 1.
 _LEAST_SCORE = 0.02
-_SMALLEST_SIDE, _FLAT_LEVELS = 32, 4
+_SMALLEST_SIDE = 32
 
 
 class Box(NamedTuple):
@@ -41,9 +41,9 @@ class Box(NamedTuple):
 
 def locate(model: Predictor, source: ImageLike, label: str | None, top: int) -> list[Box]:
     rgb, size = load_sized(source, model.size, model.pixels, is_new=True)
-    if min(size) < _SMALLEST_SIDE or np.ptp(rgb, axis=(0, 1)).max() <= _FLAT_LEVELS:
-        return []
     image = ImageContext(Picture(rgb), model.states)
+    if min(size) < _SMALLEST_SIDE or image.picture.is_blank:
+        return []
     encoded = model.encode(image)
     (probabilities,) = model.probabilities(model.scores([encoded]))
     likely = np.flatnonzero(probabilities >= 0.5) if model.multilabel else [probabilities.argmax()]

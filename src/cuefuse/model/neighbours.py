@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,8 @@ from cuefuse.core.training import Batch, Training
 #: At a byte a value, a store takes at most 4 MB.
 LENGTH, MOST_IMAGES = 2048, 2000
 _NEAREST, _ROWS = 3, 256
+# In standard errors of the mean novelty.
+_MARGIN = 6
 
 
 def has_vectors(classifier: Classifier) -> bool:
@@ -63,6 +65,8 @@ class Store:
     labels: np.ndarray
     #: The sorted novelty of training images, each with its own group held out of the store.
     held_out: np.ndarray
+    #: The novelty above which an image is unknown by default; none in the models of releases.
+    default_threshold: np.ndarray | None = None
 
     @classmethod
     def fit(cls, classifier: Classifier, training: Training, images: Sequence[str]) -> "Store":
@@ -82,11 +86,14 @@ class Store:
         distances = 1 - queries @ _unit(in_bytes.astype(np.float32)).T
         distances[training.groups[tried, None] == training.groups[kept]] = np.inf
         held_out = np.sort(_mean_of_nearest(distances))
-        return cls(in_bytes, np.array(images)[kept], training.labels.positive[kept], held_out)
+        threshold = _cautious_threshold(held_out, len(np.unique(training.groups[tried])))
+        labels = training.labels.positive[kept]
+        return cls(in_bytes, np.array(images)[kept], labels, held_out, np.array(threshold))
 
     @property
     def state(self) -> State:
-        return {name: getattr(self, name) for name in ("vectors", "images", "labels", "held_out")}
+        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: array for name, array in arrays.items() if array is not None}
 
     @cached_property
     def _directions(self) -> np.ndarray:
@@ -99,12 +106,19 @@ class Store:
     def novelty(self, vectors: np.ndarray) -> np.ndarray:
         return _mean_of_nearest(self.distances(vectors))
 
-    def threshold(self, rate: float) -> float:
+    def threshold(self, rate: float | None) -> float:
         """Return the novelty that about `rate` of the known classes' new images exceed."""
+        if rate is None:
+            return np.inf if self.default_threshold is None else float(self.default_threshold)
         n_images = len(self.held_out)
         # A new image is equally likely to fall into each of the gaps that the others leave.
         exceeded = 1 - np.arange(1, n_images + 1) / (n_images + 1)
         return float(np.interp(-rate, -exceeded, self.held_out)) if rate else np.inf
+
+
+def _cautious_threshold(held_out: np.ndarray, n_groups: int) -> float:
+    """Add to the 99th percentile a margin for how little of the tail so few groups show."""
+    return float(np.quantile(held_out, 0.99) + _MARGIN * held_out.std() / np.sqrt(n_groups))
 
 
 def _evenly_by_class(classes: np.ndarray) -> np.ndarray:

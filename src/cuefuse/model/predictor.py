@@ -23,11 +23,12 @@ from cuefuse.core.training import Batch, Training
 from cuefuse.core.words import WordLists
 from cuefuse.datasets.images import ORDINARY, ImageLike, WorkingSize, load_image
 from cuefuse.datasets.intensity import PixelRule
-from cuefuse.model.neighbours import Store, has_vectors
+from cuefuse.model.neighbours import Store, embedded, has_vectors
 from cuefuse.model.origin import Origin
 
-#: One image's words and vectors, by their step's key.
+#: One image's words and vectors, by their step's key, and whether it is blank.
 Encoded = dict[str, Any]
+_IS_BLANK = "is blank"
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Predictor:
     store: Store | None = None
     seen: np.ndarray | None = None
     origin: Origin | None = None
+    #: What copies of the training images are found by.
+    fingerprints: np.ndarray | None = None
 
     @classmethod
     def fit(
@@ -90,7 +93,8 @@ class Predictor:
         return ImageContext(Picture(rgb), self.states)
 
     def encode(self, image: ImageContext) -> Encoded:
-        return {step.key: stored_form(image.output(step)) for step in stored_steps(self.classifier)}
+        outputs = {s.key: stored_form(image.output(s)) for s in stored_steps(self.classifier)}
+        return outputs | {_IS_BLANK: image.picture.is_blank}
 
     def batch(self, images: Sequence[Encoded]) -> Batch:
         def source(step: Step) -> Any:
@@ -105,6 +109,23 @@ class Predictor:
 
     def scores(self, images: Sequence[Encoded]) -> np.ndarray:
         return self.batch(images).output(self.classifier)
+
+    def novelty(self, batch: Batch) -> np.ndarray:
+        return self.required_store().novelty(embedded(self.classifier, batch))
+
+    def are_unknown(
+        self, images: Sequence[Encoded], batch: Batch, rate: float | None = None
+    ) -> np.ndarray:
+        """Mark blank and out-of-distribution images. A `rate` replaces the model's threshold."""
+        if rate == 0:
+            return np.zeros(len(images), bool)
+        are_blank = np.array([encoded[_IS_BLANK] for encoded in images])
+        store = self.store if rate is None else self.required_store()
+        return are_blank | (self.novelty(batch) > store.threshold(rate)) if store else are_blank
+
+    @property
+    def unknown_label(self) -> str:
+        return "(unknown)" if "unknown" in self.classes else "unknown"
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         return probabilities(self.calibration, scores, self.multilabel)

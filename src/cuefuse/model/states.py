@@ -15,6 +15,7 @@ from cuefuse.core.roles import Channel, Classifier, Cue
 from cuefuse.core.step import State, Step
 from cuefuse.cues.colour_names import ColourNames
 from cuefuse.cues.tokens import Network
+from cuefuse.datasets.near_copies import FINGERPRINT_BYTES
 from cuefuse.dictionary.kmeans import KMeans
 from cuefuse.dictionary.mixture import Gmm
 from cuefuse.encoding.attention import Attention
@@ -45,12 +46,16 @@ def check_records(store: State, seen: State, classifier: Classifier, n_classes: 
     """Check what a model keeps of its training images, if anything."""
     if seen:
         _check("record of images", seen, {"hashes": ((np.size(seen.get("hashes", 0)),), np.uint64)})
+    if "fingerprints" in seen:
+        shape = len(seen["fingerprints"]), FINGERPRINT_BYTES
+        _check("record of images", seen, {"fingerprints": (shape, np.uint8)})
     if store:
         count = len(store["images"])
         channels = (step for step in classifier.inputs if isinstance(step, Channel))
         length = min(LENGTH, sum(channel.length_for(n_classes) for channel in channels))
         expected: Expected = {"vectors": ((max(count, 1), length), np.int8)}
         expected |= {"labels": ((count, n_classes), bool), "held_out": ((count,), None)}
+        expected |= {"default_threshold": ((), None)} if "default_threshold" in store else {}
         _check("store", store, expected)
 
 

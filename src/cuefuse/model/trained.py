@@ -11,14 +11,13 @@ import numpy as np
 from PIL.Image import Image
 
 from cuefuse.core.errors import InputError
-from cuefuse.core.training import Batch
 from cuefuse.datasets.images import ImageLike
 from cuefuse.model.explain import explain
 from cuefuse.model.explanation import Explanation
 from cuefuse.model.file import read_model, write_model
 from cuefuse.model.locate import Box, locate
 from cuefuse.model.neighbours import LENGTH, embedded
-from cuefuse.model.predictor import Predictor
+from cuefuse.model.predictor import Encoded, Predictor
 
 IMAGES_AT_ONCE = 64
 
@@ -57,19 +56,30 @@ class Model:
 
     def decision_function(self, images: ImageLike | Iterable[ImageLike]) -> np.ndarray:
         """Return (images, classes) scores, as in the workflow's `predictions.parquet`."""
-        scores = (batch.output(self._predictor.classifier) for batch in self._batches(images))
+        scores = (self._predictor.scores(encoded) for encoded in self._encoded(images))
         return np.concatenate([np.empty((0, len(self.classes))), *scores])
 
     def predict_proba(self, images: ImageLike | Iterable[ImageLike]) -> np.ndarray:
         """Return (images, classes) probabilities, calibrated on held-out training images."""
         return self._predictor.probabilities(self.decision_function(images))
 
-    def predict(self, images: ImageLike | Iterable[ImageLike]) -> Any:
-        """Return an array of class names; if multi-label, each image's list of likely ones."""
-        probabilities, classes = self.predict_proba(images), np.array(self.classes, object)
-        if self.multilabel:
-            return [classes[row >= 0.5].tolist() for row in probabilities]
-        return classes[probabilities.argmax(axis=1)]
+    def predict(self, images: ImageLike | Iterable[ImageLike], unknown: float | None = None) -> Any:
+        """Return an array of class names; if multi-label, each image's list of likely ones.
+
+        A blank image, or one unlike all the training images, is "unknown". `unknown` sets the share
+        of other images that may be answered so too, and 0 turns that answer off.
+        """
+        if unknown is not None and not 0 <= unknown <= 1:
+            raise InputError(f"unknown must be a share from 0 to 1, not {unknown!r}.")
+        predictor, classes, answers = self._named(None), np.array(self.classes, object), []
+        for encoded in self._encoded(images):
+            batch = predictor.batch(encoded)
+            probabilities = predictor.probabilities(batch.output(predictor.classifier))
+            are_unknown = predictor.are_unknown(encoded, batch, unknown)
+            for row, is_unknown in zip(probabilities, are_unknown, strict=True):
+                likely = classes[row >= 0.5 if self.multilabel else [row.argmax()]].tolist()
+                answers.append([predictor.unknown_label] if is_unknown else likely)
+        return answers if self.multilabel else np.array([name for (name,) in answers], object)
 
     def explain(self, image: ImageLike, label: str | None = None) -> Explanation:
         """Find where each cue saw evidence for a class; by default, for the likeliest."""
@@ -88,7 +98,8 @@ class Model:
         """Return (images, at most 2048) float32 unit vectors, whose dot products are likeness."""
         classifier = self._predictor.classifier
         length = min(LENGTH, classifier.length_for(len(self.classes)))
-        vectors = [embedded(classifier, batch) for batch in self._batches(images)]
+        batches = map(self._predictor.batch, self._encoded(images))
+        vectors = [embedded(classifier, batch) for batch in batches]
         return np.concatenate(vectors) if vectors else np.empty((0, length), np.float32)
 
     def similar(self, image: ImageLike, k: int = 5) -> list[Neighbour]:
@@ -109,11 +120,11 @@ class Model:
         predictor.check_label(label)
         return predictor
 
-    def _batches(self, images: ImageLike | Iterable[ImageLike]) -> Iterator[Batch]:
+    def _encoded(self, images: ImageLike | Iterable[ImageLike]) -> Iterator[list[Encoded]]:
         predictor = self._predictor
         waiting = (predictor.encode(predictor.open(source)) for source in several(images))
         while encoded := list(itertools.islice(waiting, IMAGES_AT_ONCE)):
-            yield predictor.batch(encoded)
+            yield encoded
 
 
 def _check_count(name: str, count: object) -> None:

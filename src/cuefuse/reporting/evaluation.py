@@ -10,6 +10,7 @@ from cuefuse.core.storage import Arrays
 from cuefuse.datasets.listing import TEST, Listing
 from cuefuse.datasets.manifest import Manifest
 from cuefuse.datasets.names import gist
+from cuefuse.datasets.near_copies import known_copies
 from cuefuse.model.predictor import Predictor, hashes_as_numbers
 from cuefuse.runs.lists import ImageTable
 from cuefuse.runs.outcomes import Dataset, HeldOut, Outcome, Result
@@ -43,24 +44,33 @@ def _as_known(name: str, model: Predictor) -> str:
     return alike[0] if len(alike) == 1 else name
 
 
-def evaluation_notes(manifest: Manifest, model: Predictor) -> list[str]:
-    found, notes = manifest.listing, []
-    if absent := [name for name in model.classes if name not in found.classes]:
-        notes.append(
-            f"There are no images of these classes, so they have no score:{listing(absent, 10)}"
-        )
+def without_training_images(manifest: Manifest, model: Predictor) -> Manifest:
+    """Leave out the model's training images, their copies, and the rest of those images' groups."""
     if model.seen is None:
-        return [
-            *notes,
-            "The model does not record its training images, so some may be among these.",
-        ]
-    is_seen = np.isin(hashes_as_numbers([fact.content for fact in manifest.facts]), model.seen)
-    if seen := [found.paths[row] for row in np.flatnonzero(is_seen)]:
-        notes.append(
-            f"The model was trained on {len(seen)} of these {len(is_seen)} images, which flatters "
-            f"the score:{listing(seen, 5)}"
+        return manifest.noting(
+            "The model does not record its training images, so some may be among these."
         )
-    return notes
+    is_seen = np.isin(hashes_as_numbers([fact.content for fact in manifest.facts]), model.seen)
+    thumbnails = [fact.thumbnail for fact in manifest.facts]
+    if model.fingerprints is not None and all(thumbnails):
+        is_seen |= known_copies(model.fingerprints, thumbnails)
+    is_seen = np.isin(manifest.groups, manifest.groups[is_seen])
+    paths = [manifest.listing.paths[row] for row in np.flatnonzero(is_seen)]
+    if is_seen.all():
+        raise InputError(
+            f"The model was trained on all {len(paths)} of these images, or on copies of them, so "
+            "a score would say nothing. A saved model learns from every image, test ones too; "
+            "`cuefuse info` gives its score on images that were held out."
+        )
+    note = f"The model was trained on {len(paths)} of these {len(is_seen)} images, or on copies of "
+    note += f"them, so those are not scored:{listing(paths, 5)}"
+    return manifest.keeping(~is_seen).noting(note if paths else "")
+
+
+def absence_note(found: Listing, model: Predictor) -> str:
+    absent = [name for name in model.classes if name not in found.classes]
+    note = f"There are no images of these classes, so they have no score:{listing(absent, 10)}"
+    return note if absent else ""
 
 
 class _Evaluated(Result):
@@ -71,19 +81,17 @@ class _Evaluated(Result):
 class Evaluation(Dataset):
     """One split, all of which is tested."""
 
-    def __init__(
-        self, name: str, manifest: Manifest, notes: list[str], model: Predictor, scores: np.ndarray
-    ) -> None:
+    def __init__(self, name: str, manifest: Manifest, model: Predictor, scores: np.ndarray) -> None:
         found, classes, rows = manifest.listing, list(model.classes), np.arange(len(scores))
         positive = np.zeros(scores.shape, bool)
         for label, members in zip(found.classes, found.labels.positive.T, strict=True):
             positive[:, classes.index(label)] |= members
         labels = Labels(np.where(positive, 1, -1).astype(np.int8), model.multilabel)
         table = ImageTable.of(manifest, np.full((1, len(rows)), TEST))
-        self.name, self.pixel_rule = name, model.pixels
+        self.name, self.pixel_rule, self.uncorrected = name, model.pixels, self
         self.images = replace(table, classes=classes, labels=labels)
         files = manifest.skipped, manifest.duplicates
-        self.description = Description(str(found.root), found.status, False, notes, *files)
+        self.description = Description(str(found.root), found.status, False, found.notes, *files)
         self.held_out = HeldOut(rows, labels, model.probabilities(scores))
         self.main = _Evaluated(model.origin.experiment if model.origin else "model", self)
         fit = Fit(classes, model.classifier.length_for(len(classes)), {}, [])
