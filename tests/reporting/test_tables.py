@@ -38,6 +38,7 @@ def dataset(
     )
     fields = {"outcomes": outcomes, "classifier": classifier, "costs": Costs(1, 9)}
     found.results = {"mine": SimpleNamespace(dataset=found, n_scored=len(rows), **fields)}
+    found.uncorrected = found
     return found
 
 

@@ -1,5 +1,6 @@
 """Planning a data set: list and check its images, draw the splits, and divide the work."""
 
+import itertools
 import math
 from collections.abc import Callable
 from functools import partial
@@ -13,6 +14,7 @@ from cuefuse.core.storage import digest, read_arrays, write_arrays
 from cuefuse.datasets.corrections import correct
 from cuefuse.datasets.listing import TEST, TRAIN, UNUSED
 from cuefuse.datasets.manifest import build_manifest
+from cuefuse.datasets.near_copies import VERSION, fingerprints
 from cuefuse.datasets.objects import Object, read_objects
 from cuefuse.datasets.overview import overview
 from cuefuse.datasets.splits import make_splits, split_notes
@@ -51,7 +53,14 @@ def plan_dataset(
     before = known.copy(), set(links)
     found = list_dataset(name, settings, cache)
     checks = settings.skip_unreadable, settings.min_class_size, settings.pixels
-    manifest = build_manifest(found, known, *checks, settings.group_near_copies, links=links)
+    manifest = build_manifest(
+        found,
+        known,
+        *checks,
+        settings.group_near_copies,
+        links=links,
+        group_folders=settings.group_folders,
+    )
     roles = make_splits(manifest, settings.split, settings.splits, settings.seed)
     record = cache.parent / settings.name / "run.json"
     last = LastRun(record, cache, name) if settings.freeze_dictionaries else None
@@ -73,13 +82,14 @@ def plan_dataset(
     table = ImageTable.of(manifest, roles)
     everything = experiments if settings.only is None else every_experiment(settings, name)
     most = max((d.images for e in everything for d in dictionaries(e.classifier)), default=0)
-    splits, split_plans = _splits(table, settings), []
+    splits = _splits(table, settings)
     as_listed = _splits(listed, settings) if corrections else splits
-    for split, first in zip(splits, as_listed, strict=True):
-        pool = (pools.get(split.name) or sorted(set(map(content_hash, first.train))))[:most]
-        counts = len(split.train), len(split.test)
-        classes = len(split.classes), is_unequal(split.labels, np.array(split.groups))
-        split_plans.append(SplitPlan(split.name, split.key, *counts, pool, *classes))
+    pools = {
+        s.name: (pools.get(s.name) or sorted(set(map(content_hash, s.train))))[:most]
+        for s in as_listed
+    }
+    split_plans = [_split_plan(split, pools[split.name]) for split in splits]
+    first_splits = as_listed[: len(roles)] if corrections else []
     images = sorted({image for split in as_listed for image in split.train + split.test})
 
     shapes = list(zip(listed.widths, listed.heights, strict=True))
@@ -101,6 +111,8 @@ def plan_dataset(
     explained = {experiment for experiment, method in located if method == "evidence"}
     is_standard = settings.score_on == "test" and (found.given is not None or not settings.split)
     facts = found.status, is_standard, notes, manifest.skipped, manifest.duplicates
+    trains = (roles[0] == TRAIN) | (settings.save_model == "all")
+    marks = [f.thumbnail for f in itertools.compress(manifest.facts, trains) if f.thumbnail]
     plan = DatasetPlan(
         name=name,
         description=Description(str(found.root), *facts, corrections),
@@ -127,23 +139,36 @@ def plan_dataset(
         saved=settings.save_model,
         located=located,
         objects_key=digest(objects) if located else "",
+        fingerprints_key=digest(table.key, settings.save_model, len(marks), VERSION),
+        first_manifest_key=listed.key if corrections else "",
+        first_splits=[_split_plan(split, pools[split.name]) for split in first_splits],
     )
-    writers: Writers = {plan.manifest_path: table.write}
+    writers: Writers = {
+        plan.uncorrected.manifest_path: listed.write,
+        plan.manifest_path: table.write,
+    }
     if known != before[0]:
         writers[inspected] = partial(write_inspected, known=known)
     if set(links) != before[1]:
         writers[searched] = partial(write_arrays, groups=[("links", links)])
-    writers |= {
-        plan.split_path(p): split.write for p, split in zip(split_plans, splits, strict=True)
-    }
+    for planned, split in zip(split_plans + plan.first_splits, splits + first_splits, strict=True):
+        writers[plan.split_path(planned)] = split.write
     for shard, members in shards.items():
         paths = {image: files[content_hash(image)] for image in members}
         writers[plan.shard_path(shard)] = partial(write_shard_list, paths=paths)
+    if settings.save_model:
+        seen = {"fingerprints": fingerprints(marks)} if marks else {}
+        writers[plan.fingerprints_path] = partial(write_arrays, groups=[("", seen)])
     if located:
         writers[plan.objects_path] = partial(write_records, kind=Object, records=objects)
     for key, state in frozen.items():
         writers[plan.frozen_path(key)] = partial(write_arrays, groups=[("", state)])
     return plan, writers
+
+
+def _split_plan(split: Split, pool: list[str]) -> SplitPlan:
+    classes = len(split.classes), is_unequal(split.labels, np.array(split.groups))
+    return SplitPlan(split.name, split.key, len(split.train), len(split.test), pool, *classes)
 
 
 def _located(settings: Settings, dataset: str, experiments: list[Experiment]) -> list[list[str]]:

@@ -39,7 +39,7 @@ def _judged(run: Run) -> Iterator[tuple[Claim, list[str]]]:
     for claim in run.settings.claims:
         form, unit = _FORMS[claim.measure]
         for number, name in enumerate(claim.datasets or run.sizes):
-            results = run.datasets[name].results if name in run.datasets else {}
+            results = run.datasets[name].uncorrected.results if name in run.datasets else {}
             found = [results[e] for e in claim.experiments if e in results]
             cells = ["" if number else claim.text, title_of(name)]
             needs = form.format(claim.by) + unit

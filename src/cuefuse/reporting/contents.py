@@ -60,13 +60,17 @@ class Shown:
     boxes: Sequence[File[Any]] = ()
 
     def manifests(self) -> list[str]:
-        return [plan.manifest_path for plan in self.plans.values()]
+        return [p.manifest_path for plan in self.plans.values() for p in (plan, plan.uncorrected)]
 
     def objects(self) -> list[str]:
         return [plan.objects_path for plan in self.plans.values() if plan.located]
 
     def scores(self) -> list[Scores]:
-        return [file for plan, name in self._each(self.scored) for file in score_files(plan, name)]
+        return [
+            file
+            for plan, name in self._each(self.scored)
+            for file in (*score_files(plan, name), *score_files(plan.uncorrected, name))
+        ]
 
     def fitted(self) -> list[str]:
         return [file.fitted_path for file in self.scores()]
@@ -79,7 +83,10 @@ class Shown:
         return [file.insights_path for file in self.models()]
 
     def identity(self) -> list[Any]:
-        about = [(asdict(p.description), p.manifest_key, p.main) for p in self.plans.values()]
+        about = [
+            (asdict(p.description), p.manifest_key, p.first_manifest_key, p.main)
+            for p in self.plans.values()
+        ]
         names = [(name, p.experiments[name].step_names) for p, name in self._each(self.scored)]
         return [about, names, [f.path for f in (*self.scores(), *self.models(), *self.boxes)]]
 

@@ -61,7 +61,7 @@ def primary_scores(results: Iterable[Result]) -> pd.DataFrame:
 
 
 def _plotted_scores(run: Run, dataset: str, spec: schema.Figure) -> pd.DataFrame:
-    results = run.datasets[dataset].results if dataset in run.datasets else {}
+    results = run.datasets[dataset].uncorrected.results if dataset in run.datasets else {}
     return primary_scores(results[name] for name in plotted(spec, results))
 
 
@@ -176,7 +176,7 @@ def _weights(datasets: list[Dataset], spec: schema.Figure) -> Figure:
 
 def score_against_size(dataset: Dataset) -> Figure:
     """Plot every experiment; the members of a sweep form a line."""
-    ours = primary_scores(dataset.results.values())
+    ours = primary_scores(dataset.uncorrected.results.values())
     families = ours.groupby(ours.index.str.partition("@").get_level_values(0), sort=False)
     figure = Figure((8, max(3.2, 0.2 * min(len(families), 30))), layout="constrained")
     axes = figure.add_subplot()

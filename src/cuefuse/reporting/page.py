@@ -15,7 +15,7 @@ from cuefuse.reporting import advice, findings, tables
 from cuefuse.reporting.charts import chart
 from cuefuse.reporting.contents import size_figure
 from cuefuse.reporting.scores import METRIC_NAMES, difference_frame
-from cuefuse.reporting.summary import choices, describe, score_rows
+from cuefuse.reporting.summary import choices, describe, score_rows, upper_bound
 from cuefuse.reporting.suspects import Suspects
 from cuefuse.reporting.uncertainty import leading_metric, score_of
 from cuefuse.runs.outcomes import Dataset
@@ -89,7 +89,7 @@ def _render(**values: Any) -> str:
 
 
 def _section(dataset: Dataset, description: str, suspects: dict[str, Any] | None) -> dict[str, Any]:
-    _, low, high, _ = headline = score_of(dataset.main)
+    _, low, high, _ = headline = score_of(dataset.uncorrected.main)
     return {
         "name": dataset.name,
         "description": description,
@@ -98,7 +98,8 @@ def _section(dataset: Dataset, description: str, suspects: dict[str, Any] | None
         "metric": METRIC_NAMES[leading_metric(dataset.labels)],
         "choices": choices(dataset),
         "next_steps": advice.next_steps(dataset, suspects["count"] if suspects else 0, high - low),
-        "scores": score_rows(dataset),
+        "scores": score_rows(dataset.uncorrected),
+        "upper_bound": upper_bound(dataset),
         "differences": [],
         "size_figure": None,
         "suspects": suspects,

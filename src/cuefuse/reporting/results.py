@@ -6,7 +6,7 @@ from pathlib import Path
 from cuefuse.core.storage import read_arrays, read_json, write_json, write_text
 from cuefuse.model.origin import Origin, Score, versions
 from cuefuse.reporting import scores
-from cuefuse.reporting.summary import describe, summary
+from cuefuse.reporting.summary import describe, summary, upper_bound
 from cuefuse.reporting.suspects import Suspects
 from cuefuse.reporting.uncertainty import leading_metric, score_of
 from cuefuse.runs.lists import as_unicode
@@ -22,7 +22,11 @@ def write_scores(run: Run) -> None:
     scores.write_parquet(folder / "manifest.parquet", scores.manifest_frame(run))
     write_text(folder / "summary.txt", summary(run))
     if "summary" not in run.settings.tables:
-        scores.write_csv(folder / "tables" / "summary.csv", scores.summary_frame(results))
+        frame = scores.summary_frame(results)
+        if run.settings.corrections:
+            corrected = (r for dataset in run.datasets.values() for r in dataset.results.values())
+            frame["corrected"] = scores.summary_frame(corrected)["mean"]
+        scores.write_csv(folder / "tables" / "summary.csv", frame)
     for dataset in run.datasets.values():
         if run.settings.lists_suspects and dataset.held_out:
             suspects = Suspects(dataset, dataset.held_out, run.settings.table.separator)
@@ -35,9 +39,9 @@ def origin_of(run: Run, model: Path) -> Origin:
     images, root = dataset.images, Path(dataset.description.root)
     stored = set(read_arrays(model, "store", ["images"]).get("images", ()))
     files = ((images.hashes[row], images.paths[row]) for row in dataset.held_out.rows)
-    value, low, high, n_scored = score_of(dataset.main)
+    value, low, high, n_scored = score_of(dataset.uncorrected.main)
     metric = scores.METRIC_NAMES[leading_metric(dataset.labels)]
-    basis = describe(dataset, run.settings.score_on)
+    basis = f"{describe(dataset, run.settings.score_on)}. {upper_bound(dataset)}".strip()
     return Origin(
         experiment=dataset.main.name,
         choice=str(dataset.audit("choice")["reason"]),
@@ -63,6 +67,6 @@ def write_record(run: Run, key: str, files: Collection[Path], configs: list[str]
         "sizes": run.sizes,
         "datasets": {name: dataset.plan.as_json() for name, dataset in run.datasets.items()},
     }
-    classes = {name: dataset.classes for name, dataset in run.datasets.items()}
+    classes = {name: dataset.uncorrected.classes for name, dataset in run.datasets.items()}
     about = {"key": key, "files": names, "settings": run.settings.model_dump(mode="json")}
     write_json(record, about | {"classes": classes, "configs": configs, "plan": plan})

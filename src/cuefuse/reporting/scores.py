@@ -32,7 +32,11 @@ def write_parquet(path: Path, frame: pd.DataFrame) -> None:
 
 
 def every_result(run: Run) -> list[Result]:
-    return [result for dataset in run.datasets.values() for result in dataset.results.values()]
+    return [
+        result
+        for dataset in run.datasets.values()
+        for result in dataset.uncorrected.results.values()
+    ]
 
 
 def outcomes(results: Iterable[Result]) -> Iterator[tuple[dict[str, Any], Dataset, Outcome]]:
@@ -71,7 +75,7 @@ def summary_frame(results: Iterable[Result]) -> pd.DataFrame:
 def difference_frame(run: Run) -> pd.DataFrame:
     rows = []
     for dataset in run.datasets.values():
-        results, metric = dataset.results, leading_metric(dataset.labels)
+        results, metric = dataset.uncorrected.results, leading_metric(dataset.labels)
         for first, second in compared(run.settings, results):
             lead, low, high, _ = lead_of(results[first], results[second])
             verdict = "higher" if low > 0 else "lower" if high < 0 else "no clear difference"

@@ -18,8 +18,19 @@ def headline(dataset: Dataset) -> str:
     return f"{mean:.1f}% {metric} on {images} images (95% interval {low:.1f} to {high:.1f})"
 
 
+def upper_bound(dataset: Dataset) -> str:
+    """Give the score after corrections, if there are any."""
+    if dataset.uncorrected is dataset:
+        return ""
+    return (
+        "That is with the labels as first given. With the corrections, as an upper bound: "
+        f"{headline(dataset)}."
+    )
+
+
 def describe(dataset: Dataset, score_on: str) -> str:
     """Say in one line what a data set's scores were measured on."""
+    dataset = dataset.uncorrected
     outcomes, status = dataset.main.outcomes, dataset.description.status
     remark = {"synthetic": " (drawn, synthetic images)", "sample": " (a sample)"}.get(status, "")
     splits = f"averaged over {len(outcomes)} splits" if len(outcomes) > 1 else "of 1 split"
@@ -72,8 +83,9 @@ def choices(dataset: Dataset) -> list[str]:
 
 
 def score_lines(dataset: Dataset, description: str) -> list[str]:
-    table = ("  " + "   ".join(row) for row in aligned(score_rows(dataset), n_left=1))
-    return [f"{headline(dataset)} for {dataset.main.name}", description, *table]
+    table = ("  " + "   ".join(row) for row in aligned(score_rows(dataset.uncorrected), n_left=1))
+    leading = f"{headline(dataset.uncorrected)} for {dataset.main.name}"
+    return [*filter(None, [leading, upper_bound(dataset)]), description, *table]
 
 
 def summary(run: Run) -> str:

@@ -66,7 +66,7 @@ def _citation(dataset: str, cited: Citation) -> dict[str, Any]:
 
 def _rows(run: Run, table: Table, row: Row) -> Iterator[dict[str, Any]]:
     for name, paper in (row.paper or dict.fromkeys(run.datasets)).items():
-        dataset = run.datasets.get(name)
+        dataset = run.datasets[name].uncorrected if name in run.datasets else None
         result = dataset.results.get(row.experiment) if dataset else None
         for label, published in [*row.classes.items(), ("", paper)]:
             line = {
@@ -89,7 +89,8 @@ def _rows(run: Run, table: Table, row: Row) -> Iterator[dict[str, Any]]:
             line |= {"ours": whole.mean(), "sd": by_split.std(), "splits": len(by_split)}
             line |= {"size": round(np.mean([outcome.fit.size for outcome in result.outcomes]))}
             line |= {"images": result.n_scored}
-            line |= vars(result.costs) if table.contest and result.costs else {}
+            costs = run.datasets[name].results[row.experiment].costs if table.contest else None
+            line |= vars(costs) if costs else {}
             notes = table.notes.get(name), _weights_note(result, row.weights.get(name))
             line |= {"note": " ".join(filter(None, notes))}
             yield line | {"status": status_of(run, result, row.ours)}

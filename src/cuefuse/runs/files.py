@@ -508,7 +508,8 @@ def every_file(plan: DatasetPlan, further: Iterable[File[Any]] = ()) -> Iterator
     """Yield the experiments' files, any further ones, and all that those are made from."""
     waiting = list(further)
     for name in plan.experiments:
-        waiting += [*score_files(plan, name), *model_files(plan, name).values()]
+        waiting += [*score_files(plan, name), *score_files(plan.uncorrected, name)]
+        waiting += model_files(plan, name).values()
     seen = set()
     while waiting:
         if (file := waiting.pop()).path not in seen:

@@ -47,7 +47,9 @@ def holdings(results: Path) -> Iterator[Holding]:
 def _stage(parts: list[str]) -> str:
     if not parts[-1].endswith((".npz", ".parquet")):
         return "other"
-    if parts[0] in ("splits", "shards") or parts[0].startswith(("manifest-", "objects-")):
+    if parts[0] in ("splits", "shards") or parts[0].startswith(
+        ("manifest-", "objects-", "fingerprints-")
+    ):
         return "lists"
     return parts[0] if parts[1:] and parts[0] in STAGES else "other"
 
@@ -67,7 +69,13 @@ def _plans(results: Path) -> Iterator[tuple[str, dict]]:
 
 
 def _paths(plan: DatasetPlan) -> Iterator[str]:
-    yield from (plan.manifest_path, plan.objects_path)
+    yield from (
+        plan.manifest_path,
+        plan.uncorrected.manifest_path,
+        plan.objects_path,
+        plan.fingerprints_path,
+    )
+    yield from map(plan.split_path, plan.first_splits)
     yield from (*map(plan.split_path, plan.every_split), *map(plan.shard_path, plan.shards))
     for file in files.every_file(plan, every_box_file(plan)):
         yield file.path

@@ -110,6 +110,16 @@ class Dataset:
         return self._read_plan()
 
     @cached_property
+    def uncorrected(self) -> "Dataset":
+        """The same with the labels as first given, in training too. Its scores lead.
+
+        A model suggests corrections from the other images' labels, so even corrected training
+        labels carry something of the test labels.
+        """
+        first = self.plan.uncorrected
+        return self if first is self.plan else Dataset(self.name, self.cache, lambda: first)
+
+    @cached_property
     def description(self) -> Description:
         return self.plan.description
 

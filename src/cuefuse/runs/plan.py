@@ -1,7 +1,7 @@
 """What a run does with a data set. With these records, every stored file can be named."""
 
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -126,6 +126,21 @@ class DatasetPlan:
     #: Each experiment that `locations` names, with a method; and a hash of the true boxes.
     located: list[list[str]] = field(default_factory=list)
     objects_key: str = ""
+    fingerprints_key: str = ""
+    #: Under `corrections`: the manifest and the scored splits with the labels as first given.
+    first_manifest_key: str = ""
+    first_splits: list[SplitPlan] = field(default_factory=list)
+
+    @cached_property
+    def uncorrected(self) -> "DatasetPlan":
+        """The plan whose scores lead."""
+        if not self.first_splits:
+            return self
+        first: dict[str, Any] = {
+            "manifest_key": self.first_manifest_key,
+            "splits": self.first_splits,
+        }
+        return replace(self, **first, first_splits=[])
 
     @cached_property
     def pixel_rule(self) -> PixelRule:
@@ -147,6 +162,11 @@ class DatasetPlan:
     def objects_path(self) -> str:
         return f"{self.folder}/objects-{self.objects_key}.parquet"
 
+    @property
+    def fingerprints_path(self) -> str:
+        """Those of the saved model's training images."""
+        return f"{self.folder}/fingerprints-{self.fingerprints_key}.npz"
+
     def split_path(self, split: SplitPlan) -> str:
         return f"{self.folder}/splits/{split.name}-{split.key}.parquet"
 
@@ -167,6 +187,7 @@ class DatasetPlan:
         records: dict[str, Any] = {
             "description": Description(**content["description"]),
             "splits": [SplitPlan(**split) for split in content["splits"]],
+            "first_splits": [SplitPlan(**split) for split in content.get("first_splits", ())],
             "final": content["final"] and SplitPlan(**content["final"]),
             "experiments": {
                 name: ExperimentPlan(**fields | {"size": WorkingSize(*fields["size"])})
