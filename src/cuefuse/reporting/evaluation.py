@@ -52,7 +52,9 @@ def without_training_images(manifest: Manifest, model: Predictor) -> Manifest:
         )
     is_seen = np.isin(hashes_as_numbers([fact.content for fact in manifest.facts]), model.seen)
     thumbnails = [fact.thumbnail for fact in manifest.facts]
-    if model.fingerprints is not None and all(thumbnails):
+    if model.fingerprints is None:
+        manifest = manifest.noting("This model knows its training images only by their exact bytes.")
+    elif all(thumbnails):
         is_seen |= known_copies(model.fingerprints, thumbnails)
     is_seen = np.isin(manifest.groups, manifest.groups[is_seen])
     paths = [manifest.listing.paths[row] for row in np.flatnonzero(is_seen)]
