@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from cuefuse.datasets.near_copies.proposal import proposals
-from cuefuse.datasets.near_copies.signature import SIDE, SIGNATURE, thumbnail
+from cuefuse.datasets.near_copies.signature import N_KEYPOINTS, SIDE, SIGNATURE, thumbnail
 from cuefuse.datasets.near_copies.verification import is_copy
 
 __all__ = [
@@ -44,42 +44,46 @@ def near_copies(
     owners = np.arange(len(thumbnails), dtype=np.int32)
     for rows in groups:
         owners[rows] = rows[0]
-    return _search(fingerprints(thumbnails), contrasts, owners)[0]
+    return _search(thumbnails, contrasts, owners)[0]
 
 
 def known_copies(known: np.ndarray, thumbnails: Sequence[bytes]) -> np.ndarray:
     """Mark the new pictures that would be in one set of copies with any of the `known` ones."""
     if not len(known):
         return np.zeros(len(thumbnails), bool)
-    packed = np.concatenate([known, fingerprints(thumbnails)])
-    owners = np.arange(len(packed), dtype=np.int32)
+    both = [*map(bytes, known), *thumbnails]
+    owners = np.arange(len(both), dtype=np.int32)
     owners[: len(known)] = 0
-    sets = _search(packed, [1] * len(packed), owners)[1]
+    sets = _search(both, [1] * len(both), owners)[1]
     return sets[len(known) :] == sets[0]
 
 
 def _search(
-    packed: np.ndarray, contrasts: Sequence[float], owners: np.ndarray
+    thumbnails: Sequence[bytes], contrasts: Sequence[float], owners: np.ndarray
 ) -> tuple[list[tuple[int, int]], np.ndarray]:
     """Return the verified pairs, and each picture's set when they and `owners` are joined."""
-    signatures = packed.reshape(-1).view(SIGNATURE)
-    shading = float(np.median(signatures["shading"])) if len(packed) else 0.0
-    parents, failures, links = owners.tolist(), [0] * len(packed), []
-    for pair in proposals(signatures["keypoints"], owners):
-        a, b = pair.tolist()
+    if not thumbnails:
+        return [], owners
+    codes = np.fromiter((_read(t)["keypoints"]["code"] for t in thumbnails), ("<u8", N_KEYPOINTS))
+    shading = float(np.median([_read(t)["shading"] for t in thumbnails]))
+    parents, failures, links = owners.tolist(), [0] * len(owners), []
+    for a, b in map(np.ndarray.tolist, proposals(codes.ravel(), owners)):
         # Less alike pairs are not tried after a few failures, which keeps the work linear.
-        if min(failures[a], failures[b]) >= _MOST_FAILURES or _root(parents, a) == _root(
-            parents, b
-        ):
+        is_spent = min(failures[a], failures[b]) >= _MOST_FAILURES
+        if is_spent or _root(parents, a) == _root(parents, b):
             continue
         low, high = sorted((contrasts[a], contrasts[b]))
-        if high <= 2 * low and is_copy(signatures[a], signatures[b], shading):
+        if high <= 2 * low and is_copy(_read(thumbnails[a]), _read(thumbnails[b]), shading):
             links.append((a, b))
             parents[_root(parents, b)] = _root(parents, a)
         else:
             failures[a] += 1
             failures[b] += 1
-    return links, np.array([_root(parents, index) for index in range(len(packed))])
+    return links, np.array([_root(parents, index) for index in range(len(owners))])
+
+
+def _read(signature: bytes) -> np.void:
+    return np.frombuffer(signature, SIGNATURE)[0]
 
 
 def _root(parents: list[int], index: int) -> int:
