@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from cuefuse.datasets.near_copies.proposal import proposals
-from cuefuse.datasets.near_copies.signature import N_KEYPOINTS, SIDE, SIGNATURE, thumbnail
+from cuefuse.datasets.near_copies.signature import SIDE, SIGNATURE, thumbnail
 from cuefuse.datasets.near_copies.verification import is_copy
 
 __all__ = [
@@ -64,10 +64,10 @@ def _search(
     """Return the verified pairs, and each picture's set when they and `owners` are joined."""
     if not thumbnails:
         return [], owners
-    codes = np.fromiter((_read(t)["keypoints"]["code"] for t in thumbnails), ("<u8", N_KEYPOINTS))
+    keypoints = np.fromiter((_read(t)["keypoints"] for t in thumbnails), SIGNATURE["keypoints"])
     shading = float(np.median([_read(t)["shading"] for t in thumbnails]))
     parents, failures, links = owners.tolist(), [0] * len(owners), []
-    for a, b in map(np.ndarray.tolist, proposals(codes.ravel(), owners)):
+    for a, b in map(np.ndarray.tolist, proposals(keypoints.ravel(), owners)):
         # Less alike pairs are not tried after a few failures, which keeps the work linear.
         is_spent = min(failures[a], failures[b]) >= _MOST_FAILURES
         if is_spent or _root(parents, a) == _root(parents, b):

@@ -8,20 +8,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cuefuse.datasets.near_copies.signature import N_KEYPOINTS
+from cuefuse.datasets.near_copies.signature import N_KEYPOINTS, places
 
-_ORDERS, _WINDOW, _MOST_BITS, _CANDIDATES = 24, 3, 15, 8
+_ORDERS, _WINDOW, _CANDIDATES = 24, 3, 8
+# A match is a Hamming distance in 4 bits, above a keypoint's index in 28: 4 million pictures'.
+_INDEX_BITS, _TOO_FAR = 28, 15
 # Keypoints at a time, of whole pictures, which keeps temporary arrays small.
-_BLOCK = 1024 * N_KEYPOINTS
+_BLOCK = 256 * N_KEYPOINTS
 
 
-def proposals(codes: np.ndarray, owners: np.ndarray) -> np.ndarray:
+def proposals(keypoints: np.ndarray, owners: np.ndarray) -> np.ndarray:
     """Return (pairs, 2) indices of pictures with different owners, the likest first.
 
-    `codes` has `N_KEYPOINTS` for each picture in turn.
+    `keypoints` has `N_KEYPOINTS` for each picture in turn.
     """
-    distances, nearest = _nearest(codes, owners)
-    votes = np.concatenate([_votes(distances, nearest, block) for block in _blocks(len(codes))])
+    matches = _matches(keypoints["code"].copy(), owners)
+    votes = np.concatenate([_votes(keypoints, matches, block) for block in _blocks(len(keypoints))])
     return votes[np.argsort(-votes[:, 2], kind="stable"), :2]
 
 
@@ -29,24 +31,25 @@ def _blocks(count: int, overlap: int = 0) -> Iterator[slice]:
     return (slice(first, first + _BLOCK + overlap) for first in range(0, count, _BLOCK))
 
 
-def _nearest(codes: np.ndarray, owners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each code's least Hamming distance, and the picture at it, for each offset.
+def _matches(codes: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """Return each code's best match at each offset in the sorted orders.
 
-    With a single nearest match, exact duplicates would hide their other copies from each other.
+    With a single best match, exact duplicates would hide their other copies from each other.
     """
-    distances = np.full((_WINDOW, len(codes)), _MOST_BITS + 1, np.uint8)
-    nearest = np.zeros(distances.shape, np.int32)
+    matches = np.full((len(codes), _WINDOW), _TOO_FAR << _INDEX_BITS, np.uint32)
     for order in _orders(codes):
-        ranked, pictures = codes[order], order // N_KEYPOINTS
-        owner = owners[pictures]
-        for offset, (least, found) in enumerate(zip(distances, nearest, strict=True), 1):
-            bits = np.bitwise_count(ranked[offset:] ^ ranked[:-offset])
-            near = np.flatnonzero((bits <= _MOST_BITS) & (owner[offset:] != owner[:-offset]))
-            for one, other in ((near, near + offset), (near + offset, near)):
-                better = np.flatnonzero(bits[near] < least[order[one]])
-                keypoints = order[one[better]]
-                least[keypoints], found[keypoints] = bits[near[better]], pictures[other[better]]
-    return distances, nearest
+        ranked, owner = codes.take(order), owners.take(order // N_KEYPOINTS)
+        owner[ranked == 0] = -1
+        best, indices = matches.take(order, axis=0), order.astype(np.uint32)
+        for offset, found in enumerate(best.T, 1):
+            early, late = slice(-offset), slice(offset, None)
+            bits = np.bitwise_count(ranked[early] ^ ranked[late]).astype(np.uint32)
+            is_void = (bits > _TOO_FAR) | (owner[early] == owner[late])
+            bits = np.where(is_void, _TOO_FAR, bits) << _INDEX_BITS
+            found[early] = np.minimum(found[early], bits | indices[late])
+            found[late] = np.minimum(found[late], bits | indices[early])
+        matches.view(f"V{4 * _WINDOW}").put(order, best.view(f"V{4 * _WINDOW}"))
+    return matches
 
 
 def _orders(codes: np.ndarray) -> Iterator[np.ndarray]:
@@ -55,29 +58,39 @@ def _orders(codes: np.ndarray) -> Iterator[np.ndarray]:
     for _ in range(_ORDERS):
         # The bits go to the upper half of a key, and the index to the lower.
         keys = np.arange(len(codes), dtype=np.uint64)
-        for column, places in enumerate(random.permutation(64).reshape(4, 16).tolist()):
+        for column, targets in enumerate(random.permutation(64).reshape(4, 16).tolist()):
             table = np.zeros(1, np.uint64)
-            for place in places:
-                table = np.append(table, table | np.uint64(1 << place if place >= 32 else 0))
+            for target in targets:
+                table = np.append(table, table | np.uint64(1 << target if target >= 32 else 0))
             for block in _blocks(len(codes)):
                 keys[block] |= table.take(codes[block].view("<u2")[column::4])
         keys.sort()
         for block in _blocks(len(codes), _WINDOW):
-            order = (keys[block] & 0xFFFFFFFF).view(np.int64)
-            yield order[codes[order] != 0]
+            yield (keys[block] & 0xFFFFFFFF).view(np.int64)
 
 
-def _votes(distances: np.ndarray, nearest: np.ndarray, block: slice) -> np.ndarray:
+def _votes(keypoints: np.ndarray, matches: np.ndarray, block: slice) -> np.ndarray:
     """Return rows of a picture, one of its best candidates, and the weight of their matches."""
-    offsets, keypoints = np.nonzero(distances[:, block] <= _MOST_BITS)
-    keypoints += block.start
-    count = distances.shape[1] // N_KEYPOINTS
+    bits, others = np.divmod(matches[block].astype(int), 1 << _INDEX_BITS)
+    is_match, count = bits < _TOO_FAR, len(keypoints) // N_KEYPOINTS
+    ones, others, bits = block.start + np.nonzero(is_match)[0], others[is_match], bits[is_match]
+    weights = (20 - bits) * _plausibility(keypoints.take(ones), keypoints.take(others))
     # A keypoint votes once for a picture.
-    matches, once = np.unique(keypoints * count + nearest[offsets, keypoints], return_index=True)
-    pairs = matches // count // N_KEYPOINTS * count + matches % count
-    pairs, which = np.unique(pairs, return_inverse=True)
-    votes = np.bincount(which, _MOST_BITS + 5 - distances[offsets, keypoints][once])
+    once = np.unique(ones * count + others // N_KEYPOINTS, return_index=True)[1]
+    pairs = ones // N_KEYPOINTS * count + others // N_KEYPOINTS
+    pairs, which = np.unique(pairs[once], return_inverse=True)
+    votes = np.bincount(which, weights[once])
     order = np.lexsort((-votes, pairs // count))
     a, b = np.divmod(pairs[order], count)
     is_best = np.arange(len(a)) - np.searchsorted(a, a) < _CANDIDATES
     return np.column_stack([a, b, votes[order]])[is_best].astype(np.int32)
+
+
+def _plausibility(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Weigh matches by how little they would move the picture's centre, and change its scale."""
+    centres = []
+    for keypoints in (first, second):
+        centre = places(keypoints) * np.exp(-1j * np.pi / 128 * keypoints["angle"])
+        centres.append(np.where(keypoints["level"] % 2, centre.conj(), centre))
+    steps = first["level"] // 2 - (second["level"] // 2).astype(int)
+    return np.exp(-((np.abs(centres[0] - centres[1]) / 0.2) ** 2) - (steps / 2.5) ** 2)

@@ -24,13 +24,13 @@ SIGNATURE = np.dtype(
 )
 SCALE_STEP = 1.25
 _SCALES = 1.5 * SCALE_STEP ** np.arange(6)
-_RADII = np.linspace(0.8, 5, 6)
-_RINGS = (_RADII[:, None] * np.exp(2j * np.pi * np.arange(16) / 16)).ravel()
+_RADII = np.linspace(0.8, 8, 8)
+_RINGS = (_RADII[:, None] * np.exp(2j * np.pi * np.arange(24) / 24)).ravel()
 _HARMONICS = np.arange(7)
 # Cosines along the radius, times harmonics around it: a turn only shifts the phase of each.
 _BASIS = np.kron(
-    np.cos(np.pi * np.outer(np.arange(6) + 0.5, np.arange(5)) / 6),
-    np.exp(-2j * np.pi * np.outer(np.arange(16), _HARMONICS) / 16),
+    np.cos(np.pi * np.outer(np.arange(8) + 0.5, np.arange(5)) / 8),
+    np.exp(-2j * np.pi * np.outer(np.arange(24), _HARMONICS) / 24),
 ).astype(np.complex64)
 # In grey levels: less than this is the noise of compression.
 _FAINT, _CLIPPED, _BAR_NOISE = 0.4, 5, 12
@@ -53,6 +53,11 @@ def thumbnail(rgb: np.ndarray) -> bytes:
     signature["shading"] = ninths.std(axis=(0, 1)).max()
     signature["is_plain"] = max(rgb.shape[:2]) < _TINY or _has_two_tones(grey)
     return signature.tobytes()
+
+
+def places(keypoints: np.ndarray) -> np.ndarray:
+    """Return x + iy from the picture's centre, as shares of its side."""
+    return (keypoints["place"][..., 0] + 1j * keypoints["place"][..., 1]) / 256 - (0.5 + 0.5j)
 
 
 def blur(values: np.ndarray, sigma: float) -> np.ndarray:
@@ -96,7 +101,7 @@ def _keypoints(grey: np.ndarray) -> np.ndarray:
     if len(level):
         rings = place[:, None] + _SCALES[level, None] * _RINGS
         x, y = np.clip([rings.real, rings.imag], 0, SIDE - 1).astype(np.float32)
-        y += SIDE * np.maximum(level - 1, 0)[:, None]
+        y += SIDE * level[:, None]
         samples = cv2.remap(levels.reshape(-1, SIDE), x, y, cv2.INTER_LINEAR)
         keypoints["code"], angle, is_mirrored = _describe(samples)
         keypoints["place"] = np.rint((np.column_stack([place.real, place.imag]) + 0.5) * 256 / SIDE)

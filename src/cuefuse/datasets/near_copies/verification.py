@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from cuefuse.datasets.near_copies.signature import BLANK_SIDE, DETAIL_SIDE, SCALE_STEP, blur
+from cuefuse.datasets.near_copies.signature import BLANK_SIDE, DETAIL_SIDE, SCALE_STEP, blur, places
 
-_MATCHES, _MOST_BITS, _FEWEST_INLIERS = 32, 19, 4
+_MATCHES, _MOST_BITS, _FEWEST_INLIERS = 24, 16, 4
 _MOST_ZOOM, _LEAST_OVERLAP = 2.2, 0.25
 # Correlations of detail: to be worth aligning finely, and to be a copy.
 _PROMISING, _ALIKE = 0.3, 0.64
@@ -52,7 +52,7 @@ def _affine_map(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
     if len(rows) < _FEWEST_INLIERS:
         return None
     a, b = first[rows], second[bits[rows].argmin(axis=1)]
-    p, q = (k["place"] @ [1, 1j] * (DETAIL_SIDE / 256) - (0.5 + 0.5j) for k in (a, b))
+    p, q = (places(k) * DETAIL_SIDE + (DETAIL_SIDE - 1) * (0.5 + 0.5j) for k in (a, b))
     inliers = _consensus(a, b, p, q)
     points = np.column_stack([p.real, p.imag, np.ones(len(p))])
     for tolerance in (3, 2, 1.5):
