@@ -5,12 +5,12 @@ import numpy as np
 
 from cuefuse.datasets.near_copies.signature import BLANK_SIDE, DETAIL_SIDE, SCALE_STEP, blur, places
 
-_MATCHES, _MOST_BITS, _FEWEST_INLIERS = 24, 16, 4
+_MATCHES, _MOST_BITS, _FEWEST_INLIERS = 32, 19, 4
 _MOST_ZOOM, _LEAST_OVERLAP = 2.2, 0.25
 # Correlations of detail: to be worth aligning finely, and to be a copy.
 _PROMISING, _ALIKE = 0.3, 0.64
 # Other takes of a surface, and wafers cut from one block, agree as well as a photo and its crop.
-_FLIPPED_TEXTURE, _UPRIGHT_TEXTURE, _SHAKEN_TEXTURE, _PLAIN = 0.91, 0.965, 0.85, 0.9
+_TURNED_TEXTURE, _MOVED_TEXTURE, _UPRIGHT_TEXTURE, _PLAIN = 0.7, 0.9, 0.965, 0.9
 # In grey levels: a texture's shading is below the first, and a scene's above the second.
 _SHADING = (10, 17)
 # The share of the middle that may differ: something small may move, but not be exchanged.
@@ -103,15 +103,12 @@ def _least_likeness(first: np.void, second: np.void, warp: np.ndarray, usual: fl
 
 def _of_texture(warp: np.ndarray) -> float:
     """Ask more of a texture if a camera rig, and no edit or shaking hand, could give this map."""
-    (xx, xy), (yx, yy) = warp[:, :2].tolist()
-    sign = np.sign(xx * yy - xy * yx)
-    degrees = np.degrees(np.arctan2(yx - sign * xy, xx + sign * yy))
-    if 1.5 < degrees % 90 < 88.5:
-        return _ALIKE
-    if sign < 0 or abs(degrees) > 45:
-        return _FLIPPED_TEXTURE
-    motion = np.abs((warp - np.eye(2, 3)) @ _CORNERS).max()
-    return _SHAKEN_TEXTURE if 1.2 < motion < 3.5 else _UPRIGHT_TEXTURE
+    axes = np.degrees(np.arctan2(warp[1, :2], warp[0, :2]))
+    if (np.abs((axes + 45) % 90 - 45) > 1.5).all():
+        return _TURNED_TEXTURE
+    is_flipped = np.diag(warp).min() < 0.25
+    is_shaken = 1.2 < np.abs((warp - np.eye(2, 3)) @ _CORNERS).max() < 3.5
+    return _MOVED_TEXTURE if is_flipped or is_shaken else _UPRIGHT_TEXTURE
 
 
 def _zoom(warp: np.ndarray) -> float:
