@@ -4,11 +4,11 @@ Shared keypoints propose pairs in about linear time. A pair counts only if one a
 its fine detail all over, which distinct photos of one kind of thing do not share.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from cuefuse.datasets.near_copies.proposal import proposals
+from cuefuse.datasets.near_copies.proposal import WINDOW, proposals
 from cuefuse.datasets.near_copies.signature import SIDE, SIGNATURE, thumbnail
 from cuefuse.datasets.near_copies.verification import is_copy
 
@@ -64,10 +64,9 @@ def _search(
     """Return the verified pairs, and each picture's set when they and `owners` are joined."""
     if not thumbnails:
         return [], owners
-    keypoints = np.fromiter((_read(t)["keypoints"] for t in thumbnails), SIGNATURE["keypoints"])
     shading = float(np.median([_read(t)["shading"] for t in thumbnails]))
     parents, failures, links = owners.tolist(), [0] * len(owners), []
-    for a, b in map(np.ndarray.tolist, proposals(keypoints.ravel(), owners)):
+    for a, b in _candidates(thumbnails, parents):
         # Less alike pairs are not tried after a few failures, which keeps the work linear.
         is_spent = min(failures[a], failures[b]) >= _MOST_FAILURES
         if is_spent or _root(parents, a) == _root(parents, b):
@@ -79,7 +78,25 @@ def _search(
         else:
             failures[a] += 1
             failures[b] += 1
-    return links, np.array([_root(parents, index) for index in range(len(owners))])
+    return links, _roots(parents)
+
+
+def _candidates(thumbnails: Sequence[bytes], parents: list[int]) -> Iterator[list[int]]:
+    """Yield pairs to verify, while the caller joins the sets in `parents`.
+
+    The members of a large set propose only each other, so such sets get a second round.
+    """
+    rows = np.arange(len(thumbnails))
+    for _ in range(2):
+        owners = _roots(parents)
+        found = (_read(thumbnails[row])["keypoints"] for row in rows)
+        keypoints = np.fromiter(found, SIGNATURE["keypoints"], len(rows)).ravel()
+        yield from (rows[pair].tolist() for pair in proposals(keypoints, owners[rows]))
+        sets = _roots(parents)
+        has_grown = np.isin(sets, sets[sets != owners])
+        rows = np.flatnonzero(has_grown & (np.bincount(sets)[sets] > WINDOW))
+        if not len(rows):
+            return
 
 
 def _read(signature: bytes) -> np.void:
@@ -87,7 +104,12 @@ def _read(signature: bytes) -> np.void:
 
 
 def _root(parents: list[int], index: int) -> int:
+    """Find a set in a union-find forest, and halve the path to it."""
     while parents[index] != index:
         parents[index] = parents[parents[index]]
         index = parents[index]
     return index
+
+
+def _roots(parents: list[int]) -> np.ndarray:
+    return np.array([_root(parents, index) for index in range(len(parents))])

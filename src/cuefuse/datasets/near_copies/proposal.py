@@ -10,7 +10,7 @@ import numpy as np
 
 from cuefuse.datasets.near_copies.signature import N_KEYPOINTS, places
 
-_ORDERS, _WINDOW, _CANDIDATES = 24, 3, 8
+_ORDERS, WINDOW, _CANDIDATES = 24, 3, 8
 # A match is a Hamming distance in 4 bits, above a keypoint's index in 28: 4 million pictures'.
 _INDEX_BITS, _TOO_FAR = 28, 15
 # Keypoints at a time, of whole pictures, which keeps temporary arrays small.
@@ -36,7 +36,7 @@ def _matches(codes: np.ndarray, owners: np.ndarray) -> np.ndarray:
 
     With a single best match, exact duplicates would hide their other copies from each other.
     """
-    matches = np.full((len(codes), _WINDOW), _TOO_FAR << _INDEX_BITS, np.uint32)
+    matches = np.full((len(codes), WINDOW), _TOO_FAR << _INDEX_BITS, np.uint32)
     for order in _orders(codes):
         ranked, owner = codes.take(order), owners.take(order // N_KEYPOINTS)
         owner[ranked == 0] = -1
@@ -48,7 +48,7 @@ def _matches(codes: np.ndarray, owners: np.ndarray) -> np.ndarray:
             bits = np.where(is_void, _TOO_FAR, bits) << _INDEX_BITS
             found[early] = np.minimum(found[early], bits | indices[late])
             found[late] = np.minimum(found[late], bits | indices[early])
-        matches.view(f"V{4 * _WINDOW}").put(order, best.view(f"V{4 * _WINDOW}"))
+        matches.view(f"V{4 * WINDOW}").put(order, best.view(f"V{4 * WINDOW}"))
     return matches
 
 
@@ -65,7 +65,7 @@ def _orders(codes: np.ndarray) -> Iterator[np.ndarray]:
             for block in _blocks(len(codes)):
                 keys[block] |= table.take(codes[block].view("<u2")[column::4])
         keys.sort()
-        for block in _blocks(len(codes), _WINDOW):
+        for block in _blocks(len(codes), WINDOW):
             yield (keys[block] & 0xFFFFFFFF).view(np.int64)
 
 
