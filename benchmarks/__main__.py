@@ -8,7 +8,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from benchmarks import checking, copies, evidence, runs, stages
-from cuefuse.core.memory import tune_memory
+from cuefuse._native.memory import tune_memory
 
 RUNS = runs.ALL | checking.ALL | copies.ALL | evidence.ALL
 

@@ -13,10 +13,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.processes import CUEFUSE, measure
 from benchmarks.runs import Figures
-from cuefuse.datasets.facts import _inspect
 from cuefuse.datasets.groups import connected
+from cuefuse.datasets.inspection import _inspect
 from cuefuse.datasets.near_copies import near_copies, thumbnail
-from cuefuse.datasets.options import PixelSettings
+from cuefuse.images.options import PixelSettings
 
 PHOTOS = ("soccer", "flower17", "scene15", "butterflies", "voc2007")
 OTHERS = ("eurosat", "kth_tips", "elpv")

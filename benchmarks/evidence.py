@@ -10,12 +10,12 @@ from benchmarks import generated
 from benchmarks.processes import CUEFUSE, measure
 from benchmarks.runs import Figures
 from cuefuse import Model
-from cuefuse.core.roles import stored_steps
 from cuefuse.location.overlap import holds
 from cuefuse.model.file import read_model
-from cuefuse.model.hiding import by_hiding
 from cuefuse.model.locate import evidence_grid, windows
+from cuefuse.model.occlusion import by_occlusion
 from cuefuse.model.predictor import Predictor
+from cuefuse.steps.roles import stored_steps
 
 _PRESETS, _IMAGES = ("fast", "accurate", "texture", "pretrained", "deep"), 14
 
@@ -29,7 +29,7 @@ def _train(images: Path, preset: str, work: Path) -> Path:
 def _hiding_map(predictor: Predictor, photo: Path, index: int) -> np.ndarray:
     image = predictor.open(photo)
     encoded, steps = predictor.encode(image), stored_steps(predictor.classifier)
-    return sum(by_hiding(predictor, image, encoded, step, index) for step in steps)
+    return sum(by_occlusion(predictor, image, encoded, step, index) for step in steps)
 
 
 def _without_top_tenth(rgb: np.ndarray, heat: np.ndarray) -> np.ndarray:

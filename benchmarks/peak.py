@@ -5,7 +5,7 @@ import timeit
 
 import numpy as np
 
-from cuefuse.core.simd import (
+from cuefuse._native.simd import (
     BYTE_LANES,
     add_byte_products,
     compiled,

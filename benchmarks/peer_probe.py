@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from transformers import AutoModel
 
-from cuefuse.cues.hub import DEFAULT_MODEL, network_input
+from cuefuse.cues.network.hub import DEFAULT_MODEL, network_input
 
 CORES, BATCH = 2, 4
 

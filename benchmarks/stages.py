@@ -26,20 +26,20 @@ from cuefuse import Model, dense_sift, intersection_kernel
 from cuefuse.compression.aib import merge_tree
 from cuefuse.compression.ditc import ditc
 from cuefuse.compression.information import joint_table
-from cuefuse.core.keypoints import Keypoints, Points
-from cuefuse.core.picture import Picture
-from cuefuse.core.roles import ImageContext, ImageStep
-from cuefuse.core.words import WordLists
-from cuefuse.cues import hub
+from cuefuse.cues.network import hub
 from cuefuse.cues.sift import Sift
-from cuefuse.datasets.images import WorkingSize, load_image
 from cuefuse.dictionary.kmeans import KMeans, kmeans
 from cuefuse.dictionary.mixture import Gmm, moments
 from cuefuse.dictionary.nearest import WordSearch
 from cuefuse.encoding.pyramid import Pyramid
 from cuefuse.encoding.residuals import fisher_blocks
+from cuefuse.images.loading import WorkingSize, load_image
 from cuefuse.keypoints.detectors import Blobs, HarrisLaplace
 from cuefuse.keypoints.samplers import Grid
+from cuefuse.steps.keypoints import Keypoints, Points
+from cuefuse.steps.picture import Picture
+from cuefuse.steps.roles import ImageContext, ImageStep
+from cuefuse.steps.words import WordLists
 
 SIFT = Sift(keypoints=Grid())
 BIN_SIZES = (4, 6, 8, 10)

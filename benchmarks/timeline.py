@@ -10,7 +10,7 @@ import pandas as pd
 
 from cuefuse import load_run
 from cuefuse.pipeline.costs import cost_of
-from cuefuse.runs.files import File, every_file
+from cuefuse.pipeline.files import File, every_file
 
 
 def jobs(folder: Path) -> pd.DataFrame:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from cuefuse.settings import schema
-from cuefuse.settings.registry import STEP_TYPES, step_class
+from cuefuse.config import schema
+from cuefuse.config.registry import STEP_TYPES, step_class
 
 SECTIONS = {
     "Top level": schema.Settings,

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import cv2
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 from cuefuse.datasets.demo import draw_demo
+from tests.pipeline.running import small_run
 
 # Seeded and quick; without a deadline, because a first call compiles.
 settings.register_profile(
@@ -48,3 +50,23 @@ def drawn(tmp_path_factory):
     folder = tmp_path_factory.mktemp("images") / "drawn"
     draw_demo(folder, images_a_class=8)
     return folder
+
+
+@pytest.fixture(scope="session")
+def finished(drawn, tmp_path_factory):
+    """The folder of a finished small run, which also saved its first split's model."""
+    directory = tmp_path_factory.mktemp("finished")
+    small_run(directory, drawn, save_model="split1")
+    return directory
+
+
+@pytest.fixture
+def again(finished, tmp_path):
+    """A copy of that folder, to run in once more."""
+    return shutil.copytree(finished, tmp_path / "again")
+
+
+@pytest.fixture
+def images(drawn, tmp_path):
+    """A copy of its images, to change."""
+    return shutil.copytree(drawn, tmp_path / drawn.name)

@@ -6,18 +6,18 @@ from functools import cache
 import numpy as np
 
 from cuefuse import Model
-from cuefuse.core.labels import Labels
-from cuefuse.core.roles import dictionaries, loaded_states
-from cuefuse.core.training import Training
-from cuefuse.cues.tokens import Network
+from cuefuse.config.experiments import build_experiments
+from cuefuse.config.merge import read_settings
+from cuefuse.config.registry import StepBuilder
+from cuefuse.cues.network.tokens import Network
 from cuefuse.datasets.demo import COLOURS, SHAPES, SIDE, draw_image
-from cuefuse.datasets.images import WorkingSize
 from cuefuse.dictionary.sampling import draw_descriptors
 from cuefuse.home import HOME
+from cuefuse.images.loading import WorkingSize
 from cuefuse.model.predictor import Predictor
-from cuefuse.settings.experiments import build_experiments
-from cuefuse.settings.files import read_settings
-from cuefuse.settings.registry import StepBuilder
+from cuefuse.steps.labels import Labels
+from cuefuse.steps.roles import dictionaries, loaded_states
+from cuefuse.steps.training import Training
 
 KINDS = list(itertools.product(COLOURS, SHAPES))
 STEPS = {

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from cuefuse.cues.sift import dense_sift
     from cuefuse.model import Model
     from cuefuse.pipeline.api import train
-    from cuefuse.runs.run import load_run
+    from cuefuse.results.run import load_run
 
 __all__ = [
     "AIB",
@@ -29,7 +29,7 @@ _MODULES = {
     "DITC": "compression.estimators",
     "LRFFClassifier": "classifiers.estimators",
     "Model": "model",
-    "load_run": "runs.run",
+    "load_run": "results.run",
     "train": "pipeline.api",
     "dense_sift": "cues.sift",
     "intersection_kernel": "classifiers.additive",

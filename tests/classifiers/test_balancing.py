@@ -7,8 +7,8 @@ from cuefuse.classifiers.calibration import calibrate, probabilities
 from cuefuse.classifiers.kernels import Hellinger
 from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.classifiers.svm import Svm
-from cuefuse.core.labels import Labels
-from tests.steps import GivenVectors, batch, histograms, training
+from cuefuse.steps.labels import Labels
+from tests.stand_ins import GivenVectors, batch, histograms, training
 
 CHANNELS = (Hellinger(input=GivenVectors(name="a")),)
 NEW = np.arange(900) % 3

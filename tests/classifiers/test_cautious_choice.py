@@ -5,8 +5,8 @@ from sklearn.metrics import log_loss
 from cuefuse.classifiers.calibration import calibrate, log_losses, probabilities
 from cuefuse.classifiers.choice import CautiousChoice
 from cuefuse.classifiers.svm import Svm
-from cuefuse.core.labels import Labels
-from tests.steps import GivenVectors, histograms, training
+from cuefuse.steps.labels import Labels
+from tests.stand_ins import GivenVectors, histograms, training
 
 OPTIONS = tuple(Svm(channels=[GivenVectors(name=name)]) for name in "abcd")
 CHOICE = CautiousChoice(options=OPTIONS, names=tuple("abcd"))

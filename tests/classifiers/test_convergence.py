@@ -5,8 +5,8 @@ from sklearn.exceptions import ConvergenceWarning
 from cuefuse import DITC, LRFFClassifier
 from cuefuse.classifiers.dual import fit_svms
 from cuefuse.classifiers.linear import fit_linear_svms
-from cuefuse.core.labels import Labels
-from tests.steps import histograms
+from cuefuse.steps.labels import Labels
+from tests.stand_ins import histograms
 
 Y = np.arange(90) % 3
 LABELS, COSTS = Labels.of_classes(Y, 3), np.full(90, 10.0)

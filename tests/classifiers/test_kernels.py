@@ -10,7 +10,7 @@ from cuefuse import intersection_kernel
 from cuefuse.classifiers import additive
 from cuefuse.classifiers.kernel_map import KernelMap
 from cuefuse.classifiers.kernels import ChiSquared, Hellinger, Intersection
-from tests.steps import GivenVectors, histograms
+from tests.stand_ins import GivenVectors, histograms
 
 GIVEN = GivenVectors(name="x")
 TERMS = {

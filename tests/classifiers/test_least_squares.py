@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
 from cuefuse.classifiers.least_squares import fit_least_squares
-from cuefuse.core.labels import Labels
+from cuefuse.steps.labels import Labels
 
 
 @given(st.integers(0, 1000), st.integers(2, 30), st.integers(1, 40), st.floats(0.01, 1000))

@@ -6,7 +6,7 @@ from sklearn.svm import LinearSVC
 
 from cuefuse.classifiers.least_squares import fit_least_squares
 from cuefuse.classifiers.linear import fit_linear_svms
-from cuefuse.core.labels import Labels
+from cuefuse.steps.labels import Labels
 
 
 def problem(seed):

@@ -9,8 +9,8 @@ from cuefuse import LRFFClassifier
 from cuefuse.classifiers import lrff
 from cuefuse.classifiers.logistic_path import logistic_path
 from cuefuse.classifiers.lrff import AS_PRINTED, Logistic, Lrff
-from cuefuse.core.labels import Labels
-from tests.steps import GivenVectors, batch, histograms, training
+from cuefuse.steps.labels import Labels
+from tests.stand_ins import GivenVectors, batch, histograms, training
 
 A = GivenVectors(name="a")
 Y = np.arange(90) % 3

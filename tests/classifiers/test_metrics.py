@@ -5,7 +5,7 @@ from scipy.special import expit, softmax
 
 from cuefuse.classifiers.calibration import calibrate, probabilities
 from cuefuse.classifiers.metrics import average_precision, metrics
-from cuefuse.core.labels import Labels
+from cuefuse.steps.labels import Labels
 
 
 @pytest.mark.parametrize("scores", [-np.arange(6), np.zeros(6)], ids=["ranked", "tied"])

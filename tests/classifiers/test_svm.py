@@ -12,8 +12,8 @@ from cuefuse.classifiers.kernels import Hellinger
 from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.classifiers.svm import StreamingSvm, Svm
 from cuefuse.compression.steps import AibBins, DitcBins, Pls
-from cuefuse.core.labels import Labels
-from tests.steps import GivenVectors, batch, histograms, training
+from cuefuse.steps.labels import Labels
+from tests.stand_ins import GivenVectors, batch, histograms, training
 
 A, B, C = (GivenVectors(name=name) for name in "abc")
 Y = np.arange(90) % 3

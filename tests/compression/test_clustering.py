@@ -15,7 +15,7 @@ from cuefuse.compression.information import joint_table, merge_rows, mutual_info
 from cuefuse.compression.steps import AibBins
 from cuefuse.compression.words import MergedWords, smoothed
 from cuefuse.encoding.pyramid import Pyramid
-from tests.steps import GivenWords, training, word_lists
+from tests.stand_ins import GivenWords, training, word_lists
 
 WORKED = np.array([[4.0, 0], [3, 1], [1, 3], [0, 4]])
 BIT = np.log(2)

@@ -7,7 +7,7 @@ from cuefuse.classifiers.kernels import Intersection, Linear
 from cuefuse.classifiers.svm import Svm
 from cuefuse.compression.estimators import PCA, PLS
 from cuefuse.compression.steps import Pca, Pls
-from tests.steps import GivenVectors, batch, histograms, training
+from tests.stand_ins import GivenVectors, batch, histograms, training
 
 Y = np.arange(40) % 4
 GIVEN = GivenVectors(name="x")

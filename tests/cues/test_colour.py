@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from cuefuse.core.errors import InputError
 from cuefuse.cues.colour_model import NAMES, memberships
 from cuefuse.cues.colour_names import ColourNames, pool_names, read_table, table_rows
 from cuefuse.cues.colour_statistics import ColourStatistics
@@ -16,8 +15,9 @@ from cuefuse.cues.hue import Hue, pixel_hues, pool_hues
 from cuefuse.cues.joined import Joined
 from cuefuse.cues.local import LocalCue
 from cuefuse.cues.sift import Sift
+from cuefuse.errors import InputError
 from cuefuse.keypoints.samplers import Grid
-from tests.steps import At, apply
+from tests.stand_ins import At, apply
 
 NOISE = np.random.default_rng(0).integers(0, 256, (40, 50, 3), np.uint8)
 # No pixel lies on the edge of two hue bins, where rounding would decide.

@@ -11,7 +11,7 @@ from cuefuse.cues.orientation import dominant_angles, pool_turned
 from cuefuse.cues.sift import Sift
 from cuefuse.keypoints.samplers import Grid
 from tests.cues.test_sift import cosines
-from tests.steps import At, apply
+from tests.stand_ins import At, apply
 
 POLAR = polar_gradient(np.random.default_rng(0).random((40, 50), np.float32), 0.0)
 

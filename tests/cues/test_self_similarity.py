@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from cuefuse.cues.self_similarity import SelfSimilarity, log_polar_bins
 from cuefuse.keypoints.samplers import Grid
-from tests.steps import apply
+from tests.stand_ins import apply
 
 CUE = SelfSimilarity(keypoints=Grid(step=20, bin_sizes=(1,)))
 POINTS = np.array([[0, 0], [50, 33], [95, 79]])

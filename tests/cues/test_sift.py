@@ -8,14 +8,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.ndimage import gaussian_filter
 
 from cuefuse import dense_sift
-from cuefuse.core.picture import Picture
 from cuefuse.cues.colour_sift import ColourSift
 from cuefuse.cues.gradients import polar_gradient, pool_lattice, pool_points
 from cuefuse.cues.sift import Sift
-from cuefuse.datasets.images import WorkingSize, load_image
+from cuefuse.images.loading import WorkingSize, load_image
 from cuefuse.keypoints.frames import lattices
 from cuefuse.keypoints.samplers import Grid, Mix
-from tests.steps import At, apply
+from cuefuse.steps.picture import Picture
+from tests.stand_ins import At, apply
 
 KEYPOINTS = Mix(samplers=(Grid(step=9, bin_sizes=(4,)), At(frames=((40, 40, 3), (30, 35, 1.5)))))
 

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from cuefuse.core.errors import InputError
+from cuefuse.config.registry import from_settings
+from cuefuse.errors import InputError
 from cuefuse.keypoints.frames import symmetric_lattices
-from cuefuse.settings.registry import from_settings
-from tests.steps import apply
+from tests.stand_ins import apply
 
 CUES = ["sift", "colour_sift", "colour_statistics"]
 

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from benchmarks.copies import CHANGES, PHOTOS, recall, sample, saved, sets_of
-from cuefuse.datasets import facts
+from cuefuse.datasets import inspection as facts
 from cuefuse.datasets.demo import COLOURS, SHAPES, draw_image
 from cuefuse.datasets.folders import read_folders
 from cuefuse.datasets.manifest import build_manifest
@@ -18,7 +18,7 @@ from cuefuse.datasets.near_copies import (
     proposal,
     thumbnail,
 )
-from cuefuse.datasets.options import PixelSettings
+from cuefuse.images.options import PixelSettings
 
 
 def layers(seed, sides, size=(160, 120)):

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuefuse.core.errors import InputError
 from cuefuse.datasets.corrections import _names, correct, label_cell
-from cuefuse.datasets.facts import Facts
+from cuefuse.datasets.inspection import ImageInfo
 from cuefuse.datasets.listing import Listing
 from cuefuse.datasets.manifest import Manifest
+from cuefuse.errors import InputError
 
 LABELS = {
     "ash/1.jpg": "ash",
@@ -28,7 +28,9 @@ def corrected(tmp_path):
 
     def read(text, multilabel=False):
         found = Listing.of_names(root, list(LABELS), [[n] for n in LABELS.values()], multilabel)
-        manifest = Manifest(found, [Facts(content=path) for path in LABELS], np.arange(5), [], [])
+        manifest = Manifest(
+            found, [ImageInfo(content=path) for path in LABELS], np.arange(5), [], []
+        )
         (tmp_path / "fixes.csv").write_text(text.replace("ROOT", str(root)), newline="")
         manifest = correct(manifest, tmp_path / "fixes.csv", ";").manifest
         found = manifest.listing

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from cuefuse.core.errors import InputError
 from cuefuse.datasets.download import Archive, download, fetch
-from tests.workflow.running import snakemake
+from cuefuse.errors import InputError
+from tests.pipeline.running import snakemake
 
 
 class Handler(http.server.SimpleHTTPRequestHandler):

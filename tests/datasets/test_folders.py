@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cuefuse.core.errors import InputError
 from cuefuse.datasets.folders import read_folders
 from cuefuse.datasets.listing import TEST, TRAIN
 from cuefuse.datasets.manifest import build_manifest
 from cuefuse.datasets.splits import make_splits, split_notes
+from cuefuse.errors import InputError
 
 
 def make(root, *names):

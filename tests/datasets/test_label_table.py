@@ -4,10 +4,10 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from cuefuse.core.errors import InputError
 from cuefuse.datasets.label_table import read_label_table
 from cuefuse.datasets.listing import TEST, TRAIN
 from cuefuse.datasets.options import LabelTableSettings
+from cuefuse.errors import InputError
 
 CLEAN = """path,label,split,group
 img/a.jpg,007,train,g1

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from PIL import Image, ImageEnhance
 
-from cuefuse.core.errors import InputError
 from cuefuse.datasets.folders import read_folders
 from cuefuse.datasets.listing import TEST, TRAIN
 from cuefuse.datasets.manifest import build_manifest
 from cuefuse.datasets.splits import make_splits
-from tests.workflow.running import mean_scores, small_run
+from cuefuse.errors import InputError
+from tests.pipeline.running import mean_scores, small_run
 
 CHANGES = {
     "saved": lambda image: image,
@@ -93,5 +93,5 @@ def test_a_search_is_done_once_and_again_when_an_image_changes(drawn, tmp_path, 
 
 def test_processes_find_the_facts_that_threads_do(drawn, monkeypatch):
     by_threads = build_manifest(read_folders(drawn), {}).facts
-    monkeypatch.setattr("cuefuse.datasets.facts._FEWEST_FOR_PROCESSES", 1)
+    monkeypatch.setattr("cuefuse.datasets.inspection._FEWEST_FOR_PROCESSES", 1)
     assert build_manifest(read_folders(drawn), {}).facts == by_threads

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from cuefuse.core.errors import InputError
 from cuefuse.datasets.listing import TEST, TRAIN
 from cuefuse.datasets.manifest import Manifest
 from cuefuse.datasets.published import read_published
 from cuefuse.datasets.splits import make_splits
+from cuefuse.errors import InputError
 from tests import published
 
 

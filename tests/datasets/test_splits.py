@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuefuse.core.errors import InputError
+from cuefuse.config.merge import load_settings
 from cuefuse.datasets.listing import TEST, TRAIN, Listing
 from cuefuse.datasets.manifest import Manifest
 from cuefuse.datasets.options import SplitSettings
 from cuefuse.datasets.splits import make_splits
-from cuefuse.settings.files import load_settings
+from cuefuse.errors import InputError
 
 
 def splits(classes, groups=None, **config):

@@ -10,8 +10,7 @@ from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
-from cuefuse.core.errors import InputError
-from cuefuse.core.simd import HAS_AVX2
+from cuefuse._native.simd import HAS_AVX2
 from cuefuse.cues.colour_sift import ColourSift
 from cuefuse.cues.sift import Sift
 from cuefuse.dictionary import nearest
@@ -20,8 +19,9 @@ from cuefuse.dictionary.kmeans import kmeans
 from cuefuse.dictionary.nearest import nearest_centroid
 from cuefuse.dictionary.shortlist import Shortlist
 from cuefuse.dictionary.sketches import sketch, sketch_axes
+from cuefuse.errors import InputError
 from cuefuse.keypoints.samplers import Grid
-from tests.steps import apply
+from tests.stand_ins import apply
 
 
 def literal(descriptors, centroids):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests import published
-from tests.workflow.running import CHECKOUT, call
+from tests.pipeline.running import CHECKOUT, call
 
 PAGES = sorted([*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md"), CHECKOUT / "config/README.md"])
 

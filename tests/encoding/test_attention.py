@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cuefuse.encoding.attention import Attention
-from tests.steps import GivenWords, batch, training, word_lists
+from tests.stand_ins import GivenWords, batch, training, word_lists
 
 SHAPE, COLOUR, OTHER = (GivenWords(name=name, size=2) for name in ("shape", "colour", "other"))
 RED, BLUE = 0, 1

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from cuefuse import intersection_kernel
-from cuefuse.core.keypoints import Keypoints, Points
 from cuefuse.encoding.pyramid import Pyramid
-from tests.steps import GivenWords, word_lists
+from cuefuse.steps.keypoints import Keypoints, Points
+from tests.stand_ins import GivenWords, word_lists
 
 WORDS = GivenWords(name="words", size=5)
 POINTS = st.lists(

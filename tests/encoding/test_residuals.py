@@ -9,7 +9,7 @@ from cuefuse.dictionary.kmeans import KMeans
 from cuefuse.dictionary.mixture import Gmm
 from cuefuse.encoding.residuals import Fisher, Vlad
 from cuefuse.keypoints.samplers import Grid
-from tests.steps import apply
+from tests.stand_ins import apply
 
 SIFT = Sift(keypoints=Grid(step=3, bin_sizes=(3, 5)))
 GMM, WORDS = Gmm(cue=SIFT, size=5, components=6), KMeans(cue=SIFT, size=4)

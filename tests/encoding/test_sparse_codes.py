@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize
 
-from cuefuse.core.errors import InputError
-from cuefuse.core.words import WordLists
+from cuefuse.config.registry import StepBuilder
 from cuefuse.encoding.pyramid import Pyramid
 from cuefuse.encoding.sparse_codes import local_codes
-from cuefuse.settings.registry import StepBuilder
-from tests.steps import GivenWords
+from cuefuse.errors import InputError
+from cuefuse.steps.words import WordLists
+from tests.stand_ins import GivenWords
 
 
 class GivenCodes(GivenWords):

@@ -3,12 +3,12 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.ndimage import gaussian_filter
 
-from cuefuse.core.picture import Picture
 from cuefuse.keypoints.detectors import Blobs, HarrisLaplace, harris_response
 from cuefuse.keypoints.foreground import Foreground
 from cuefuse.keypoints.frames import lattices
 from cuefuse.keypoints.samplers import Grid, Mix
-from tests.steps import At, apply
+from cuefuse.steps.picture import Picture
+from tests.stand_ins import At, apply
 
 
 def as_rgb(grey):

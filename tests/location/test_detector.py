@@ -6,7 +6,7 @@ from cuefuse.compression.steps import DitcBins
 from cuefuse.encoding.pyramid import Pyramid
 from cuefuse.location.detector import GRID, WindowDetector, on_grid
 from cuefuse.location.overlap import overlaps
-from tests.steps import GivenWords, word_lists
+from tests.stand_ins import GivenWords, word_lists
 
 PYRAMID = Pyramid(words=GivenWords(name="words", size=6), levels=1)
 

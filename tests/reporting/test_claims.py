@@ -3,10 +3,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from cuefuse.core.labels import Labels
+from cuefuse.config.experiments import build_experiments
+from cuefuse.config.merge import load_settings
 from cuefuse.reporting.claims import claims_page
-from cuefuse.settings.experiments import build_experiments
-from cuefuse.settings.files import load_settings
+from cuefuse.steps.labels import Labels
 from tests.reporting.test_tables import dataset
 
 LABELS = Labels.of_classes(np.arange(400) % 2, 2)

@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from cuefuse.reporting.fragments import as_fragment
+from tests.pipeline.running import CHECKOUT
 from tests.reporting.test_tables import HOSTILE, frame
-from tests.workflow.running import CHECKOUT
 
 needs_latex = pytest.mark.skipif(
     not shutil.which("pdftotext") or not shutil.which("pdflatex"), reason="needs LaTeX"

@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from cuefuse.core.labels import Labels
-from cuefuse.core.text import for_markdown, for_spreadsheet
+from cuefuse.config.experiments import build_experiments
+from cuefuse.config.merge import load_settings
+from cuefuse.config.schema import Table
 from cuefuse.reporting import tables
-from cuefuse.runs.outcomes import Costs, Outcome
-from cuefuse.runs.plan import Description
-from cuefuse.runs.scores import Fit
-from cuefuse.settings.experiments import build_experiments
-from cuefuse.settings.files import load_settings
-from cuefuse.settings.schema import Table
+from cuefuse.results.cache.scores import Fit
+from cuefuse.results.outcomes import Costs, Outcome
+from cuefuse.results.record import Description
+from cuefuse.steps.labels import Labels
+from cuefuse.text import for_markdown, for_spreadsheet
 
 HOSTILE = ["<b>x", "a_b & 5%", "a|b", "$x$", "=1+1", "[1] \\input{x} #~^", "猫 é"]
 LABELS = Labels.of_classes([0, 0, 1, 1], 2)

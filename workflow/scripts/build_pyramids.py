@@ -1,9 +1,9 @@
 from pathlib import Path
 
 import cuefuse.pipeline.start
+from cuefuse.config.registry import from_settings
 from cuefuse.pipeline.job import job, paths
-from cuefuse.runs.features import write_pyramids
-from cuefuse.settings.registry import from_settings
+from cuefuse.results.cache.features import write_pyramids
 
 with job(snakemake) as (inputs, outputs, params):
     pyramid = from_settings(params.step)

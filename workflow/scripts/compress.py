@@ -1,10 +1,10 @@
 from pathlib import Path
 
 import cuefuse.pipeline.start
+from cuefuse.config.registry import from_settings
 from cuefuse.pipeline.job import job, paths
-from cuefuse.runs.features import Features, write_compressed
-from cuefuse.runs.lists import read_splits
-from cuefuse.settings.registry import from_settings
+from cuefuse.results.cache.features import Features, write_compressed
+from cuefuse.results.cache.lists import read_splits
 
 with job(snakemake) as (inputs, outputs, params):
     features = Features(paths(inputs.encodings), paths(inputs.pyramids), paths(inputs.compressed))

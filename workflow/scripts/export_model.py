@@ -1,19 +1,19 @@
 from pathlib import Path
 
 import cuefuse.pipeline.start
-from cuefuse.core.storage import write_arrays
+from cuefuse.config.registry import from_settings
 from cuefuse.model import Model
 from cuefuse.model.predictor import Predictor
 from cuefuse.pipeline.job import job, paths
-from cuefuse.reporting.audit import audit
-from cuefuse.reporting.insights import examine
-from cuefuse.runs.dictionaries import read_dictionaries
-from cuefuse.runs.divided import take_over
-from cuefuse.runs.features import Features
-from cuefuse.runs.images import reading_of
-from cuefuse.runs.lists import Split, read_shard_lists
-from cuefuse.runs.networks import read_networks
-from cuefuse.settings.registry import from_settings
+from cuefuse.results.audit import audit
+from cuefuse.results.cache.dictionaries import read_dictionaries
+from cuefuse.results.cache.distributed import take_over
+from cuefuse.results.cache.features import Features
+from cuefuse.results.cache.images import reading_of
+from cuefuse.results.cache.lists import Split, read_shard_lists
+from cuefuse.results.cache.networks import read_networks
+from cuefuse.results.insights import examine
+from cuefuse.storage.npz import write_arrays
 
 with job(snakemake) as (inputs, outputs, params):
     split = Split.read(Path(inputs.splits[0]))

@@ -2,13 +2,13 @@ from functools import partial
 from pathlib import Path
 
 import cuefuse.pipeline.start
-from cuefuse.core.roles import loaded_states
-from cuefuse.cues.tokens import Network
+from cuefuse.config.registry import from_settings
+from cuefuse.cues.network.tokens import Network
 from cuefuse.pipeline.job import in_order, job, paths
-from cuefuse.runs.images import open_pictures, reading_of, with_output, write_descriptors
-from cuefuse.runs.lists import read_shard_lists
-from cuefuse.runs.networks import read_networks
-from cuefuse.settings.registry import from_settings
+from cuefuse.results.cache.images import open_pictures, reading_of, with_output, write_descriptors
+from cuefuse.results.cache.lists import read_shard_lists
+from cuefuse.results.cache.networks import read_networks
+from cuefuse.steps.roles import loaded_states
 
 with job(snakemake) as (inputs, outputs, params):
     cue, images = from_settings(params.step), read_shard_lists(paths(inputs.images))

@@ -1,11 +1,11 @@
 from pathlib import Path
 
 import cuefuse.pipeline.start
+from cuefuse.config.registry import from_settings
 from cuefuse.pipeline.job import job, paths
-from cuefuse.runs.divided import write_classes
-from cuefuse.runs.features import Features
-from cuefuse.runs.lists import Split
-from cuefuse.settings.registry import from_settings
+from cuefuse.results.cache.distributed import write_classes
+from cuefuse.results.cache.features import Features
+from cuefuse.results.cache.lists import Split
 
 with job(snakemake) as (inputs, outputs, params):
     features = Features(paths(inputs.encodings), streamed=True)

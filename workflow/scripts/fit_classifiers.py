@@ -1,12 +1,12 @@
 from pathlib import Path
 
 import cuefuse.pipeline.start
+from cuefuse.config.registry import from_settings
 from cuefuse.pipeline.job import job, paths
-from cuefuse.runs.divided import take_over
-from cuefuse.runs.features import Features
-from cuefuse.runs.lists import read_splits
-from cuefuse.runs.scores import score_split, write_scores
-from cuefuse.settings.registry import from_settings
+from cuefuse.results.cache.distributed import take_over
+from cuefuse.results.cache.features import Features
+from cuefuse.results.cache.lists import read_splits
+from cuefuse.results.cache.scores import score_split, write_scores
 
 with job(snakemake) as (inputs, outputs, params):
     classifier = from_settings(params.step)

@@ -1,11 +1,11 @@
 from pathlib import Path
 
 import cuefuse.pipeline.start
-from cuefuse.core.storage import read_arrays
+from cuefuse.config.registry import from_settings
 from cuefuse.dictionary.sampling import learn_from
 from cuefuse.pipeline.job import job, paths
-from cuefuse.runs.dictionaries import read_samples, write_dictionaries
-from cuefuse.settings.registry import from_settings
+from cuefuse.results.cache.dictionaries import read_samples, write_dictionaries
+from cuefuse.storage.npz import read_arrays
 
 with job(snakemake) as (inputs, outputs, params):
     step, samples = from_settings(params.step), read_samples(paths(inputs.samples))

@@ -3,9 +3,15 @@ from pathlib import Path
 import cuefuse.pipeline.start
 from cuefuse.model.file import read_model
 from cuefuse.pipeline.job import job, paths
-from cuefuse.runs.boxes import Found, by_evidence, read_true_boxes, searched_images, write_records
-from cuefuse.runs.images import open_pictures
-from cuefuse.runs.lists import Split, read_shard_lists
+from cuefuse.results.cache.boxes import (
+    Found,
+    by_evidence,
+    read_true_boxes,
+    searched_images,
+    write_records,
+)
+from cuefuse.results.cache.images import open_pictures
+from cuefuse.results.cache.lists import Split, read_shard_lists
 
 with job(snakemake) as (inputs, outputs, params):
     model, listed = read_model(Path(inputs.model[0])), read_shard_lists(paths(inputs.images))

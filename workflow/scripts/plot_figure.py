@@ -1,11 +1,11 @@
 from pathlib import Path
 
 import cuefuse.pipeline.start
-from cuefuse.core.plotting import rendered
-from cuefuse.core.storage import replacing
 from cuefuse.pipeline.job import job, record_key
+from cuefuse.plotting import rendered
 from cuefuse.reporting.figures import draw
-from cuefuse.runs.run import load_run
+from cuefuse.results.run import load_run
+from cuefuse.storage.files import replacing
 
 with job(snakemake) as (inputs, outputs, params):
     figure = draw(load_run(inputs.plans[0]), snakemake.wildcards.figure)

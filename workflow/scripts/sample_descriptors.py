@@ -1,14 +1,14 @@
 from pathlib import Path
 
 import cuefuse.pipeline.start
-from cuefuse.core.roles import ImageContext, loaded_states
+from cuefuse.config.registry import from_settings
 from cuefuse.dictionary.sampling import draw_descriptors
 from cuefuse.pipeline.job import in_order, job, paths
-from cuefuse.runs.dictionaries import write_samples
-from cuefuse.runs.images import open_pictures, reading_of
-from cuefuse.runs.lists import read_shard_lists
-from cuefuse.runs.networks import read_networks
-from cuefuse.settings.registry import from_settings
+from cuefuse.results.cache.dictionaries import write_samples
+from cuefuse.results.cache.images import open_pictures, reading_of
+from cuefuse.results.cache.lists import read_shard_lists
+from cuefuse.results.cache.networks import read_networks
+from cuefuse.steps.roles import ImageContext, loaded_states
 
 with job(snakemake) as (inputs, outputs, params):
     cue, listed = from_settings(params.step), read_shard_lists(paths(inputs.images))

@@ -3,8 +3,8 @@ from pathlib import Path
 import cuefuse.pipeline.start
 from cuefuse.pipeline.job import job, record_key
 from cuefuse.reporting.compression import compression_frame
-from cuefuse.reporting.scores import difference_frame, write_csv
-from cuefuse.runs.run import load_run
+from cuefuse.results.run import load_run
+from cuefuse.results.scores import difference_frame, write_csv
 
 with job(snakemake) as (inputs, outputs, params):
     analyses = {"differences": difference_frame, "compression": compression_frame}

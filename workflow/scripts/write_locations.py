@@ -1,11 +1,11 @@
 from pathlib import Path
 
 import cuefuse.pipeline.start
-from cuefuse.core.storage import write_text
 from cuefuse.pipeline.job import job, record_key
 from cuefuse.reporting.locations import as_markdown, location_frame
-from cuefuse.reporting.scores import write_csv
-from cuefuse.runs.run import load_run
+from cuefuse.results.run import load_run
+from cuefuse.results.scores import write_csv
+from cuefuse.storage.files import write_text
 
 with job(snakemake) as (inputs, outputs, params):
     run = load_run(inputs.plans[0])

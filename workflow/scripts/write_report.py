@@ -1,10 +1,10 @@
 from pathlib import Path
 
 import cuefuse.pipeline.start
-from cuefuse.core.storage import write_text
 from cuefuse.pipeline.job import job, paths, record_key
 from cuefuse.reporting.page import render_report
-from cuefuse.runs.run import load_run
+from cuefuse.results.run import load_run
+from cuefuse.storage.files import write_text
 
 with job(snakemake) as (inputs, outputs, params):
     pictures = {f.stem: f.read_bytes() for f in paths(inputs.figures)}

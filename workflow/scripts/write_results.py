@@ -1,11 +1,11 @@
 from pathlib import Path
 
 import cuefuse.pipeline.start
-from cuefuse.core.storage import read_arrays, verify_arrays
 from cuefuse.model.file import copy_model
 from cuefuse.pipeline.job import job, paths, record_key
 from cuefuse.reporting.results import origin_of, write_record, write_scores
-from cuefuse.runs.run import load_run
+from cuefuse.results.run import load_run
+from cuefuse.storage.npz import read_arrays, verify_arrays
 
 with job(snakemake) as (inputs, outputs, params):
     run = load_run(inputs.plans[0])

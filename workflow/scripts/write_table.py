@@ -1,12 +1,12 @@
 from pathlib import Path
 
 import cuefuse.pipeline.start
-from cuefuse.core.storage import write_text
 from cuefuse.pipeline.job import job, record_key
 from cuefuse.reporting.fragments import as_fragment
-from cuefuse.reporting.scores import write_csv
 from cuefuse.reporting.tables import as_latex, as_markdown, table_frame
-from cuefuse.runs.run import load_run
+from cuefuse.results.run import load_run
+from cuefuse.results.scores import write_csv
+from cuefuse.storage.files import write_text
 
 with job(snakemake) as (inputs, outputs, params):
     run = load_run(inputs.plans[0])

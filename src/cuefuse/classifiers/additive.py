@@ -7,7 +7,7 @@ of its entries meets 64 rows of Y at once, from a transposed panel that fits the
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cuefuse.core.simd import (
+from cuefuse._native.simd import (
     BYTE_LANES,
     aligned,
     compiled,

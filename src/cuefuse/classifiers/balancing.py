@@ -8,7 +8,7 @@ logits that divides the probabilities by the classes' shares (Menon et al. 2021)
 import numpy as np
 
 from cuefuse.classifiers.calibration import smoothed_targets
-from cuefuse.core.labels import Labels
+from cuefuse.steps.labels import Labels
 
 # Folds of equal classes differ by an image or a group, and nothing should move for that.
 _LEAST_RATIO = 1.25

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cuefuse.core.labels import Labels
-from cuefuse.core.storage import Arrays
+from cuefuse.steps.labels import Labels
+from cuefuse.storage.npz import Arrays
 
 # So that one wrong label cannot outweigh all the others.
 _LEAST_PROBABILITY = 1e-3

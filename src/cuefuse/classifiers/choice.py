@@ -7,9 +7,9 @@ from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
 from cuefuse.classifiers.calibration import log_losses
 from cuefuse.classifiers.metrics import primary_metric
-from cuefuse.core.roles import Classifier
-from cuefuse.core.step import State
-from cuefuse.core.training import Batch, Training
+from cuefuse.steps.roles import Classifier
+from cuefuse.steps.step import State
+from cuefuse.steps.training import Batch, Training
 
 
 class Choice(Classifier):

@@ -7,9 +7,9 @@ fits, which here read the matrix in place instead of copying it for each class.
 
 import numpy as np
 
-from cuefuse.core.errors import warn_unconverged
-from cuefuse.core.labels import Labels
-from cuefuse.core.simd import compiled
+from cuefuse._native.simd import compiled
+from cuefuse.errors import warn_unconverged
+from cuefuse.steps.labels import Labels
 
 _TOLERANCE = 1e-3
 _MAX_STEPS_AN_IMAGE = 500

@@ -10,10 +10,10 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cuefuse.classifiers.lrff import AS_PRINTED, Lrff
-from cuefuse.core.roles import Vectors
-from cuefuse.core.targets import encode_targets
-from cuefuse.core.training import Batch, Source, Training
-from cuefuse.core.validation import validated
+from cuefuse.steps.roles import Vectors
+from cuefuse.steps.targets import encode_targets
+from cuefuse.steps.training import Batch, Source, Training
+from cuefuse.steps.validation import validated
 
 
 class _Given(Vectors):

@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from cuefuse.classifiers.additive import additive_kernel
-from cuefuse.core.roles import Channel, Vectors
-from cuefuse.core.step import Step
+from cuefuse.steps.roles import Channel, Vectors
+from cuefuse.steps.step import Step
 
 
 class Kernel(Channel):

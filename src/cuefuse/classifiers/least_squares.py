@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cuefuse.core.labels import Labels
+from cuefuse.steps.labels import Labels
 
 
 def fit_least_squares(

@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cuefuse.core.errors import warn_unconverged
-from cuefuse.core.labels import Labels
-from cuefuse.core.simd import compiled
+from cuefuse._native.simd import compiled
+from cuefuse.errors import warn_unconverged
+from cuefuse.steps.labels import Labels
 
 # Rows are shuffled in runs, which lie together on disk.
 _BLOCK, _RUN = 64, 64

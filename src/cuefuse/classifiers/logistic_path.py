@@ -6,8 +6,8 @@ the one before, so a whole path costs little more than its last fit.
 
 import numpy as np
 
-from cuefuse.core.errors import warn_unconverged
-from cuefuse.core.simd import compiled
+from cuefuse._native.simd import compiled
+from cuefuse.errors import warn_unconverged
 
 _TOLERANCE = 1e-5
 _MAX_NEWTON_STEPS, _MAX_SWEEPS = 50, 200

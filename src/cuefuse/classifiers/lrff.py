@@ -11,10 +11,10 @@ from cuefuse.classifiers.linear import fit_linear_svms
 from cuefuse.classifiers.logistic_path import logistic_path
 from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.classifiers.svm import MAX_EXACT, Costs
-from cuefuse.core.labels import Labels
-from cuefuse.core.roles import Classifier, Vectors
-from cuefuse.core.step import State
-from cuefuse.core.training import Batch, Fold, Training
+from cuefuse.steps.labels import Labels
+from cuefuse.steps.roles import Classifier, Vectors
+from cuefuse.steps.step import State
+from cuefuse.steps.training import Batch, Fold, Training
 
 #: The settings that give Eq. 4 and Eq. 7 as the paper prints them.
 AS_PRINTED: dict[str, Any] = {

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cuefuse.core.labels import Labels
+from cuefuse.steps.labels import Labels
 
 
 def average_precision(labels: np.ndarray, scores: np.ndarray) -> float:

@@ -21,9 +21,9 @@ from cuefuse.classifiers.kernels import Kernel, Linear, as_kernel
 from cuefuse.classifiers.least_squares import fit_least_squares
 from cuefuse.classifiers.linear import Rows, fit_linear_svms
 from cuefuse.classifiers.metrics import primary_metric
-from cuefuse.core.roles import Channel, Classifier
-from cuefuse.core.step import State, Step
-from cuefuse.core.training import Batch, Fold, Training, held_out_topic
+from cuefuse.steps.roles import Channel, Classifier
+from cuefuse.steps.step import State, Step
+from cuefuse.steps.training import Batch, Fold, Training, held_out_topic
 
 #: A Gram matrix of this many images takes 144 MB, and cross-validation holds several.
 MAX_EXACT = 6000

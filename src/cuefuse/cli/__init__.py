@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cuefuse.core.errors import InputError
+from cuefuse.errors import InputError
 from cuefuse.home import PRESETS
 
 

@@ -7,9 +7,9 @@ from typing import Protocol, TypeVar
 
 from tqdm import tqdm
 
-from cuefuse.core.errors import InputError
-from cuefuse.datasets.images import UnreadableImageError
 from cuefuse.datasets.photos import PhotoSearch
+from cuefuse.errors import InputError
+from cuefuse.images.loading import UnreadableImageError
 from cuefuse.model.predictor import Encoded, Predictor
 from cuefuse.model.trained import IMAGES_AT_ONCE
 

@@ -6,11 +6,11 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from cuefuse.core.errors import InputError
-from cuefuse.core.text import aligned
+from cuefuse.errors import InputError
 from cuefuse.pipeline.lock import take_lock
-from cuefuse.runs.holdings import STAGES, Holding, holdings
-from cuefuse.runs.run import CACHE
+from cuefuse.results.cache_usage import STAGES, Holding, holdings
+from cuefuse.results.run import CACHE
+from cuefuse.text import aligned
 
 
 def main(options: argparse.Namespace) -> int:

@@ -8,14 +8,14 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from cuefuse.cli.sorting import folded, numbered, shortened
-from cuefuse.core.errors import InputError
-from cuefuse.core.plotting import DPI
-from cuefuse.core.storage import replacing
-from cuefuse.core.text import for_terminal
-from cuefuse.datasets.images import WorkingSize, load_sized
-from cuefuse.datasets.intensity import PixelRule
+from cuefuse.errors import InputError
+from cuefuse.images.intensity import PixelRule
+from cuefuse.images.loading import WorkingSize, load_sized
 from cuefuse.model.explanation import may_replace
 from cuefuse.model.locate import Box
+from cuefuse.plotting import DPI
+from cuefuse.storage.files import replacing
+from cuefuse.text import for_terminal
 
 _SIZE = WorkingSize(800)
 _COLOURS = ("#ffd400", "#00e5ff", "#ff7ad9", "#7dff5a", "#ff9d3b")

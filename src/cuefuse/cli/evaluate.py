@@ -8,27 +8,28 @@ from pathlib import Path
 
 import numpy as np
 
+from cuefuse._native.memory import tune_memory
 from cuefuse.cli.batches import encoded_files
-from cuefuse.core.errors import InputError, listing, unknown
-from cuefuse.core.memory import tune_memory
-from cuefuse.core.storage import DamagedFileError, file_digest, read_json, write_json, write_text
-from cuefuse.core.text import for_terminal
+from cuefuse.config.documents import read_pairs
+from cuefuse.config.merge import load_settings
+from cuefuse.config.schema import Settings
+from cuefuse.config.sources import images_name, own_images
 from cuefuse.datasets.manifest import build_manifest
+from cuefuse.errors import InputError, listing, unknown
+from cuefuse.hashing import file_digest
 from cuefuse.model.file import read_model
 from cuefuse.model.predictor import Predictor
-from cuefuse.reporting import scores
-from cuefuse.reporting.evaluation import (
+from cuefuse.reporting.page import render_evaluation
+from cuefuse.reporting.summary import score_lines
+from cuefuse.results import scores
+from cuefuse.results.evaluation import (
     Evaluation,
     absence_note,
     in_known_classes,
     without_training_images,
 )
-from cuefuse.reporting.page import render_evaluation
-from cuefuse.reporting.summary import score_lines
-from cuefuse.settings.documents import read_pairs
-from cuefuse.settings.files import load_settings
-from cuefuse.settings.schema import Settings
-from cuefuse.settings.sources import images_name, own_images
+from cuefuse.storage.files import DamagedFileError, read_json, write_json, write_text
+from cuefuse.text import for_terminal
 
 _READING_KEYS = (
     "table",

@@ -2,10 +2,10 @@
 
 import argparse
 
-from cuefuse.core.errors import InputError
-from cuefuse.core.text import for_terminal
+from cuefuse.errors import InputError
 from cuefuse.model.explanation import may_replace
 from cuefuse.model.trained import Model
+from cuefuse.text import for_terminal
 
 
 def main(options: argparse.Namespace) -> int:

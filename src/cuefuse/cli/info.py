@@ -2,8 +2,8 @@
 
 import argparse
 
-from cuefuse.core.text import for_terminal
 from cuefuse.model.file import read_summary
+from cuefuse.text import for_terminal
 
 _NOT_RECORDED = "not recorded by the release that trained it"
 

@@ -5,12 +5,12 @@ import csv
 import sys
 from pathlib import Path
 
+from cuefuse._native.memory import tune_memory
 from cuefuse.cli.batches import in_chunks, photo_paths
 from cuefuse.cli.drawings import Drawings
-from cuefuse.core.memory import tune_memory
-from cuefuse.core.text import for_spreadsheet
 from cuefuse.model.file import read_model
 from cuefuse.model.locate import Box, locate
+from cuefuse.text import for_spreadsheet
 
 
 def main(options: argparse.Namespace) -> int:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from cuefuse._native.memory import tune_memory
 from cuefuse.cli.batches import encoded_files, photo_paths
 from cuefuse.cli.sorting import Sorter
-from cuefuse.core.errors import InputError
-from cuefuse.core.memory import tune_memory
-from cuefuse.core.text import for_spreadsheet
+from cuefuse.errors import InputError
 from cuefuse.model.file import read_model
 from cuefuse.model.predictor import Predictor
+from cuefuse.text import for_spreadsheet
 
 UNSURE, UNKNOWN = "unsure", "unknown"
 

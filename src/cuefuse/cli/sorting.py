@@ -9,8 +9,8 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from cuefuse.core.errors import InputError
-from cuefuse.core.storage import replacing
+from cuefuse.errors import InputError
+from cuefuse.storage.files import replacing
 
 _LONGEST_BYTES = 200
 

@@ -15,8 +15,8 @@ import heapq
 
 import numpy as np
 
+from cuefuse._native.simd import compiled, load, maximum, splat, store
 from cuefuse.compression.information import seen_words, with_unseen_words
-from cuefuse.core.simd import compiled, load, maximum, splat, store
 
 _LANES = 64
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from cuefuse._native.simd import compiled, load, maximum, splat, store
 from cuefuse.compression.information import merge_rows, seen_words, with_unseen_words
-from cuefuse.core.errors import warn_unconverged
-from cuefuse.core.simd import compiled, load, maximum, splat, store
+from cuefuse.errors import warn_unconverged
 
 _LANES = 64
 # Stands for log 0: finite, so that a class that the word lacks too contributes 0, not NaN.

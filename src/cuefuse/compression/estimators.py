@@ -18,7 +18,7 @@ from cuefuse.compression.information import (
     seen_words,
 )
 from cuefuse.compression.projections import partial_least_squares, principal_axes
-from cuefuse.core.targets import encode_targets
+from cuefuse.steps.targets import encode_targets
 
 _FLOATS = [np.float64, np.float32]
 

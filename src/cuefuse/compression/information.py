@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cuefuse.core.simd import compiled
+from cuefuse._native.simd import compiled
 
 
 def joint_table(histograms: np.ndarray, positive: np.ndarray) -> np.ndarray:

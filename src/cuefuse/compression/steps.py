@@ -15,11 +15,11 @@ from cuefuse.compression.information import (
     mutual_information,
 )
 from cuefuse.compression.projections import first_columns, partial_least_squares, principal_axes
-from cuefuse.core.errors import InputError
-from cuefuse.core.roles import SetStep, Vectors
-from cuefuse.core.step import State, Step
-from cuefuse.core.training import Batch, Training
 from cuefuse.encoding.pyramid import Pyramid
+from cuefuse.errors import InputError
+from cuefuse.steps.roles import SetStep, Vectors
+from cuefuse.steps.step import State, Step
+from cuefuse.steps.training import Batch, Training
 
 _MOST_IMAGES_TO_PROJECT, _IMAGES_AT_ONCE = 12_000, 256
 

@@ -10,10 +10,10 @@ from pydantic import Field, model_validator
 from cuefuse.compression.aib import cut_tree, merge_tree
 from cuefuse.compression.ditc import ditc
 from cuefuse.compression.steps import clustering_state
-from cuefuse.core.roles import Sampler, SetStep, Words, check_same_keypoints
-from cuefuse.core.step import State, Step
-from cuefuse.core.training import Batch, Training
-from cuefuse.core.words import WordLists
+from cuefuse.steps.roles import Sampler, SetStep, Words, check_same_keypoints
+from cuefuse.steps.step import State, Step
+from cuefuse.steps.training import Batch, Training
+from cuefuse.steps.words import WordLists
 
 _MOST_COMBINATIONS = 1_000_000
 

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from cuefuse.core.errors import InputError
-from cuefuse.core.keypoints import Lattice, Points
-from cuefuse.core.roles import ImageContext
-from cuefuse.core.simd import compiled, load, splat, store
-from cuefuse.core.step import State
-from cuefuse.core.storage import file_digest
+from cuefuse._native.simd import compiled, load, splat, store
 from cuefuse.cues.colour_model import NAMES, memberships
 from cuefuse.cues.local import PATCH_SAMPLES, LocalCue, patch_axis
+from cuefuse.errors import InputError
+from cuefuse.hashing import file_digest
+from cuefuse.steps.keypoints import Lattice, Points
+from cuefuse.steps.roles import ImageContext
+from cuefuse.steps.step import State
 
 _TABLE_SHAPE = (32768, len(NAMES))
 

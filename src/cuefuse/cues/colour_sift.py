@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from cuefuse.core.keypoints import Lattice, Points
-from cuefuse.core.roles import ImageContext
 from cuefuse.cues.gradients import polar_gradient
 from cuefuse.cues.sift import LENGTH, Sift, grey_gradient, normalise, pool
+from cuefuse.steps.keypoints import Lattice, Points
+from cuefuse.steps.roles import ImageContext
 
 _OPPONENT_AXES = np.array([[1, -1, 0], [1, 1, -2], [1, 1, 1]]) / np.sqrt([[2], [6], [3]])
 _DARKEST = 0.02

@@ -8,8 +8,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from cuefuse.core.keypoints import Lattice
-from cuefuse.core.simd import compiled, load, maximum, minimum, splat, store
+from cuefuse._native.simd import compiled, load, maximum, minimum, splat, store
+from cuefuse.steps.keypoints import Lattice
 
 _ORIENTATIONS = np.arange(8, dtype=np.float32)
 _ZERO = np.float32(0)

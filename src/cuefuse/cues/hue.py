@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from cuefuse.core.keypoints import Lattice, Points
-from cuefuse.core.roles import ImageContext
-from cuefuse.core.simd import compiled
+from cuefuse._native.simd import compiled
 from cuefuse.cues.local import PATCH_SAMPLES, LocalCue, patch_axis
+from cuefuse.steps.keypoints import Lattice, Points
+from cuefuse.steps.roles import ImageContext
 
 BINS = 36
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from pydantic import Field, model_validator
 
-from cuefuse.core.roles import Cue, ImageContext, Sampler, check_same_keypoints
+from cuefuse.steps.roles import Cue, ImageContext, Sampler, check_same_keypoints
 
 
 class Joined(Cue):

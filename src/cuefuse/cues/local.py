@@ -5,9 +5,9 @@ from abc import abstractmethod
 import numpy as np
 from pydantic import Field
 
-from cuefuse.core.keypoints import Lattice, Points
-from cuefuse.core.roles import Cue, ImageContext, Sampler
-from cuefuse.core.simd import compiled
+from cuefuse._native.simd import compiled
+from cuefuse.steps.keypoints import Lattice, Points
+from cuefuse.steps.roles import Cue, ImageContext, Sampler
 
 PATCH_SAMPLES = 20
 

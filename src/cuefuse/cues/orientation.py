@@ -5,7 +5,7 @@ Angles are in eighths of a turn, as `polar_gradient` gives them.
 
 import numpy as np
 
-from cuefuse.core.simd import compiled
+from cuefuse._native.simd import compiled
 
 _DIRECTIONS, _SMOOTHINGS = 36, 6
 _RADIANS = np.pi / 4

@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from cuefuse.core.keypoints import Lattice, Points
-from cuefuse.core.roles import ImageContext
-from cuefuse.core.simd import compiled, load, minimum, splat, store
+from cuefuse._native.simd import compiled, load, minimum, splat, store
 from cuefuse.cues.local import LocalCue
+from cuefuse.steps.keypoints import Lattice, Points
+from cuefuse.steps.roles import ImageContext
 
 _PATCH, _LANES = 5, 32
 

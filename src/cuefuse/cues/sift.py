@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from cuefuse.core.keypoints import Lattice, Points
-from cuefuse.core.picture import BASE_SIGMA, LEVELS_PER_OCTAVE, ScaleSpace
-from cuefuse.core.roles import ImageContext
-from cuefuse.core.simd import compiled
+from cuefuse._native.simd import compiled
 from cuefuse.cues.gradients import polar_gradient, pool_lattice, pool_points
 from cuefuse.cues.local import LocalCue
 from cuefuse.cues.orientation import dominant_angles, pool_turned
 from cuefuse.keypoints.frames import lattices
+from cuefuse.steps.keypoints import Lattice, Points
+from cuefuse.steps.picture import BASE_SIGMA, LEVELS_PER_OCTAVE, ScaleSpace
+from cuefuse.steps.roles import ImageContext
 
 WINDOW = 1.5
 MIN_CONTRAST = 0.005

@@ -10,8 +10,8 @@ from typing import Protocol, Self, runtime_checkable
 import numpy as np
 from pydantic import Field, model_validator
 
-from cuefuse.core.roles import Cue, ImageContext, Sampler
-from cuefuse.core.simd import compiled
+from cuefuse._native.simd import compiled
+from cuefuse.steps.roles import Cue, ImageContext, Sampler
 
 #: In eighths of a turn: halfway between two mirror axes.
 _HEADING = 0.5

@@ -10,9 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuefuse.core.errors import InputError, listing, unknown
-from cuefuse.core.labels import Labels
-from cuefuse.core.text import from_spreadsheet
 from cuefuse.datasets.entries import Entry, as_list, table_entries
 from cuefuse.datasets.label_table import refuse_rows
 from cuefuse.datasets.listing import Listing
@@ -20,6 +17,9 @@ from cuefuse.datasets.locator import Locator
 from cuefuse.datasets.manifest import Manifest
 from cuefuse.datasets.names import gist, natural_order, tidy
 from cuefuse.datasets.options import LabelTableSettings
+from cuefuse.errors import InputError, listing, unknown
+from cuefuse.steps.labels import Labels
+from cuefuse.text import from_spreadsheet
 
 
 class Corrected(NamedTuple):

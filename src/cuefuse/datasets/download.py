@@ -9,8 +9,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from cuefuse.core.errors import InputError
 from cuefuse.datasets.published import PUBLISHED
+from cuefuse.errors import InputError
 
 
 class Archive(NamedTuple):

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from cuefuse.core.errors import InputError
 from cuefuse.datasets.names import PART_NAMES, tidy
 from cuefuse.datasets.options import LabelTableSettings
 from cuefuse.datasets.sheets import Sheet, read_bytes, sheets
+from cuefuse.errors import InputError
 
 _ROWS_ABOVE_HEADINGS = 50
 _COLUMNS = ("path", "label", "split", "group")

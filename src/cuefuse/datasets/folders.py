@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from cuefuse.core.errors import InputError, listing
 from cuefuse.datasets.listing import Listing
 from cuefuse.datasets.names import part_named, tidy, usual_spellings
 from cuefuse.datasets.photos import PhotoSearch, exclusion_note, is_excluded, is_searched
+from cuefuse.errors import InputError, listing
 
 #: A path's parts below the root.
 Parts = tuple[str, ...]

@@ -6,12 +6,12 @@ from hashlib import sha256
 
 import numpy as np
 
-from cuefuse.core.errors import listing
-from cuefuse.core.storage import digest
-from cuefuse.datasets.facts import Facts
+from cuefuse.datasets.inspection import ImageInfo
 from cuefuse.datasets.listing import Listing
 from cuefuse.datasets.near_copies import VERSION, near_copies
 from cuefuse.datasets.specimens import FOLDERS_TO_FILL_FOLDS, source_photos, specimen_folders
+from cuefuse.errors import listing
+from cuefuse.hashing import digest
 
 Sets = list[list[int]]
 #: Pairs of near copies, by a hash of what was searched.
@@ -57,7 +57,7 @@ def specimen_sets(found: Listing, by_folders: bool | None) -> tuple[Sets, str]:
     return sets, ""
 
 
-def copy_sets(found: Listing, facts: list[Facts], specimens: Sets, known: Links) -> Sets:
+def copy_sets(found: Listing, facts: list[ImageInfo], specimens: Sets, known: Links) -> Sets:
     """Return each photo's copies, found by names and by pixels. `known` keeps the last search."""
     named = rows_sharing(source_photos(found))
     together = rows_sharing(connected(len(facts), specimens + named) + 1)

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from cuefuse.core.errors import InputError, listing
 from cuefuse.datasets.entries import Entry, as_list, coco_entries, table_entries
 from cuefuse.datasets.listing import Listing
 from cuefuse.datasets.locator import Locator
 from cuefuse.datasets.names import PART_NAMES, gist, usual_spellings
 from cuefuse.datasets.options import LabelTableSettings
 from cuefuse.datasets.photos import exclusion_note, is_excluded
+from cuefuse.errors import InputError, listing
 
 
 def read_label_table(

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from cuefuse.core.errors import InputError, listing
-from cuefuse.core.labels import Labels
 from cuefuse.datasets.names import natural_order
 from cuefuse.datasets.options import SplitSettings
+from cuefuse.errors import InputError, listing
+from cuefuse.steps.labels import Labels
 
 TRAIN, TEST, UNUSED = 1, 2, 0
 

@@ -4,8 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cuefuse.core.errors import InputError, listing
-from cuefuse.datasets.facts import Facts, inspect_all
 from cuefuse.datasets.groups import (
     Links,
     connected,
@@ -14,9 +12,11 @@ from cuefuse.datasets.groups import (
     rows_sharing,
     specimen_sets,
 )
-from cuefuse.datasets.intensity import PixelRule, common_range
+from cuefuse.datasets.inspection import ImageInfo, inspect_all
 from cuefuse.datasets.listing import TEST, TRAIN, UNUSED, Listing
-from cuefuse.datasets.options import PixelSettings
+from cuefuse.errors import InputError, listing
+from cuefuse.images.intensity import PixelRule, common_range
+from cuefuse.images.options import PixelSettings
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Manifest:
     """A listing whose images are all readable."""
 
     listing: Listing
-    facts: list[Facts]
+    facts: list[ImageInfo]
     #: Each image's group 0, 1, ..., in order of first appearance.
     groups: np.ndarray
     skipped: list[str]
@@ -59,7 +59,7 @@ class Manifest:
 
 def build_manifest(
     found: Listing,
-    known: dict[str, Facts],
+    known: dict[str, ImageInfo],
     skip_unreadable: bool = False,
     min_class_size: int = 1,
     pixels: PixelSettings | None = None,

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cuefuse.core.errors import listing
-from cuefuse.datasets.images import UnreadableImageError, WorkingSize, load_image
 from cuefuse.datasets.listing import Listing
+from cuefuse.errors import listing
+from cuefuse.images.loading import UnreadableImageError, WorkingSize, load_image
 
 _SURE_WORDS = "masks?|seg|segm|segmentations?|gt|ground_?truth|trimaps?"
 _WORDS = f"{_SURE_WORDS}|labels?|annotations?|anno"

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from cuefuse.core.errors import InputError
+from cuefuse.errors import InputError
 
 ANNOTATED = ("voc2007", "voc2009")
 

@@ -1,10 +1,10 @@
 """The sections of a config that say how a data set is read and split."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from cuefuse.core.validation import Section
+from cuefuse.steps.validation import Section
 
 
 class SplitSettings(Section):
@@ -21,30 +21,6 @@ class SplitSettings(Section):
             raise ValueError(f"train is {self.train}: neither a count nor a fraction below 1.")
         if self.folds and self.model_fields_set & {"train", "test"}:
             raise ValueError("give folds, or train and test, not both.")
-        return self
-
-
-def _listed(value: Any) -> Any:
-    return value.split(",") if isinstance(value, str) else [value] if type(value) is int else value
-
-
-class PixelSettings(Section):
-    """How files other than ordinary 8-bit pictures are read. The model keeps these."""
-
-    range: Annotated[tuple[float, float] | None, BeforeValidator(_listed)] = Field(
-        None, description="The values of black and white; else found from the training images."
-    )
-    page: PositiveInt | None = Field(None, description="The page of a TIFF stack, from 1.")
-    bands: Annotated[tuple[PositiveInt, ...] | None, BeforeValidator(_listed)] = Field(
-        None, description="One band as grey, or three as RGB, from 1; or as many grey pages."
-    )
-
-    @model_validator(mode="after")
-    def _makes_a_picture(self) -> Self:
-        if self.range and self.range[0] >= self.range[1]:
-            raise ValueError("range must run from the lower value to the higher.")
-        if self.bands is not None and len(self.bands) not in (1, 3):
-            raise ValueError(f"bands must name 1 or 3, not {len(self.bands)}.")
         return self
 
 

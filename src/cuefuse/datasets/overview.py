@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cuefuse.core.errors import listing
-from cuefuse.datasets.intensity import PixelRule
 from cuefuse.datasets.listing import TEST, TRAIN
 from cuefuse.datasets.manifest import Manifest
+from cuefuse.errors import listing
+from cuefuse.images.intensity import PixelRule
 
 _CLASSES_TO_NAME = 20
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
-from cuefuse.core.errors import listing
-from cuefuse.datasets.images import SUFFIXES, is_photo
+from cuefuse.errors import listing
+from cuefuse.images.loading import SUFFIXES, is_photo
 
 _LITTER_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 _LITTER_FOLDERS |= {"lost+found", ".ipynb_checkpoints", ".git", ".snakemake", ".venv"}

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from cuefuse.core.errors import InputError, listing
-from cuefuse.core.labels import Labels
 from cuefuse.datasets.folders import read_folders
 from cuefuse.datasets.listing import TEST, TRAIN, Listing
 from cuefuse.datasets.options import SplitSettings
+from cuefuse.errors import InputError, listing
+from cuefuse.steps.labels import Labels
 
 FLOWERS = [
     "daffodil", "snowdrop", "lily_valley", "bluebell", "crocus", "iris", "tigerlily", "tulip",

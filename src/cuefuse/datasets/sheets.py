@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cuefuse.core.errors import InputError, unknown
-from cuefuse.datasets.images import SUFFIXES
 from cuefuse.datasets.options import LabelTableSettings
+from cuefuse.errors import InputError, unknown
+from cuefuse.images.loading import SUFFIXES
 
 MAX_MEGABYTES = 200
 _ROWS_OF_A_SHEET = 1 << 20

@@ -4,12 +4,12 @@ import os
 
 import numpy as np
 
-from cuefuse.core.errors import InputError, listing
-from cuefuse.core.labels import Labels, deal_folds, group_classes
-from cuefuse.core.storage import digest
 from cuefuse.datasets.listing import TEST, TRAIN, UNUSED
 from cuefuse.datasets.manifest import Manifest
 from cuefuse.datasets.options import SplitSettings
+from cuefuse.errors import InputError, listing
+from cuefuse.hashing import digest
+from cuefuse.steps.labels import Labels, deal_folds, group_classes
 
 DEFAULT_SPLITS = 5
 

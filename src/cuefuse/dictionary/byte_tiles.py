@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from cuefuse.core.simd import (
+from cuefuse._native.simd import (
     BYTE_LANES,
     HAS_AVX2,
     add_byte_products,

@@ -5,12 +5,12 @@ from functools import cached_property
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from cuefuse.core.errors import InputError
-from cuefuse.core.roles import Dictionary, ImageContext, Sampler, Words
-from cuefuse.core.simd import compiled
-from cuefuse.core.step import State
-from cuefuse.core.words import WordLists
+from cuefuse._native.simd import compiled
 from cuefuse.dictionary.nearest import WordSearch, nearest_candidate, nearest_centroid
+from cuefuse.errors import InputError
+from cuefuse.steps.roles import Dictionary, ImageContext, Sampler, Words
+from cuefuse.steps.step import State
+from cuefuse.steps.words import WordLists
 
 _COARSE_CENTROIDS, _COARSE_ITERATIONS = 64, 10
 

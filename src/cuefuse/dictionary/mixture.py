@@ -5,11 +5,11 @@ from typing import Self
 import numpy as np
 from pydantic import Field, PositiveInt, model_validator
 
-from cuefuse.core.errors import InputError
-from cuefuse.core.keypoints import CELLS
-from cuefuse.core.roles import Dictionary, ImageContext
-from cuefuse.core.simd import compiled, load, maximum, splat, store
-from cuefuse.core.step import State
+from cuefuse._native.simd import compiled, load, maximum, splat, store
+from cuefuse.errors import InputError
+from cuefuse.steps.keypoints import CELLS
+from cuefuse.steps.roles import Dictionary, ImageContext
+from cuefuse.steps.step import State
 
 _ROWS = 512
 # Posteriors below a ten-thousandth of a point's largest are left out, which leaves a few a point.

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cuefuse.core.simd import aligned, compiled, load, minimum, store
+from cuefuse._native.simd import aligned, compiled, load, minimum, store
 from cuefuse.dictionary.byte_tiles import (
     LANES,
     TILE,

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from cuefuse.core.roles import Cue, Dictionary, ImageContext
-from cuefuse.core.step import State
+from cuefuse.steps.roles import Cue, Dictionary, ImageContext
+from cuefuse.steps.step import State
 
 
 def draw_descriptors(image: ImageContext, cue: Cue, count: int, seed: int) -> np.ndarray:

@@ -7,7 +7,7 @@ true distance, give or take rounding, and only those words are compared in full.
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from cuefuse.core.simd import (
+from cuefuse._native.simd import (
     add_byte_products,
     aligned,
     compiled,

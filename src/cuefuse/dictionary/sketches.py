@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuefuse.core.simd import compiled, load, pair_products, splat, store, total
+from cuefuse._native.simd import compiled, load, pair_products, splat, store, total
 from cuefuse.dictionary.byte_tiles import LANES
 
 #: Sketches are made and searched this many at a time.

@@ -5,11 +5,11 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, NonNegativeFloat, model_validator
 
-from cuefuse.core.roles import SetStep, Vectors, Words, check_same_keypoints
-from cuefuse.core.simd import compiled, load, splat, store
-from cuefuse.core.step import State, Step
-from cuefuse.core.training import Batch, Training
-from cuefuse.core.words import WordLists
+from cuefuse._native.simd import compiled, load, splat, store
+from cuefuse.steps.roles import SetStep, Vectors, Words, check_same_keypoints
+from cuefuse.steps.step import State, Step
+from cuefuse.steps.training import Batch, Training
+from cuefuse.steps.words import WordLists
 
 
 class Attention(SetStep, Vectors):

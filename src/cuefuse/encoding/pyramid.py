@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
-from cuefuse.core.keypoints import CELLS
-from cuefuse.core.roles import SetStep, Vectors, Words
-from cuefuse.core.simd import compiled
-from cuefuse.core.step import State, Step
-from cuefuse.core.training import Batch
-from cuefuse.core.words import WordLists
+from cuefuse._native.simd import compiled
+from cuefuse.steps.keypoints import CELLS
+from cuefuse.steps.roles import SetStep, Vectors, Words
+from cuefuse.steps.step import State, Step
+from cuefuse.steps.training import Batch
+from cuefuse.steps.words import WordLists
 
 _SIDES = [side for side in range(1, 17) if CELLS % side == 0]
 

@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 from pydantic import Field
 
-from cuefuse.core.keypoints import Keypoints
-from cuefuse.core.roles import ImageContext, ImageStep, Placed, Vectors
-from cuefuse.core.simd import compiled
-from cuefuse.core.step import State
+from cuefuse._native.simd import compiled
 from cuefuse.dictionary.kmeans import KMeans
 from cuefuse.dictionary.mixture import Gmm, moments, posteriors
 from cuefuse.encoding.pyramid import Division, parse_division, region_table
 from cuefuse.encoding.shares import Assignments, residual_shares
+from cuefuse.steps.keypoints import Keypoints
+from cuefuse.steps.roles import ImageContext, ImageStep, Placed, Vectors
+from cuefuse.steps.step import State
 
 
 class Residuals(ImageStep, Vectors):

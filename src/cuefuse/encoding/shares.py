@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuefuse.core.simd import compiled
+from cuefuse._native.simd import compiled
 
 
 class Assignments(NamedTuple):

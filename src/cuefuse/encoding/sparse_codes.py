@@ -5,10 +5,10 @@ from typing import Self
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
-from cuefuse.core.roles import ImageContext, ImageStep, Sampler, Words
-from cuefuse.core.simd import compiled
-from cuefuse.core.words import WordLists
+from cuefuse._native.simd import compiled
 from cuefuse.dictionary.kmeans import KMeans
+from cuefuse.steps.roles import ImageContext, ImageStep, Sampler, Words
+from cuefuse.steps.words import WordLists
 
 _ROWS = 256
 

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from cuefuse.core.keypoints import Keypoints, Points
-from cuefuse.core.picture import LEVELS_PER_OCTAVE, ScaleSpace, blur, level_sigma
-from cuefuse.core.roles import ImageContext, Sampler
-from cuefuse.core.simd import compiled
+from cuefuse._native.simd import compiled
+from cuefuse.steps.keypoints import Keypoints, Points
+from cuefuse.steps.picture import LEVELS_PER_OCTAVE, ScaleSpace, blur, level_sigma
+from cuefuse.steps.roles import ImageContext, Sampler
 
 _HARRIS_KAPPA = 0.05
 # A curvature ratio of 10, as trace squared over determinant.

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from pydantic import Field, NonNegativeFloat
 
-from cuefuse.core.keypoints import CELLS, Keypoints
-from cuefuse.core.roles import ImageContext, Sampler
+from cuefuse.steps.keypoints import CELLS, Keypoints
+from cuefuse.steps.roles import ImageContext, Sampler
 
 _SIDE, _BLUR = 96, 1.5
 _LAB_BINS = (8, 32, 32)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cuefuse.core.keypoints import Keypoints, Lattice, Points
+from cuefuse.steps.keypoints import Keypoints, Lattice, Points
 
 # Users' samplers take the three classes from here.
 __all__ = ["Keypoints", "Lattice", "Points", "lattices"]

@@ -6,10 +6,10 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from cuefuse.core.errors import InputError
-from cuefuse.core.keypoints import Keypoints, Lattice, Points
-from cuefuse.core.roles import ImageContext, Sampler
+from cuefuse.errors import InputError
 from cuefuse.keypoints.frames import lattices, symmetric_lattices
+from cuefuse.steps.keypoints import Keypoints, Lattice, Points
+from cuefuse.steps.roles import ImageContext, Sampler
 
 MAX_KEYPOINTS = 2_000_000
 # Most images of a set share a few sizes.

@@ -10,21 +10,21 @@ from typing import Self
 
 import numpy as np
 
+from cuefuse._native.simd import compiled
 from cuefuse.classifiers.kernels import vectors_of
 from cuefuse.classifiers.linear import fit_linear_svms
 from cuefuse.classifiers.svm import Svm
 from cuefuse.compression.information import merge_columns
 from cuefuse.compression.steps import MergedBins
-from cuefuse.core.errors import InputError
-from cuefuse.core.keypoints import CELLS
-from cuefuse.core.labels import Labels
-from cuefuse.core.roles import Classifier, ImageStep
-from cuefuse.core.simd import compiled
-from cuefuse.core.training import Training
-from cuefuse.core.words import WordLists
 from cuefuse.encoding.pyramid import Pyramid
+from cuefuse.errors import InputError
 from cuefuse.location.overlap import overlaps
 from cuefuse.location.search import Window, best_window, cell_table
+from cuefuse.steps.keypoints import CELLS
+from cuefuse.steps.labels import Labels
+from cuefuse.steps.roles import Classifier, ImageStep
+from cuefuse.steps.training import Training
+from cuefuse.steps.words import WordLists
 
 GRID = 60
 _WRONG_BOXES, _WRONG_OVERLAP = 10, 0.3

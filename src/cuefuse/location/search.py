@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuefuse.core.simd import compiled
+from cuefuse._native.simd import compiled
 
 
 class Window(NamedTuple):

@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cuefuse.core.roles import (
+from cuefuse.model.predictor import Predictor
+from cuefuse.steps.roles import (
     Classifier,
     ImageContext,
     ImageStep,
@@ -15,9 +16,8 @@ from cuefuse.core.roles import (
     Words,
     stored_steps,
 )
-from cuefuse.core.step import Step
-from cuefuse.core.training import Batch
-from cuefuse.model.predictor import Predictor
+from cuefuse.steps.step import Step
+from cuefuse.steps.training import Batch
 
 
 class CueEvidence(NamedTuple):

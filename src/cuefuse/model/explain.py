@@ -3,13 +3,13 @@
 import cv2
 import numpy as np
 
-from cuefuse.core.roles import Placed
-from cuefuse.datasets.images import ImageLike
+from cuefuse.config.registry import type_name
+from cuefuse.images.loading import ImageLike
 from cuefuse.model.evidence import cue_evidence
 from cuefuse.model.explanation import Evidence, Explanation
-from cuefuse.model.hiding import by_hiding
+from cuefuse.model.occlusion import by_occlusion
 from cuefuse.model.predictor import Predictor
-from cuefuse.settings.registry import type_name
+from cuefuse.steps.roles import Placed
 
 
 def explain(model: Predictor, source: ImageLike, label: str | None) -> Explanation:
@@ -24,7 +24,9 @@ def explain(model: Predictor, source: ImageLike, label: str | None) -> Explanati
     for step, total, placed in cue_evidence(model, image, batch, index):
         name = model.step_names.get(step.key, type_name(step))
         if placed is None:
-            cues.append(Evidence(name, by_hiding(model, image, encoded, step, index), False, total))
+            cues.append(
+                Evidence(name, by_occlusion(model, image, encoded, step, index), False, total)
+            )
             continue
         cues.append(Evidence(name, _spread(placed), True, float(placed.evidence.sum())))
         if placed.placeless is not None:

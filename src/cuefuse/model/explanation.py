@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from cuefuse.core.errors import InputError
-from cuefuse.core.plotting import DPI, STYLE, rendered
-from cuefuse.core.storage import replacing
+from cuefuse.errors import InputError
+from cuefuse.plotting import DPI, STYLE, rendered
+from cuefuse.storage.files import replacing
 
 _MOST_COLUMNS = 4
 

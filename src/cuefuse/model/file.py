@@ -14,21 +14,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import Field, ValidationError
 
-from cuefuse.core.errors import InputError
-from cuefuse.core.roles import Classifier
-from cuefuse.core.step import State, Step
-from cuefuse.core.storage import check_version, write_arrays
-from cuefuse.core.text import for_terminal
-from cuefuse.core.validation import Section
-from cuefuse.datasets.images import WorkingSize
-from cuefuse.datasets.intensity import FIRST_RELEASE, PixelRule
+from cuefuse.config.registry import as_settings, check_module, from_settings
+from cuefuse.config.schema import Side
+from cuefuse.errors import InputError
+from cuefuse.images.intensity import FIRST_RELEASE, PixelRule
+from cuefuse.images.loading import WorkingSize
 from cuefuse.keypoints.samplers import Grid
 from cuefuse.model.neighbours import Store
-from cuefuse.model.origin import Origin
 from cuefuse.model.predictor import Predictor
 from cuefuse.model.states import check_records, check_states
-from cuefuse.settings.registry import as_settings, check_module, from_settings
-from cuefuse.settings.schema import Side
+from cuefuse.model.training_record import TrainingRecord
+from cuefuse.steps.roles import Classifier
+from cuefuse.steps.step import State, Step
+from cuefuse.steps.validation import Section
+from cuefuse.storage.files import check_version
+from cuefuse.storage.npz import write_arrays
+from cuefuse.text import for_terminal
 
 MAX_ARRAYS, MAX_STEPS, MAX_SETTINGS_MEGABYTES = 10_000, 5000, 20
 # Our own files are not compressed at all.
@@ -76,12 +77,12 @@ def write_model(path: Path, predictor: Predictor) -> None:
     write_arrays(path, [*groups.items(), *_origin_group(predictor.origin)])
 
 
-def copy_model(source: Path, target: Path, origin: Origin, fingerprints: State) -> None:
+def copy_model(source: Path, target: Path, origin: TrainingRecord, fingerprints: State) -> None:
     """Add to an exported model what its job did not know: its origin, and its images' marks."""
     write_arrays(target, [("seen", fingerprints), *_origin_group(origin)], after=source)
 
 
-def _origin_group(origin: Origin | None) -> list[tuple[str, State]]:
+def _origin_group(origin: TrainingRecord | None) -> list[tuple[str, State]]:
     if origin is None:
         return []
     # As UTF-8, in which thousands of paths take a quarter of the room.
@@ -97,7 +98,7 @@ class Summary(NamedTuple):
     #: The names of its steps, and the modules that opening it imports for steps of its own.
     steps: list[str]
     modules: list[str]
-    origin: Origin | None
+    origin: TrainingRecord | None
 
 
 def read_model(path: Path) -> Predictor:
@@ -167,9 +168,9 @@ def _about(groups: dict[str, State]) -> _About:
     return _About.model_validate(json.loads(groups["model"]["about"].item()))
 
 
-def _origin(groups: dict[str, State]) -> Origin | None:
+def _origin(groups: dict[str, State]) -> TrainingRecord | None:
     stored = groups["origin"]
-    return Origin.model_validate(json.loads(stored["json"].tobytes())) if stored else None
+    return TrainingRecord.model_validate(json.loads(stored["json"].tobytes())) if stored else None
 
 
 def _modules(about: _About) -> list[str]:

@@ -6,15 +6,15 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cuefuse.core.picture import Picture
-from cuefuse.core.roles import ImageContext, Placed
-from cuefuse.cues.pretrained import Pretrained
-from cuefuse.cues.tokens import Network
-from cuefuse.datasets.images import ImageLike, load_sized
+from cuefuse.cues.network.pretrained import Pretrained
+from cuefuse.cues.network.tokens import Network
+from cuefuse.images.loading import ImageLike, load_sized
 from cuefuse.location.search import Window, best_window
 from cuefuse.model.evidence import cue_evidence
-from cuefuse.model.hiding import by_hiding
+from cuefuse.model.occlusion import by_occlusion
 from cuefuse.model.predictor import Encoded, Predictor
+from cuefuse.steps.picture import Picture
+from cuefuse.steps.roles import ImageContext, Placed
 
 #: Cells on the long side of the grid that is searched.
 GRID = 64
@@ -67,7 +67,7 @@ def evidence_grid(
     for step, _, placed in cue_evidence(model, image, model.batch([encoded]), index):
         if placed is None:
             # A loss is that of hiding about an eighth of the image.
-            losses = by_hiding(model, image, encoded, step, index) * 8 / grid.size
+            losses = by_occlusion(model, image, encoded, step, index) * 8 / grid.size
             grid += cv2.resize(losses, (columns, rows), interpolation=cv2.INTER_AREA)
             continue
         is_deep = any(isinstance(source, Network | Pretrained) for source in step.walk())

@@ -9,10 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from cuefuse.classifiers.kernels import vectors_of
-from cuefuse.core.errors import InputError
-from cuefuse.core.roles import Channel, Classifier
-from cuefuse.core.step import State
-from cuefuse.core.training import Batch, Training
+from cuefuse.errors import InputError
+from cuefuse.steps.roles import Channel, Classifier
+from cuefuse.steps.step import State
+from cuefuse.steps.training import Batch, Training
 
 #: At a byte a value, a store takes at most 4 MB.
 LENGTH, MOST_IMAGES = 2048, 2000

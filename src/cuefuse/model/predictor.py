@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 
 from cuefuse.classifiers.calibration import calibrate, probabilities
-from cuefuse.core.errors import InputError, unknown
-from cuefuse.core.picture import Picture
-from cuefuse.core.roles import (
+from cuefuse.errors import InputError, unknown
+from cuefuse.images.intensity import PixelRule
+from cuefuse.images.loading import ORDINARY, ImageLike, WorkingSize, load_image
+from cuefuse.model.neighbours import Store, embedded, has_vectors
+from cuefuse.model.training_record import TrainingRecord
+from cuefuse.steps.picture import Picture
+from cuefuse.steps.roles import (
     Classifier,
     ImageContext,
     ImageStep,
@@ -18,13 +22,9 @@ from cuefuse.core.roles import (
     stored_form,
     stored_steps,
 )
-from cuefuse.core.step import State, Step
-from cuefuse.core.training import Batch, Training
-from cuefuse.core.words import WordLists
-from cuefuse.datasets.images import ORDINARY, ImageLike, WorkingSize, load_image
-from cuefuse.datasets.intensity import PixelRule
-from cuefuse.model.neighbours import Store, embedded, has_vectors
-from cuefuse.model.origin import Origin
+from cuefuse.steps.step import State, Step
+from cuefuse.steps.training import Batch, Training
+from cuefuse.steps.words import WordLists
 
 #: One image's words and vectors, by their step's key, and whether it is blank.
 Encoded = dict[str, Any]
@@ -46,7 +46,7 @@ class Predictor:
     #: Released models have none of these. `seen` holds the training images' hashes, as uint64.
     store: Store | None = None
     seen: np.ndarray | None = None
-    origin: Origin | None = None
+    origin: TrainingRecord | None = None
     #: What copies of the training images are found by.
     fingerprints: np.ndarray | None = None
 

@@ -10,17 +10,17 @@ from cuefuse.classifiers.lrff import Logistic, Lrff
 from cuefuse.classifiers.svm import Svm
 from cuefuse.compression.steps import MergedBins, Projection
 from cuefuse.compression.words import MergedWords
-from cuefuse.core.errors import InputError
-from cuefuse.core.roles import Channel, Classifier, Cue
-from cuefuse.core.step import State, Step
+from cuefuse.config.registry import STEP_TYPES, type_name
 from cuefuse.cues.colour_names import ColourNames
-from cuefuse.cues.tokens import Network
+from cuefuse.cues.network.tokens import Network
 from cuefuse.datasets.near_copies import FINGERPRINT_BYTES
 from cuefuse.dictionary.kmeans import KMeans
 from cuefuse.dictionary.mixture import Gmm
 from cuefuse.encoding.attention import Attention
+from cuefuse.errors import InputError
 from cuefuse.model.neighbours import LENGTH
-from cuefuse.settings.registry import STEP_TYPES, type_name
+from cuefuse.steps.roles import Channel, Classifier, Cue
+from cuefuse.steps.step import State, Step
 
 MAX_LENGTH, MAX_DIMENSION = 10_000_000, 10_000
 

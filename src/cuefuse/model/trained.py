@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL.Image import Image
 
-from cuefuse.core.errors import InputError
-from cuefuse.datasets.images import ImageLike
+from cuefuse.errors import InputError
+from cuefuse.images.loading import ImageLike
 from cuefuse.model.explain import explain
 from cuefuse.model.explanation import Explanation
 from cuefuse.model.file import read_model, write_model

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cuefuse.core.errors import InputError, unknown
-from cuefuse.datasets.images import ImageLike, UnreadableImageError, save_image
+from cuefuse.errors import InputError, unknown
 from cuefuse.home import PRESETS
+from cuefuse.images.loading import ImageLike, UnreadableImageError, save_image
 from cuefuse.model.trained import Model, several
 from cuefuse.pipeline.lock import take_lock
 from cuefuse.pipeline.trainer import Request, default_work_folder, train_model

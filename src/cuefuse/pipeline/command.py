@@ -6,9 +6,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from cuefuse.core.errors import InputError
+from cuefuse.config.documents import read_config, read_pairs
+from cuefuse.errors import InputError
 from cuefuse.home import HOME
-from cuefuse.settings.documents import read_config, read_pairs
 
 _CONFIG, _CONFIG_FILES = ("--config", "-C"), ("--configfile", "--configfiles")
 _EXECUTORS = {"slurm": "slurm", "cluster": "cluster_generic"}

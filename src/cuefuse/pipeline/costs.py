@@ -4,15 +4,15 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from cuefuse.core.roles import Cue, ImageStep, Vectors, Words, dictionaries, stored_steps
-from cuefuse.core.step import Step, distinct
-from cuefuse.cues.pretrained import Pretrained
-from cuefuse.cues.tokens import Network
+from cuefuse.cues.network.pretrained import Pretrained
+from cuefuse.cues.network.tokens import Network
 from cuefuse.dictionary.mixture import Gmm
 from cuefuse.keypoints.detectors import Detector
 from cuefuse.keypoints.samplers import Grid, Tiling
-from cuefuse.runs import box_files, files
-from cuefuse.runs.plan import SplitPlan, size_key
+from cuefuse.pipeline import box_files, files
+from cuefuse.results.record import SplitPlan, size_key
+from cuefuse.steps.roles import Cue, ImageStep, Vectors, Words, dictionaries, stored_steps
+from cuefuse.steps.step import Step, distinct
 
 MB = 1e6
 # An idle job takes about half of this, and one that compiles its loops nearly all.

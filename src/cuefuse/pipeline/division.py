@@ -7,16 +7,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
-from cuefuse.core.roles import Cue, ImageStep, stored_steps
-from cuefuse.core.step import Step, distinct
-from cuefuse.core.storage import digest
-from cuefuse.cues.tokens import Network
+from cuefuse.config.experiments import Experiment
+from cuefuse.config.schema import Settings
+from cuefuse.cues.network.tokens import Network
+from cuefuse.hashing import digest
 from cuefuse.keypoints.detectors import Detector
 from cuefuse.pipeline import costs
-from cuefuse.runs.files import Compressor, smallest
-from cuefuse.runs.plan import Shard, SplitPlan, shard_index, task_key
-from cuefuse.settings.experiments import Experiment
-from cuefuse.settings.schema import Settings
+from cuefuse.pipeline.files import Compressor, smallest
+from cuefuse.results.record import Shard, SplitPlan, shard_index, task_key
+from cuefuse.steps.roles import Cue, ImageStep, stored_steps
+from cuefuse.steps.step import Step, distinct
 
 _KEPT_MB_A_CUE = 500
 

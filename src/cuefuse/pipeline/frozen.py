@@ -5,19 +5,22 @@ from pathlib import Path
 
 import numpy as np
 
-from cuefuse.core.errors import InputError
-from cuefuse.core.roles import dictionaries
-from cuefuse.core.step import State, Step
-from cuefuse.core.storage import digest, read_arrays, read_json, read_parquet
-from cuefuse.datasets.intensity import PixelRule
+from cuefuse.config.experiments import Experiment
+from cuefuse.config.schema import Settings
 from cuefuse.datasets.listing import TEST, TRAIN, UNUSED
 from cuefuse.datasets.manifest import Manifest
 from cuefuse.datasets.options import SplitSettings
-from cuefuse.runs.files import Dictionaries, dictionary_key, every_file
-from cuefuse.runs.lists import ROLES
-from cuefuse.runs.plan import DatasetPlan, SplitPlan, file_name
-from cuefuse.settings.experiments import Experiment
-from cuefuse.settings.schema import Settings
+from cuefuse.errors import InputError
+from cuefuse.hashing import digest
+from cuefuse.images.intensity import PixelRule
+from cuefuse.pipeline.files import Dictionaries, dictionary_key, every_file
+from cuefuse.results.cache.lists import ROLES
+from cuefuse.results.record import DatasetPlan, SplitPlan, file_name
+from cuefuse.steps.roles import dictionaries
+from cuefuse.steps.step import State, Step
+from cuefuse.storage.files import read_json
+from cuefuse.storage.npz import read_arrays
+from cuefuse.storage.parquet import read_parquet
 
 
 class LastRun:

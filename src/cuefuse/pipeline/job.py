@@ -13,9 +13,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from cuefuse.core.errors import InputError
-from cuefuse.core.memory import peak_megabytes, tune_memory
-from cuefuse.core.storage import DamagedFileError, file_digest, read_json, write_json
+from cuefuse._native.memory import peak_megabytes, tune_memory
+from cuefuse.errors import InputError
+from cuefuse.hashing import file_digest
+from cuefuse.storage.files import DamagedFileError, read_json, write_json
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

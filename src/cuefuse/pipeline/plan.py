@@ -9,8 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from cuefuse.classifiers.balancing import is_unequal
-from cuefuse.core.roles import dictionaries
-from cuefuse.core.storage import digest, read_arrays, write_arrays
+from cuefuse.config.checks import check_experiments
+from cuefuse.config.experiments import Experiment, every_experiment, named_steps
+from cuefuse.config.registry import as_settings
+from cuefuse.config.schema import Settings
+from cuefuse.config.sources import list_dataset
 from cuefuse.datasets.corrections import correct
 from cuefuse.datasets.listing import TEST, TRAIN, UNUSED
 from cuefuse.datasets.manifest import build_manifest
@@ -18,12 +21,19 @@ from cuefuse.datasets.near_copies import VERSION, fingerprints
 from cuefuse.datasets.objects import Object, read_objects
 from cuefuse.datasets.overview import overview
 from cuefuse.datasets.splits import make_splits, split_notes
+from cuefuse.hashing import digest
 from cuefuse.location.detector import WindowDetector
 from cuefuse.pipeline.division import Division, shards_of, sweeps_and_labels
 from cuefuse.pipeline.frozen import LastRun
-from cuefuse.runs.boxes import write_records
-from cuefuse.runs.lists import ImageTable, Split, read_inspected, write_inspected, write_shard_list
-from cuefuse.runs.plan import (
+from cuefuse.results.cache.boxes import write_records
+from cuefuse.results.cache.lists import (
+    ImageTable,
+    Split,
+    read_inspected,
+    write_inspected,
+    write_shard_list,
+)
+from cuefuse.results.record import (
     DatasetPlan,
     Description,
     ExperimentPlan,
@@ -32,11 +42,8 @@ from cuefuse.runs.plan import (
     file_name,
     size_key,
 )
-from cuefuse.settings.checks import check_experiments
-from cuefuse.settings.experiments import Experiment, every_experiment, named_steps
-from cuefuse.settings.registry import as_settings
-from cuefuse.settings.schema import Settings
-from cuefuse.settings.sources import list_dataset
+from cuefuse.steps.roles import dictionaries
+from cuefuse.storage.npz import read_arrays, write_arrays
 
 #: What writes each of planning's files, by its path in the cache.
 Writers = dict[str, Callable[[Path], None]]

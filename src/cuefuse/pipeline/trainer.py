@@ -13,15 +13,17 @@ from pathlib import Path
 import yaml
 from tqdm import tqdm
 
-from cuefuse.core.errors import InputError
-from cuefuse.core.storage import file_digest, is_our_archive, read_json, replacing, write_text
+from cuefuse.config.documents import read_pairs
+from cuefuse.config.merge import read_settings
+from cuefuse.config.schema import Settings
+from cuefuse.config.sources import FIVE_FOLDS
+from cuefuse.errors import InputError
+from cuefuse.hashing import file_digest
 from cuefuse.pipeline.command import config_file, snakemake_command
 from cuefuse.pipeline.job import is_current, logged_messages
 from cuefuse.pipeline.lock import take_lock
-from cuefuse.settings.documents import read_pairs
-from cuefuse.settings.files import read_settings
-from cuefuse.settings.schema import Settings
-from cuefuse.settings.sources import FIVE_FOLDS
+from cuefuse.storage.files import read_json, replacing, write_text
+from cuefuse.storage.npz import is_our_archive
 
 _LINES_OF_A_STRANGE_FAILURE = 25
 _ERROR = "cuefuse: error: "

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from cuefuse.core.errors import InputError, listing
-from cuefuse.core.storage import DamagedFileError, read_json
+from cuefuse.config.schema import Settings
+from cuefuse.errors import InputError, listing
 from cuefuse.pipeline.job import main_logger
-from cuefuse.runs.run import CACHE, plan_path
-from cuefuse.settings.schema import Settings
+from cuefuse.results.run import CACHE, plan_path
+from cuefuse.storage.files import DamagedFileError, read_json
 
 _RESULTS = ["scores.csv", "class_scores.csv", "choices.csv", "predictions.parquet", "run.json"]
 _RESULTS += ["manifest.parquet", "summary.txt", "report.html", "model.cuefuse", "claims.md"]

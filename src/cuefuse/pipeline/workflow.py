@@ -16,25 +16,26 @@ from typing import Any
 from snakemake.cli import parse_config
 from snakemake.settings.enums import RerunTrigger
 
-from cuefuse.core.errors import InputError, listing, unknown
-from cuefuse.core.memory import without_collections
-from cuefuse.core.storage import digest, write_json
+from cuefuse._native.memory import without_collections
+from cuefuse.config.experiments import Experiment, experiments_by_dataset
+from cuefuse.config.merge import load_settings, read_settings
+from cuefuse.config.schema import Settings
+from cuefuse.config.sources import dataset_names, is_present
 from cuefuse.datasets.download import how_to_get
+from cuefuse.errors import InputError, listing, unknown
+from cuefuse.hashing import digest
+from cuefuse.pipeline.box_files import every_box_file
 from cuefuse.pipeline.clusters import silent_waiting
+from cuefuse.pipeline.contents import Contents, Shown
 from cuefuse.pipeline.costs import cost_of
+from cuefuse.pipeline.files import File, every_file
 from cuefuse.pipeline.job import is_current, main_logger
 from cuefuse.pipeline.lock import take_lock
 from cuefuse.pipeline.plan import plan_dataset
 from cuefuse.pipeline.work_folder import check_results_are_ours
-from cuefuse.reporting.contents import Contents, Shown
-from cuefuse.runs.box_files import every_box_file
-from cuefuse.runs.files import File, every_file
-from cuefuse.runs.plan import DatasetPlan, file_name
-from cuefuse.runs.run import CACHE, plan_path, read_plan
-from cuefuse.settings.experiments import Experiment, experiments_by_dataset
-from cuefuse.settings.files import load_settings, read_settings
-from cuefuse.settings.schema import Settings
-from cuefuse.settings.sources import dataset_names, is_present
+from cuefuse.results.record import DatasetPlan, file_name
+from cuefuse.results.run import CACHE, plan_path, read_plan
+from cuefuse.storage.files import write_json
 
 # Raise this when the same scores would give other tables, figures or reports.
 _RESULTS_VERSION = 4

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from cuefuse.core.text import for_markdown, markdown_table
+from cuefuse.config.schema import Claim
 from cuefuse.datasets.published import title_of
 from cuefuse.reporting.tables import status_of, table_frame
-from cuefuse.reporting.uncertainty import lead_of
-from cuefuse.runs.outcomes import Result
-from cuefuse.runs.run import Run
-from cuefuse.settings.schema import Claim
+from cuefuse.results.intervals import lead_of
+from cuefuse.results.outcomes import Result
+from cuefuse.results.run import Run
+from cuefuse.text import for_markdown, markdown_table
 
 _NEAR = 3.0
 _FORMS = {"score": ("{:+.1f}", ""), "speed": ("{:.0f}", " times"), "zeros": ("{:.1f}", "%")}

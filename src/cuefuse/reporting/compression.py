@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from cuefuse.reporting.contents import compressing
-from cuefuse.runs.run import Run
+from cuefuse.pipeline.contents import compressing
+from cuefuse.results.run import Run
 
 _KEYS = ["dataset", "experiment", "step", "method", "size"]
 _MEASURES = ["bits_before", "bits_after", "seconds"]

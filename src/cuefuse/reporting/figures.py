@@ -12,13 +12,13 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from cuefuse.classifiers.lrff import Logistic
-from cuefuse.core.plotting import STYLE
+from cuefuse.config import schema
 from cuefuse.datasets.published import title_of
-from cuefuse.reporting.contents import plotted, size_figure
-from cuefuse.reporting.scores import METRIC_NAMES, summary_frame
-from cuefuse.runs.outcomes import Dataset, Result
-from cuefuse.runs.run import Run
-from cuefuse.settings import schema
+from cuefuse.pipeline.contents import plotted, size_figure
+from cuefuse.plotting import STYLE
+from cuefuse.results.outcomes import Dataset, Result
+from cuefuse.results.run import Run
+from cuefuse.results.scores import METRIC_NAMES, summary_frame
 
 matplotlib.rcParams.update(STYLE)
 _MARKERS = "osD^v<>PX*"

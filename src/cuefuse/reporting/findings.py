@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image
 
 from cuefuse.classifiers.metrics import class_scores
-from cuefuse.datasets.images import UnreadableImageError, WorkingSize, load_image
-from cuefuse.reporting.uncertainty import pooled
-from cuefuse.runs.outcomes import Dataset
+from cuefuse.images.loading import UnreadableImageError, WorkingSize, load_image
+from cuefuse.results.intervals import pooled
+from cuefuse.results.outcomes import Dataset
 
 _N_MISTAKES, _N_CONFUSIONS = 18, 10
 _MOST_CLASSES_TO_DRAW = 150

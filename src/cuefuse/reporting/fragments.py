@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from cuefuse.core.text import for_latex, percent
+from cuefuse.config.schema import Table
 from cuefuse.datasets.published import title_of
 from cuefuse.reporting.tables import footnote, note_marks
-from cuefuse.runs.plan import file_name
-from cuefuse.settings.schema import Table
+from cuefuse.results.record import file_name
+from cuefuse.text import for_latex, percent
 
 _CLASSES_A_BLOCK = 11
 

@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from cuefuse.core.text import for_markdown, markdown_table
+from cuefuse.config.schema import Locations
 from cuefuse.datasets.published import title_of
 from cuefuse.location.overlap import holds, overlaps
-from cuefuse.runs.box_files import box_files
-from cuefuse.runs.boxes import Found, TrueBoxes, read_found, read_true_boxes
-from cuefuse.runs.outcomes import Dataset
-from cuefuse.runs.run import Run
-from cuefuse.settings.schema import Locations
+from cuefuse.pipeline.box_files import box_files
+from cuefuse.results.cache.boxes import Found, TrueBoxes, read_found, read_true_boxes
+from cuefuse.results.outcomes import Dataset
+from cuefuse.results.run import Run
+from cuefuse.text import for_markdown, markdown_table
 
 _NO_BOX = dict.fromkeys(("left", "top", "right", "bottom"), np.nan)
 _BASELINES = {

@@ -10,16 +10,17 @@ import jinja2
 import pandas as pd
 import yaml
 
-from cuefuse.model.origin import versions
-from cuefuse.reporting import advice, findings, tables
+from cuefuse.model.training_record import versions
+from cuefuse.pipeline.contents import size_figure
+from cuefuse.reporting import findings, tables
 from cuefuse.reporting.charts import chart
-from cuefuse.reporting.contents import size_figure
-from cuefuse.reporting.scores import METRIC_NAMES, difference_frame
 from cuefuse.reporting.summary import choices, describe, score_rows, upper_bound
 from cuefuse.reporting.suspects import Suspects
-from cuefuse.reporting.uncertainty import leading_metric, score_of
-from cuefuse.runs.outcomes import Dataset
-from cuefuse.runs.run import Run
+from cuefuse.results import advice
+from cuefuse.results.intervals import leading_metric, score_of
+from cuefuse.results.outcomes import Dataset
+from cuefuse.results.run import Run
+from cuefuse.results.scores import METRIC_NAMES, difference_frame
 
 _STAGES = {
     "networks": "converting networks",

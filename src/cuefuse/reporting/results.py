@@ -3,14 +3,15 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from cuefuse.core.storage import read_arrays, read_json, write_json, write_text
-from cuefuse.model.origin import Origin, Score, versions
-from cuefuse.reporting import scores
+from cuefuse.model.training_record import Score, TrainingRecord, versions
 from cuefuse.reporting.summary import describe, summary, upper_bound
 from cuefuse.reporting.suspects import Suspects
-from cuefuse.reporting.uncertainty import leading_metric, score_of
-from cuefuse.runs.lists import as_unicode
-from cuefuse.runs.run import Run
+from cuefuse.results import scores
+from cuefuse.results.cache.lists import as_unicode
+from cuefuse.results.intervals import leading_metric, score_of
+from cuefuse.results.run import Run
+from cuefuse.storage.files import read_json, write_json, write_text
+from cuefuse.storage.npz import read_arrays
 
 
 def write_scores(run: Run) -> None:
@@ -33,7 +34,7 @@ def write_scores(run: Run) -> None:
             scores.write_csv(folder / "tables" / "suspects.csv", suspects.frame())
 
 
-def origin_of(run: Run, model: Path) -> Origin:
+def origin_of(run: Run, model: Path) -> TrainingRecord:
     (dataset,) = run.datasets.values()
     assert dataset.held_out
     images, root = dataset.images, Path(dataset.description.root)
@@ -42,7 +43,7 @@ def origin_of(run: Run, model: Path) -> Origin:
     value, low, high, n_scored = score_of(dataset.uncorrected.main)
     metric = scores.METRIC_NAMES[leading_metric(dataset.labels)]
     basis = f"{describe(dataset, run.settings.score_on)}. {upper_bound(dataset)}".strip()
-    return Origin(
+    return TrainingRecord(
         experiment=dataset.main.name,
         choice=str(dataset.audit("choice")["reason"]),
         n_images=len(dataset.held_out.rows),

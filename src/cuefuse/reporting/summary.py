@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from cuefuse.core.text import aligned, for_terminal
-from cuefuse.reporting.scores import METRIC_NAMES, difference_frame, summary_frame
-from cuefuse.reporting.uncertainty import are_folds, estimate, leading_metric, score_of
-from cuefuse.runs.outcomes import Dataset
-from cuefuse.runs.run import Run
+from cuefuse.results.intervals import are_folds, estimate, leading_metric, score_of
+from cuefuse.results.outcomes import Dataset
+from cuefuse.results.run import Run
+from cuefuse.results.scores import METRIC_NAMES, difference_frame, summary_frame
+from cuefuse.text import aligned, for_terminal
 
 
 def headline(dataset: Dataset) -> str:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cuefuse.core.text import for_spreadsheet
 from cuefuse.datasets.corrections import label_cell
 from cuefuse.reporting.findings import thumbnail
-from cuefuse.runs.lists import as_unicode
-from cuefuse.runs.outcomes import Dataset, HeldOut
+from cuefuse.results.cache.lists import as_unicode
+from cuefuse.results.outcomes import Dataset, HeldOut
+from cuefuse.text import for_spreadsheet
 
 _MOST_TO_SHOW = 60
 

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from cuefuse.classifiers.metrics import class_scores, metrics
-from cuefuse.core.text import for_latex, for_markdown, markdown_table, percent
+from cuefuse.config.schema import Citation, Row, Table
 from cuefuse.cues.colour_names import ColourNames
-from cuefuse.cues.pretrained import Pretrained
-from cuefuse.cues.tokens import Network
+from cuefuse.cues.network.pretrained import Pretrained
+from cuefuse.cues.network.tokens import Network
 from cuefuse.datasets.published import title_of
-from cuefuse.reporting.scores import METRIC_NAMES
-from cuefuse.reporting.uncertainty import pooled
-from cuefuse.runs.outcomes import Dataset, Outcome, Result
-from cuefuse.runs.run import Run
-from cuefuse.settings.schema import Citation, Row, Table
+from cuefuse.results.intervals import pooled
+from cuefuse.results.outcomes import Dataset, Outcome, Result
+from cuefuse.results.run import Run
+from cuefuse.results.scores import METRIC_NAMES
+from cuefuse.text import for_latex, for_markdown, markdown_table, percent
 
 _COLUMNS = "dataset experiment label class size splits ours sd paper difference status settings"
 _STATUS_NOTES = {

@@ -1,0 +1,1 @@
+"""Vector instructions, the cache of compiled loops, and the allocator."""

@@ -1,0 +1,192 @@
+"""Reading configs, and laying one over another."""
+
+import functools
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from cuefuse.config.documents import Config, overlaid, read_config, read_pairs
+from cuefuse.config.schema import Settings
+from cuefuse.config.sources import images_name
+from cuefuse.errors import InputError, unknown
+from cuefuse.home import HOME
+from cuefuse.steps.validation import validated
+
+# These describe the whole run, so one data set cannot have its own.
+_RUN_KEYS = {"name", "extends", "images", "data", "datasets", "per_dataset"}
+_RUN_KEYS |= {"tables", "figures", "claims"}
+
+# These name a preset's steps or experiments, or amend its classifier.
+_NAMING_KEYS = ["steps", "classifier", "experiments", "only", "main", "baseline", "compare"]
+_NAMING_KEYS += ["claims", "tables", "figures"]
+
+_NETWORKS = ("network", "pretrained")
+_LONGEST_PATH = 4096
+_DEFAULT = HOME / "config" / "config.yaml"
+
+
+def read_settings(
+    files: Sequence[Path],
+    pairs: Sequence[str],
+    launched_in: Path | None = None,
+    first: str | None = None,
+    preset: str | None = None,
+) -> Settings:
+    """Read a command line's config files and KEY=VALUE pairs.
+
+    They extend `first` before all else, and amend `preset` where they would amend the default.
+    """
+    written, typed = (
+        functools.reduce(overlaid, map(read_config, files), Config()),
+        read_pairs(pairs),
+    )
+    given = overlaid(written, typed)
+    if first:
+        given["extends"] = [first, *_extends(given)]
+    if "split" in typed and "split" not in written:
+        # Typing one key must not drop the others of a split that is inherited.
+        inherited = _extended({"extends": _extends(given)}, _folder(files), ())[0].get("split")
+        given |= overlaid({"split": inherited}, {"split": typed["split"]})
+    return load_settings(given, files, launched_in, preset)
+
+
+def load_settings(
+    config: Mapping[str, Any],
+    files: Sequence[Path] = (),
+    launched_in: Path | None = None,
+    preset: str | None = None,
+) -> Settings:
+    """Complete and check a config, which came from `files` and the command line."""
+    merged = _completed(dict(config), _folder(files), preset)
+    for key in ("images", "corrections", "data", "w2c"):
+        if merged.get(key) is not None and (key, merged[key]) != ("w2c", "auto"):
+            merged[key] = str(_located(str(merged[key]), launched_in))
+    if isinstance(merged.get("table"), dict) and merged["table"].get("folder"):
+        merged["table"]["folder"] = str(_located(str(merged["table"]["folder"]), launched_in))
+    for step in merged["steps"].values() if isinstance(merged.get("steps"), dict) else ():
+        if isinstance(step, dict) and step.get("type") in _NETWORKS and step.get("model"):
+            # Jobs run in the work folder, where a relative folder would pass for a name on the hub.
+            folder = _located(str(step["model"]), launched_in)
+            step |= {"model": str(folder)} if os.path.isdir(folder) else {}  # noqa: PTH112
+    if merged.get("name") is None:
+        merged["name"] = _default_name(merged.get("images"), files)
+    settings = validated(Settings, merged)
+    for dataset in settings.per_dataset:
+        for_dataset(settings, dataset)
+    return settings
+
+
+def for_dataset(settings: Settings, dataset: str) -> Settings:
+    """Apply one data set's amendments."""
+    amendments = next((s for name, s in settings.per_dataset.items() if name == dataset), {})
+    if shared := _RUN_KEYS & amendments.keys():
+        raise InputError(f"per_dataset.{dataset}: {min(shared)} belongs to the whole run.")
+    config = amend(settings.model_dump(exclude_unset=True), amendments)
+    return validated(Settings, config, f"per_dataset.{dataset}")
+
+
+def amend(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Config:
+    """Merge mappings at any depth. What names a `type` or `channels` is whole, and replaces."""
+    merged = dict(base)
+    for key, value in changes.items():
+        both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        whole = both and (key == "split" or {"type", "channels"} & value.keys())
+        merged[key] = amend(merged[key], value) if both and not whole else value
+    return merged
+
+
+def defines_experiments(config: Config) -> bool:
+    """Tell a config with experiments of its own from one that only amends others'."""
+    experiments = config.get("experiments")
+    entries = experiments.values() if isinstance(experiments, Mapping) else ()
+    return any(
+        isinstance(entry, Mapping) and {"channels", "among"} & entry.keys() for entry in entries
+    )
+
+
+def _completed(given: Config, folder: Path, preset: str | None) -> Config:
+    """Lay a config over what it extends, and that over the defaults unless one starts afresh."""
+    merged, is_complete = _extended(given, folder, ())
+    if is_complete:
+        return merged
+    if preset and not defines_experiments(merged):
+        if preset == "auto":
+            preset = _default_preset(merged)
+        return amend(_extended({"extends": preset}, folder, ())[0], merged)
+    default = read_config(_DEFAULT)
+    if defines_experiments(merged):
+        del default["experiments"], default["main"]
+    return amend(default, merged)
+
+
+def _default_preset(config: Config) -> str:
+    """Return `auto`, but `accurate` for settings that rely on its being the default."""
+    auto, accurate = (_extended({"extends": n}, Path(), ())[0] for n in ("auto", "accurate"))
+    for section in ("steps", "experiments"):
+        entries = config[section] if isinstance(config.get(section), Mapping) else {}
+        amended = {n for n, e in entries.items() if isinstance(e, Mapping) and "type" not in e}
+        named = re.findall(r"\w+", str([config.get("only"), config.get("main")]))
+        if (auto[section].keys() - accurate[section].keys()) & {*amended, *named}:
+            return "auto"
+    return "accurate" if any(map(config.get, _NAMING_KEYS)) else "auto"
+
+
+def _extended(config: Config, folder: Path, below: tuple[Path, ...]) -> tuple[Config, bool]:
+    names, base = _extends(config), Config()
+    is_complete = ("extends" in config and not names) or below[-1:] == (_DEFAULT,)
+    for name in names:
+        path = _find_config(name, folder)
+        if path in below:
+            raise InputError(f"Configs extend one another in a circle, through {path}.")
+        parent, is_parent_complete = _extended(read_config(path), path.parent, (*below, path))
+        base, is_complete = amend(base, parent), is_complete or is_parent_complete
+    # A variation must not overwrite the results of the run that it extends.
+    base.pop("name", None)
+    # What the newer config says holds for every data set, over the older one's exceptions.
+    exceptions = base.get("per_dataset")
+    for dataset, amendments in exceptions.items() if isinstance(exceptions, dict) else ():
+        if isinstance(amendments, dict):
+            newer = {key: config[key] for key in amendments if key in config}
+            base["per_dataset"] = base["per_dataset"] | {dataset: amend(amendments, newer)}
+    return amend(base, config), is_complete
+
+
+def _extends(config: Config) -> list[str]:
+    names = config.get("extends") or []
+    return [
+        str(name).strip() for name in (names if isinstance(names, list) else str(names).split(","))
+    ]
+
+
+def _folder(files: Sequence[Path]) -> Path:
+    return Path(files[-1]).parent if files else Path()
+
+
+def _find_config(name: str, folder: Path) -> Path:
+    shipped = {path.stem: path for path in (HOME / "config").rglob("*.yaml")}
+    shipped["default"] = shipped.pop("config")
+    if name in shipped:
+        return shipped[name]
+    for path in (folder / name, Path(name)):
+        if os.path.isfile(path):  # noqa: PTH113
+            return path.resolve()
+    raise InputError(f"extends: {unknown('config', name, [*shipped, 'the path of a YAML file'])}")
+
+
+def _located(text: str, launched_in: Path | None) -> Path:
+    """With `--directory`, a relative path may start there or where the command was typed."""
+    if "\0" in text or len(text) > _LONGEST_PATH:
+        raise InputError(f"{text[:60]!r} cannot be a path.")
+    # Unlike Path's methods, these raise on no name.
+    path = Path(os.path.expanduser(text))  # noqa: PTH111
+    return (path if os.path.lexists(path) or launched_in is None else launched_in / path).absolute()
+
+
+def _default_name(images: str | None, files: Sequence[Path]) -> str:
+    if images:
+        name = images_name(images)
+        name = name.translate(dict.fromkeys(map(ord, "{}\\\n"), "_")).lstrip("._")[:100]
+        return name if name.lower() not in ("", "reference") else "images"
+    return Path(files[-1]).stem if files and Path(files[-1]).stem != "config" else "demo"

@@ -1,0 +1,168 @@
+"""Step types by name, and step graphs to and from plain settings."""
+
+import importlib
+import sys
+import typing
+from collections.abc import Mapping
+from typing import Any
+
+from cuefuse.errors import InputError, unknown
+from cuefuse.steps.step import Step
+from cuefuse.steps.validation import validated
+
+STEP_TYPES = {
+    "grid": "cuefuse.keypoints.samplers:Grid",
+    "tiling": "cuefuse.keypoints.samplers:Tiling",
+    "harris_laplace": "cuefuse.keypoints.detectors:HarrisLaplace",
+    "blobs": "cuefuse.keypoints.detectors:Blobs",
+    "mix": "cuefuse.keypoints.samplers:Mix",
+    "foreground": "cuefuse.keypoints.foreground:Foreground",
+    "sift": "cuefuse.cues.sift:Sift",
+    "colour_sift": "cuefuse.cues.colour_sift:ColourSift",
+    "hue": "cuefuse.cues.hue:Hue",
+    "colour_names": "cuefuse.cues.colour_names:ColourNames",
+    "colour_statistics": "cuefuse.cues.colour_statistics:ColourStatistics",
+    "self_similarity": "cuefuse.cues.self_similarity:SelfSimilarity",
+    "joined": "cuefuse.cues.joined:Joined",
+    "unoriented": "cuefuse.cues.unoriented:Unoriented",
+    "pretrained": "cuefuse.cues.network.pretrained:Pretrained",
+    "network": "cuefuse.cues.network.tokens:Network",
+    "patch_tokens": "cuefuse.cues.network.tokens:PatchTokens",
+    "pooled_tokens": "cuefuse.cues.network.tokens:PooledTokens",
+    "kmeans": "cuefuse.dictionary.kmeans:KMeans",
+    "gmm": "cuefuse.dictionary.mixture:Gmm",
+    "pyramid": "cuefuse.encoding.pyramid:Pyramid",
+    "sparse_codes": "cuefuse.encoding.sparse_codes:SparseCodes",
+    "attention": "cuefuse.encoding.attention:Attention",
+    "fisher": "cuefuse.encoding.residuals:Fisher",
+    "vlad": "cuefuse.encoding.residuals:Vlad",
+    "merged_words": "cuefuse.compression.words:MergedWords",
+    "ditc": "cuefuse.compression.steps:DitcBins",
+    "aib": "cuefuse.compression.steps:AibBins",
+    "pca": "cuefuse.compression.steps:Pca",
+    "pls": "cuefuse.compression.steps:Pls",
+    "intersection": "cuefuse.classifiers.kernels:Intersection",
+    "chi_squared": "cuefuse.classifiers.kernels:ChiSquared",
+    "hellinger": "cuefuse.classifiers.kernels:Hellinger",
+    "cosine": "cuefuse.classifiers.kernels:Cosine",
+    "kernel_map": "cuefuse.classifiers.kernel_map:KernelMap",
+    "linear": "cuefuse.classifiers.kernels:Linear",
+    "svm": "cuefuse.classifiers.svm:Svm",
+    "streaming_svm": "cuefuse.classifiers.svm:StreamingSvm",
+    "logistic": "cuefuse.classifiers.lrff:Logistic",
+    "lrff": "cuefuse.classifiers.lrff:Lrff",
+    "choice": "cuefuse.classifiers.choice:Choice",
+    "cautious_choice": "cuefuse.classifiers.choice:CautiousChoice",
+}
+MAX_STEPS, _LONGEST_CHAIN = 50_000, 50
+_NAMES = {path: name for name, path in STEP_TYPES.items()}
+
+
+def step_class(name: str) -> type[Step]:
+    """Look up a built-in type, or import a user's `module:Class`."""
+    if not isinstance(name, str) or (name not in STEP_TYPES and ":" not in name):
+        raise unknown("step type", name, [*STEP_TYPES, "module:Class"])
+    module, _, attribute = STEP_TYPES.get(name, name).partition(":")
+    check_module(module)
+    try:
+        found = getattr(importlib.import_module(module), attribute)
+    except Exception as error:
+        raise InputError(f"Cannot import step type '{name}': {error}. Check PYTHONPATH.") from error
+    if not (isinstance(found, type) and issubclass(found, Step)):
+        raise InputError(f"'{name}' is not a cuefuse step.")
+    return found
+
+
+def check_module(module: str) -> None:
+    """Refuse the modules that hold no steps, and of which some act when they are imported."""
+    parts = module.split(".")
+    if parts[0] in sys.stdlib_module_names or "__main__" in parts or not all(parts):
+        raise InputError(f"A step cannot come from '{module}', a script or a standard module.")
+
+
+def type_name(step: Step) -> str:
+    path = f"{type(step).__module__}:{type(step).__name__}"
+    return _NAMES.get(path, path)
+
+
+def as_settings(step: Step) -> dict[str, Any]:
+    """Write a step as plain values, with its inputs nested in it."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return [plain(item) for item in value]
+        return as_settings(value) if isinstance(value, Step) else value
+
+    fields = type(step).model_fields
+    return {"type": type_name(step), **{name: plain(getattr(step, name)) for name in fields}}
+
+
+class StepBuilder:
+    """Builds steps whose inputs are written in place, or are names in `named`.
+
+    `defaults` holds settings for every step of a type.
+    """
+
+    def __init__(
+        self, named: Mapping[str, Any] | None = None, defaults: Mapping[str, Any] | None = None
+    ) -> None:
+        self._named, self._defaults = named or {}, defaults or {}
+        self.built: dict[str, Step] = {}
+        self._open: list[str] = []
+
+    def build(self, settings: Any, where: str = "step") -> Step:
+        if isinstance(settings, str):
+            return self._by_name(settings, where)
+        if not isinstance(settings, Mapping) or "type" not in settings:
+            raise InputError(f"{where}: expected a step's name, or settings with a 'type'.")
+        try:
+            kind = step_class(settings["type"])
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from error
+        values = {**self._defaults.get(settings["type"], {}), **settings}
+        del values["type"]
+        for name, field in kind.model_fields.items():
+            role = _role(field.annotation)
+            if role and values.get(name) is not None:
+                values[name] = self._inputs(values[name], role, f"{where}.{name}")
+        step = validated(kind, values, where)
+        if step.n_steps > MAX_STEPS:
+            raise InputError(f"{where} unfolds to more than the limit of {MAX_STEPS:,} steps.")
+        return step
+
+    def _by_name(self, name: str, where: str) -> Step:
+        if name not in self._named:
+            raise InputError(f"{where}: {unknown('step', name, self._named)}")
+        if name in self._open:
+            raise InputError(f"Steps read one another in a circle: {', '.join(self._open)}.")
+        if len(self._open) > _LONGEST_CHAIN:
+            raise InputError(f"{where} ends a chain of more than {_LONGEST_CHAIN} steps.")
+        if name not in self.built:
+            self._open.append(name)
+            try:
+                self.built[name] = self.build(self._named[name], f"steps.{name}")
+            finally:
+                self._open.pop()
+        return self.built[name]
+
+    def _inputs(self, value: Any, role: type[Step], where: str) -> Any:
+        if isinstance(value, list):
+            return [self._inputs(item, role, where) for item in value]
+        step = self.build(value, where)
+        if not isinstance(step, role):
+            name = value if isinstance(value, str) else type_name(step)
+            raise InputError(f"{where} needs {role.gives}, but '{name}' gives {step.gives}.")
+        return step
+
+
+def _role(annotation: Any) -> type[Step] | None:
+    """Return the kind of step that a field holds, if it holds steps."""
+    if typing.get_origin(annotation) is None:
+        is_step = isinstance(annotation, type) and issubclass(annotation, Step)
+        return annotation if is_step else None
+    return next(filter(None, map(_role, typing.get_args(annotation))), None)
+
+
+def from_settings(settings: Mapping[str, Any]) -> Any:
+    """Undo `as_settings`."""
+    return StepBuilder().build(settings)

@@ -1,0 +1,92 @@
+"""Which data sets a run uses."""
+
+import os
+import shutil
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from cuefuse.config.schema import Settings
+from cuefuse.datasets import demo
+from cuefuse.datasets.folders import read_folders
+from cuefuse.datasets.label_table import read_label_table
+from cuefuse.datasets.listing import Listing
+from cuefuse.datasets.masks import without_masks
+from cuefuse.datasets.options import SplitSettings
+from cuefuse.datasets.published import read_published
+from cuefuse.errors import InputError
+from cuefuse.hashing import file_digest
+
+DEMO = "synthetic"
+#: What `cuefuse train` scores on, unless the images bring a split.
+FIVE_FOLDS = SplitSettings(folds=5)
+
+
+def images_name(images: str) -> str:
+    path = Path(os.path.realpath(images))
+    name = path.stem if os.path.isfile(path) else path.name  # noqa: PTH113
+    return name.encode(errors="replace").decode()
+
+
+def dataset_names(settings: Settings) -> list[str]:
+    if settings.images:
+        return [images_name(settings.images)]
+    return list(dict.fromkeys(settings.datasets)) or [DEMO]
+
+
+def is_present(name: str, settings: Settings) -> bool:
+    if settings.images or name == DEMO:
+        return True
+    if not settings.data or not Path(settings.data).is_dir():
+        raise InputError(
+            f"data must name the folder that holds {name}/, as in `--config data=DIR`; "
+            + (f"{settings.data} is no folder." if settings.data else "it is not set.")
+        )
+    folder = Path(settings.data, name)
+    return folder.is_dir() and any(folder.iterdir())
+
+
+def list_dataset(name: str, settings: Settings, cache: Path) -> Listing:
+    found = _as_given(name, settings, cache)
+    return replace(found, given=None) if settings.split and settings.split.redraw else found
+
+
+def _as_given(name: str, settings: Settings, cache: Path) -> Listing:
+    try:
+        if settings.images:
+            return own_images(Path(settings.images), settings)
+        if name == DEMO:
+            return replace(read_folders(_demo_folder(cache)), status="synthetic")
+        return read_published(name, Path(settings.data or ""))
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
+
+
+def own_images(path: Path, settings: Settings, is_split: bool = True) -> Listing:
+    """Unless `is_split`, folders and columns that name a split's parts are passed over."""
+    if not path.exists():
+        raise InputError(f"images: {path} does not exist. Give class folders or a label table.")
+    if path.is_dir():
+        found = read_folders(
+            path, settings.exclude, settings.class_depth, settings.table.case, is_split
+        )
+        idle = [f"table.{key}" for key in sorted(settings.table.model_fields_set - {"case"})]
+    else:
+        found = read_label_table(path, settings.table, settings.exclude, is_split)
+        idle = ["class_depth"] * bool(settings.class_depth)
+    idle += ["datasets"] * bool(settings.datasets)
+    is_drawn = found.given is None or (settings.split and settings.split.redraw)
+    idle += ["split"] * (not is_drawn and settings.split not in (None, FIVE_FOLDS))
+    note = f"These settings do not apply to the images as they are given: {', '.join(idle)}."
+    return without_masks(found).noting(note if idle else "")
+
+
+def _demo_folder(cache: Path) -> Path:
+    folder = (cache / f"demo-{file_digest(Path(demo.__file__))[:10]}").absolute()
+    if not folder.exists():
+        cache.mkdir(parents=True, exist_ok=True)
+        partial = Path(tempfile.mkdtemp(prefix=".partial-", dir=cache))
+        demo.draw_demo(partial / "images")
+        (partial / "images").rename(folder)
+        shutil.rmtree(partial)
+    return folder

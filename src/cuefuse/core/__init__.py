@@ -1,1 +1,0 @@
-"""Steps, training, labels, and the values that steps exchange. Imports no stage."""

@@ -1,0 +1,1 @@
+"""Pretrained networks: fetching, converting and running them."""

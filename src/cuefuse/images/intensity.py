@@ -1,0 +1,110 @@
+"""Which values are black and white: one range for a data set, which its model keeps."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from pydantic import Field, FiniteFloat
+
+from cuefuse.errors import InputError
+from cuefuse.images.options import PixelSettings
+from cuefuse.images.rasters import Raster
+from cuefuse.steps.validation import Section
+
+Range = tuple[float, float]
+
+_WHITES = (1, 255, 1023, 4095, 16383, 65535)
+# The share of values at either end that may be hot or dead pixels; and how far a picture may
+# overshoot a customary range, as sharpening and resampling make it do.
+_STRAYS, _OVERSHOOT = 0.001, 0.25
+_VALUES_TO_LOOK_AT = 1 << 18
+
+
+class PixelRule(Section):
+    """How a data set's files become 8-bit pictures."""
+
+    #: None in models of the first release, which scale each file by its own largest value.
+    choice: PixelSettings | None = PixelSettings()
+    #: By `Raster.kind`, for the kinds that the training images have.
+    ranges: dict[str, tuple[FiniteFloat, FiniteFloat]] = Field({})
+
+    def identity(self) -> list[object]:
+        """Nothing for ordinary images, whose stored files thus keep their paths."""
+        return [] if self == PixelRule() else [self.model_dump(mode="json")]
+
+    def as_bytes(self, raster: Raster, is_new: bool = False) -> np.ndarray:
+        """Scale the values. A picture that `is_new` to a model is refused if that blanks it."""
+        if raster.kind == "8-bit" and "8-bit" not in self.ranges:
+            return raster.values
+        black, white = self._range(raster)
+        values = np.nan_to_num(raster.values - np.float64(black), posinf=0, neginf=0)
+        scaled = np.rint(np.clip(values * (255 / (white - black or 1)), 0, 255)).astype(np.uint8)
+        if is_new and self.choice:
+            (low, high), (darkest, lightest) = extremes(raster.values), extremes(scaled)
+            is_foreign = raster.kind not in self.ranges or high < black or low > white
+            if darkest == lightest and low < high and is_foreign:
+                raise InputError(_mismatch(low, high, f"{black:g} to {white:g}"))
+        return scaled
+
+    def _range(self, raster: Raster) -> Range:
+        if self.choice is None:
+            largest = np.nan_to_num(raster.values, posinf=0).max()
+            whites = (1, 255, 4095, 65535)[raster.kind == "integer" :]
+            return 0, next((white for white in whites if largest <= white), float(largest))
+        deep = [found for kind, found in self.ranges.items() if kind != "8-bit"]
+        return self.ranges.get(raster.kind) or next(iter(deep), None) or nominal_range(raster)
+
+
+FIRST_RELEASE = PixelRule(choice=None)
+
+
+def extremes(values: np.ndarray) -> Range:
+    """Return the least and the greatest value, less strays unless there is nothing else."""
+    spread = math.ceil(math.sqrt(values.size / _VALUES_TO_LOOK_AT))
+    finite = (some := values[::spread, ::spread])[np.isfinite(some)]
+    if not finite.size:
+        return 0.0, 0.0
+    n_strays = max(int(_STRAYS * finite.size), min(values.shape[2], finite.size // 16))
+    ends = np.partition(finite, [n_strays, -1 - n_strays])[[n_strays, -1 - n_strays]]
+    low, high = ends if ends[0] < ends[1] else (finite.min(), finite.max())
+    return float(low), float(high)
+
+
+def nominal_range(raster: Raster) -> Range:
+    """Return the range that the type implies, for a model that knows only 8-bit images."""
+    dtype, (low, high) = raster.values.dtype, extremes(raster.values)
+    if dtype.kind in "iu" and dtype.itemsize <= 2:
+        return 0, np.iinfo(dtype).max
+    # Wider integers and floats often hold plain bytes. Standardised values reach a few units.
+    for white in (1, 255) if dtype.kind == "f" else (255, 65535):
+        slack = _OVERSHOOT * white if dtype.kind == "f" else 0
+        if -slack <= low <= high <= white + slack and not (white == 255 and slack and high < 8):
+            return 0, white
+    raise InputError(_mismatch(low, high, "0 to 1, or 0 to 255"))
+
+
+def refuse_standardised(raster: Raster) -> None:
+    """For the first release's models, which would clip such an array to a few patches."""
+    if raster.kind == "float" and (ends := extremes(raster.values))[0] < -_OVERSHOOT < ends[1] < 8:
+        raise InputError(_mismatch(*ends, "0 to 1, or 0 to 255"))
+
+
+def common_range(pictures: Iterable[Range], kind: str) -> Range:
+    """Return a range that holds all the pictures', rounded so that one more seldom moves it."""
+    lows, highs = zip(*pictures, strict=True)
+    low, high = min(lows), max(highs)
+    for white in _WHITES:
+        slack = 0.05 * white if kind == "float" else 0
+        if -slack <= low <= high <= white + slack and high - low >= white / 2:
+            return 0, white
+    unit = 10 ** (math.floor(math.log10(high - low or 1)) - 1)
+    return float(f"{math.floor(low / unit) * unit:.12g}"), float(
+        f"{math.ceil(high / unit) * unit:.12g}"
+    )
+
+
+def _mismatch(low: float, high: float, wanted: str) -> str:
+    return (
+        f"its values run from {low:.3g} to {high:.3g}, and the model reads {wanted}; give the "
+        "pixels as the training images had them, not normalised"
+    )

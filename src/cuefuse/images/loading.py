@@ -1,0 +1,180 @@
+"""The one way in for pixels: files, their bytes, PIL images and arrays."""
+
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image, ImageCms, UnidentifiedImageError
+
+from cuefuse.errors import InputError
+from cuefuse.images import rasters
+from cuefuse.images.intensity import PixelRule, refuse_standardised
+from cuefuse.images.rasters import Raster
+
+#: A file's path or content, a PIL image, or (height, width) grey or (height, width, 3 or 4) RGB(A).
+ImageLike = str | os.PathLike[str] | bytes | BinaryIO | Image.Image | ArrayLike
+
+_RAW = {".arw", ".cr2", ".cr3", ".dng", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".srw"}
+_HEIF = {".heic", ".heif"}
+SUFFIXES = {".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".jxl", ".pbm"}
+SUFFIXES |= {".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp", *_RAW, *_HEIF}
+ORDINARY = PixelRule()
+
+
+class UnreadableImageError(InputError):
+    """A file that cannot be shown as a picture. The message starts with its path."""
+
+
+class WorkingSize(NamedTuple):
+    """The long side that images are scaled to, and whether smaller ones grow to it."""
+
+    long_side: int
+    enlarge: bool = True
+
+    def of(self, width: int, height: int) -> tuple[int, int]:
+        factor = min(self.long_side / max(width, height), np.inf if self.enlarge else 1)
+        return max(1, round(width * factor)), max(1, round(height * factor))
+
+    def scale(self, rgb: np.ndarray) -> np.ndarray:
+        size = self.of(rgb.shape[1], rgb.shape[0])
+        method = cv2.INTER_AREA if max(size) < max(rgb.shape[:2]) else cv2.INTER_CUBIC
+        return cv2.resize(rgb, size, interpolation=method)
+
+
+def is_photo(path: Path) -> bool:
+    """Tell photos, readable or not, from litter: by the name, or else by the first bytes."""
+    # Opening a pipe would wait for ever. A link to nothing is a lost photo.
+    if not path.is_file():
+        return not path.exists() and path.suffix.lower() in SUFFIXES
+    if path.suffix.lower() in SUFFIXES or path.name.endswith("~"):
+        return not path.name.endswith("~")
+    try:
+        with Image.open(path, formats=[*rasters.FORMATS, "TIFF"]):
+            return True
+    except Image.DecompressionBombError:
+        return True
+    except Exception:
+        return False
+
+
+def load_image(
+    source: ImageLike, size: WorkingSize, rule: PixelRule = ORDINARY, is_new: bool = False
+) -> np.ndarray:
+    """Return the picture as a viewer shows it: (height, width, 3) uint8 sRGB, scaled."""
+    return load_sized(source, size, rule, is_new)[0]
+
+
+def load_sized(
+    source: ImageLike, size: WorkingSize, rule: PixelRule = ORDINARY, is_new: bool = False
+) -> tuple[np.ndarray, tuple[int, int]]:
+    """Also return the upright picture's own width and height."""
+    if isinstance(source, str | os.PathLike):
+        with reading(path := Path(source)), path.open("rb") as file:
+            seekable = file if file.seekable() else io.BytesIO(file.read())
+            raster = rasters.read_raster(seekable, size.long_side, rule.choice)
+            return size.scale(as_viewed(raster, rule, is_new)), raster.upright_size
+    with reading(None):
+        raster = _in_memory(source, size, rule)
+        return size.scale(as_viewed(raster, rule, is_new)), raster.upright_size
+
+
+def save_image(source: ImageLike, stem: Path) -> Path:
+    """Write an image in memory to a file that `load_image` reads as the same picture."""
+    with reading(None):
+        content = source.read() if hasattr(source, "read") else source
+        if isinstance(content, bytes | bytearray | memoryview):
+            stem.write_bytes(content)
+            return stem
+        raster = _in_memory(content, WorkingSize(0), ORDINARY)
+        if raster.kind == "8-bit":
+            Image.fromarray(as_viewed(raster, ORDINARY)).save(stem.with_suffix(".png"))
+            return stem.with_suffix(".png")
+        import tifffile
+
+        values = raster.values if raster.values.shape[2] == 3 else raster.values[..., 0]
+        tifffile.imwrite(
+            stem.with_suffix(".tif"),
+            values,
+            photometric="rgb" if values.ndim == 3 else "minisblack",
+        )
+        return stem.with_suffix(".tif")
+
+
+def _in_memory(source: ImageLike, size: WorkingSize, rule: PixelRule) -> Raster:
+    content = source.read() if hasattr(source, "read") else source
+    if isinstance(content, bytes | bytearray | memoryview):
+        return rasters.read_raster(io.BytesIO(content), size.long_side, rule.choice)
+    if isinstance(source, Image.Image):
+        return rasters.with_bands(rasters.from_pillow(source), rule.choice)
+    raster = rasters.from_values(np.asarray(source), rule.choice)
+    if rule.choice is None:
+        refuse_standardised(raster)
+    return raster
+
+
+@contextmanager
+def reading(path: Path | None) -> Iterator[None]:
+    """Turn any failure into one message. Decoders raise all manner of errors on damaged files."""
+    if path and path.suffix.lower() in _RAW:
+        raise UnreadableImageError(f"{path}: camera RAW is not read; export it as JPEG or TIFF.")
+    try:
+        yield
+    except Exception as error:
+        cause = _cause(path, error).removesuffix(".")
+        raise UnreadableImageError(f"{path or 'The image given'}: {cause}.") from error
+
+
+def _cause(path: Path | None, error: Exception) -> str:
+    if isinstance(error, Image.DecompressionBombError):
+        return rasters.TOO_MANY_PIXELS
+    if isinstance(error, UnidentifiedImageError):
+        if path and path.suffix.lower() in _HEIF and "HEIF" not in rasters.FORMATS:
+            return "HEIC needs a plug-in; run `pip install pillow-heif`"
+        is_empty = path and not path.stat().st_size
+        return "empty file" if is_empty else "not an image in a format that is read"
+    return getattr(error, "strerror", None) or str(error) or type(error).__name__
+
+
+def as_viewed(raster: Raster, rule: PixelRule, is_new: bool = False) -> np.ndarray:
+    """Convert to 8-bit sRGB, with transparency over white."""
+    values = raster.values if raster.space else rule.as_bytes(raster, is_new)
+    values = np.ascontiguousarray(255 - values if raster.is_negative else values)
+    mode = raster.space or ("L" if values.shape[2] == 1 else "RGB")
+    if mode in ("L", "RGB") and raster.opacity is None and not raster.profile:
+        return values if mode == "RGB" else cv2.cvtColor(values, cv2.COLOR_GRAY2RGB)
+    image = Image.frombytes(mode, values.shape[1::-1], values.tobytes())
+    if raster.opacity is not None:
+        white, image = Image.new("RGBA", image.size, "white"), image.convert("RGBA")
+        image.putalpha(Image.fromarray(raster.opacity))
+        image = Image.alpha_composite(white, image).convert("RGB")
+    if raster.profile and (transform := _to_srgb(bytes(raster.profile), image.mode)):
+        image = transform.apply(image)
+    return np.asarray(image.convert("RGB"))
+
+
+@lru_cache(16)
+def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """None if it would change nothing. A profile's name does not tell."""
+    if mode not in ("RGB", "CMYK"):
+        return None
+    try:
+        srgb = ImageCms.createProfile("sRGB")
+        # Without its cache of one pixel, a transform can serve several threads.
+        transform = ImageCms.buildTransform(
+            io.BytesIO(profile), srgb, mode, "RGB", flags=ImageCms.Flags.NOCACHE
+        )
+    except (OSError, ImageCms.PyCMSError):
+        # Viewers, too, show a picture whose profile is faulty as if it had none.
+        return None
+    if mode == "CMYK":
+        return transform
+    colours = (51 * np.indices((6, 6, 6))).reshape(3, 1, -1).T.astype(np.uint8, order="C")
+    moved = np.asarray(transform.apply(Image.fromarray(colours)), int) - colours
+    return transform if np.abs(moved).max() > 3 else None

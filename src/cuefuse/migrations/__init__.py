@@ -1,0 +1,1 @@
+"""Upgrading what earlier versions stored, with a module for each older format."""

@@ -1,0 +1,45 @@
+"""What a saved model records of the run that made it."""
+
+import platform
+from importlib.metadata import version
+
+from cuefuse.steps.validation import Section
+
+_PACKAGES = (
+    "cuefuse",
+    "snakemake",
+    "numpy",
+    "numba",
+    "opencv-python-headless",
+    "pillow",
+    "onnxruntime",
+)
+
+
+class Score(Section):
+    """The run's headline, in percent, with its 95% interval."""
+
+    metric: str
+    value: float
+    low: float
+    high: float
+    #: How many were scored; earlier releases say so in `basis`.
+    images: int | None = None
+    #: What it was measured on, in words.
+    basis: str
+
+
+class TrainingRecord(Section):
+    #: A preset's experiment has its name.
+    experiment: str
+    #: What it chose and why, if it chooses among others.
+    choice: str
+    n_images: int
+    score: Score
+    versions: dict[str, str]
+    #: The file of each image in the model's store, by its id.
+    paths: dict[str, str]
+
+
+def versions() -> dict[str, str]:
+    return {"Python": platform.python_version()} | {name: version(name) for name in _PACKAGES}

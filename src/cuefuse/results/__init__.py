@@ -1,0 +1,1 @@
+"""A run: its record, scores, intervals and claims, and `load_run`."""

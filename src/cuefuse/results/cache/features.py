@@ -1,0 +1,227 @@
+"""The files of images' words and vectors, of pyramids, and of fitted compressors."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cuefuse.encoding.pyramid import Pyramid
+from cuefuse.encoding.sparse_codes import SparseCodes
+from cuefuse.pipeline.files import Compressor, resized, smallest
+from cuefuse.results.cache.headers import by_step, header
+from cuefuse.results.cache.lists import Split
+from cuefuse.results.cache.stored_vectors import StoredVectors
+from cuefuse.steps.roles import ImageStep, Words
+from cuefuse.steps.step import State, Step
+from cuefuse.steps.training import Batch, Source, Training
+from cuefuse.steps.words import WordLists
+from cuefuse.storage.npz import (
+    Blocks,
+    array_place,
+    read_arrays,
+    read_spans,
+    verify_arrays,
+    write_arrays,
+)
+
+_BINS_AT_ONCE = 1 << 22
+_OF_KEYPOINTS = ("counts", "cells", "weights")
+
+
+def write_encodings(
+    file: Path, step: ImageStep, splits: Sequence[str], encoded: Iterable[tuple[str, list[Any]]]
+) -> None:
+    """Write each image's result in every split. Without splits, it has one for all."""
+    images, results = zip(*encoded, strict=True)
+    groups: list[tuple[str, Blocks]] = [header(step), ("", {"images": np.array(images)})]
+    fields = _fields_by_split(step)
+    for index, split in enumerate(splits or [""]):
+        rows = [by_split[index] for by_split in results]
+        arrays = {name: [getattr(row, name) for row in rows] for name in fields}
+        groups.append((split, arrays or {"vectors": rows}))
+    if isinstance(step, Words):
+        shared = (name for name in _OF_KEYPOINTS if name not in fields)
+        groups.append(("", {name: [getattr(r[0], name) for r in results] for name in shared}))
+    write_arrays(file, groups)
+
+
+def _fields_by_split(step: ImageStep) -> tuple[str, ...]:
+    if isinstance(step, SparseCodes):
+        return "words", "weights"
+    return ("words",) if isinstance(step, Words) else ()
+
+
+def _member(step: ImageStep, split: str, name: str) -> str:
+    is_splits_own = step.varies_by_split and name in (_fields_by_split(step) or ["vectors"])
+    return f"{split}/{name}" if is_splits_own else name
+
+
+def _images(file: Path) -> np.ndarray:
+    return read_arrays(file, "", ["images"])["images"]
+
+
+def write_pyramids(file: Path, step: Pyramid, splits: Sequence[str], shards: list[Path]) -> None:
+    """Write a matrix of compressed sparse rows for each split."""
+    assert isinstance(step.words, ImageStep)
+    words, bin_type = step.words, np.min_scalar_type(step.length)
+    readers = [(Features([shard]), _images(shard)) for shard in shards]
+
+    def sparse(split: str) -> Blocks:
+        data, indices, counts = [], [], [np.zeros(1, int)]
+        for features, stored in readers:
+            n_blocks = min(len(stored), len(stored) * step.length // _BINS_AT_ONCE + 1)
+            for rows in np.array_split(stored, n_blocks):
+                histograms = step.count(features.source(split, rows.tolist())(words))
+                filled = np.flatnonzero(histograms != 0)
+                data.append(histograms.ravel()[filled])
+                indices.append((filled % step.length).astype(bin_type))
+                counts.append(np.bincount(filled // step.length, minlength=len(rows)))
+        return {"data": data, "indices": indices, "indptr": np.concatenate(counts).cumsum()}
+
+    def groups() -> Iterator[tuple[str, Blocks]]:
+        images = np.concatenate([stored for _, stored in readers])
+        yield header(step)
+        yield "", {"images": images, "shape": np.array([len(images), step.length])}
+        yield from ((split, sparse(split)) for split in splits)
+
+    write_arrays(file, groups())
+
+
+def write_compressed(
+    file: Path, step: Compressor, sizes: list[int], trainings: Iterable[tuple[str, Training]]
+) -> None:
+    """Fit each size to each split's training set, and again without each of its inner folds."""
+
+    def groups() -> Iterator[tuple[str, Blocks]]:
+        yield header(step)
+        for split, training in trainings:
+            yield split, {"folds": training.fold_numbers}
+            for source in step.inputs:
+                training.output(source)
+            for size in sizes:
+                compressor, started = resized(step, size), time.process_time()
+                state = compressor.fit(training)
+                yield f"{split}/size{size}", {"seconds": np.array(time.process_time() - started)}
+                yield _fit_name(split, size, 0), state
+                for fold in training.folds:
+                    yield _fit_name(split, size, fold.number), compressor.fit(fold.training)
+            # So that it is freed before the next split is read.
+            del training, fold
+
+    write_arrays(file, groups())
+
+
+def _fit_name(split: str, size: int, fold: int) -> str:
+    return f"{split}/size{size}/" + (f"fold{fold}" if fold else "training")
+
+
+class Features:
+    """Gives steps the results that earlier stages stored, for any images of a split.
+
+    Only the images that are asked for are read. If `streamed`, training vectors stay on disk too.
+    """
+
+    def __init__(
+        self,
+        encodings: Iterable[Path],
+        pyramids: Iterable[Path] = (),
+        compressed: Iterable[Path] = (),
+        *,
+        streamed: bool = False,
+    ) -> None:
+        self._is_streamed, self._opened = streamed, dict[tuple[str, str], StoredVectors]()
+        self._verified: set[tuple[Path, str]] = set()
+        self._encodings, self._pyramids, self._compressed = map(
+            by_step, (encodings, pyramids, compressed)
+        )
+
+    def training(self, split: Split) -> Training:
+        source, fitted = self.source(split.name, split.train), partial(self.state, split.name)
+        if self._is_streamed:
+            source = partial(self._stored, split.name, split.train)
+        groups = np.array(split.groups)
+        return Training(source, split.labels, groups, split.inner_folds, split.seed, fitted)
+
+    def batch(self, split: str, images: Sequence[str], training: Training) -> Batch:
+        return Batch(self.source(split, images), training.state)
+
+    def source(self, split: str, images: Sequence[str]) -> Source:
+        def read(step: Step) -> Any:
+            if step.key in self._pyramids:
+                return self._histograms(self._pyramids[step.key][0], split, images)
+            if isinstance(step, ImageStep) and isinstance(step, Words):
+                return self._word_lists(step, split, images)
+            return self._vectors(step, split, images) if isinstance(step, ImageStep) else None
+
+        return read
+
+    def verify(self, split: str) -> None:
+        """Check the split's vectors, since reading rows of them does not."""
+        for file in (file for files in self._encodings.values() for file in files):
+            verify_arrays(file, f"{split}/")
+            verify_arrays(file, "vectors")
+
+    def _stored(self, split: str, images: Sequence[str], step: Step) -> StoredVectors | None:
+        if not isinstance(step, ImageStep):
+            return None
+        member = _member(step, split, "vectors")
+        if (step.key, member) not in self._opened:
+            self._opened[step.key, member] = StoredVectors.open(self._encodings[step.key], member)
+        return self._opened[step.key, member].of(images)
+
+    def state(self, split: str, step: Step, fold: int) -> State | None:
+        if not isinstance(step, Compressor):
+            return None
+        return self._fitted(step, _fit_name(split, step.size, fold))
+
+    def fit_seconds(self, split: str, step: Compressor) -> float | None:
+        stored = self._fitted(step, f"{split}/size{step.size}", "seconds")
+        return float(stored["seconds"]) if stored else None
+
+    def _fitted(self, step: Compressor, group: str, *names: str) -> State | None:
+        files = self._compressed.get(smallest(step).key, [])
+        return next(filter(None, (read_arrays(file, group, names) for file in files)), None)
+
+    def _vectors(self, step: ImageStep, split: str, images: Sequence[str]) -> np.ndarray:
+        for file in () if self._is_streamed else self._encodings[step.key]:
+            self._verify(file, _member(step, split, "vectors"))
+        return np.asarray(self._stored(split, images, step))
+
+    def _word_lists(self, step: ImageStep, split: str, images: Sequence[str]) -> WordLists:
+        wanted, found = np.array(images), []
+        counts, fields = np.empty(len(images), int), {}
+        for file in self._encodings[step.key]:
+            stored = read_arrays(file, "", ["images", "counts"])
+            if len(places := np.flatnonzero(np.isin(wanted, stored["images"]))):
+                rows = np.searchsorted(stored["images"], wanted[places])
+                counts[places] = stored["counts"][rows]
+                found.append((file, places, np.append(0, stored["counts"].cumsum()), rows))
+        starts = np.append(0, counts.cumsum())
+        for name in ("words", "cells", "weights"):
+            member = _member(step, split, name)
+            _, shape, dtype = array_place(found[0][0], member)
+            fields[name] = field = np.empty((starts[-1], *shape[1:]), dtype)
+            for file, places, ends, rows in found:
+                self._verify(file, member)
+                for place, span in zip(places, read_spans(file, member, ends, rows), strict=True):
+                    field[starts[place] : starts[place + 1]] = span
+        return WordLists(**fields, counts=counts)
+
+    def _histograms(self, file: Path, split: str, images: Sequence[str]) -> np.ndarray:
+        top, ends = read_arrays(file, ""), read_arrays(file, split, ["indptr"])["indptr"]
+        histograms = np.zeros((len(images), top["shape"][1]), np.float32)
+        rows = np.searchsorted(top["images"], images)
+        self._verify(file, f"{split}/")
+        spans = (read_spans(file, f"{split}/{name}", ends, rows) for name in ("indices", "data"))
+        for histogram, bins, values in zip(histograms, *spans, strict=True):
+            histogram[bins] = values
+        return histograms
+
+    def _verify(self, file: Path, members: str) -> None:
+        """Check some arrays' checksums once, since reading rows of them does not."""
+        if (file, members) not in self._verified:
+            verify_arrays(file, members)
+            self._verified.add((file, members))

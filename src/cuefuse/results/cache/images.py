@@ -1,0 +1,146 @@
+"""Images' keypoints and descriptors: kept in files, or made again by the same code."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cuefuse.errors import InputError
+from cuefuse.hashing import file_digest
+from cuefuse.images.intensity import PixelRule
+from cuefuse.images.loading import WorkingSize, load_image
+from cuefuse.keypoints.samplers import Mix
+from cuefuse.results.cache.headers import by_image, by_step, header
+from cuefuse.results.record import MIRRORED, content_hash
+from cuefuse.steps.keypoints import Keypoints, Points
+from cuefuse.steps.picture import Picture
+from cuefuse.steps.roles import Cue, ImageContext, ImageStep, loaded_states
+from cuefuse.steps.step import State, Step, distinct
+from cuefuse.storage.npz import read_arrays, write_arrays
+
+Pictures = Iterable[tuple[str, Picture]]
+#: One image's kept results, by their step's key.
+_Kept = dict[str, Keypoints | np.ndarray]
+
+
+class _Unopened(Picture):
+    """Reads its file only if a step asks for pixels, which none does when all is kept."""
+
+    def __init__(self, read: Callable[[], np.ndarray]) -> None:
+        self._read, self.results = read, {}
+
+    @cached_property
+    def rgb(self) -> np.ndarray:  # type: ignore[override]
+        return Picture(self._read()).rgb
+
+
+def _read_pixels(image: str, path: Path, size: WorkingSize, rule: PixelRule) -> np.ndarray:
+    rgb = load_image(path, size, rule)
+    if file_digest(path) != content_hash(image):
+        raise InputError(f"{path} changed after the run was planned. Run again.")
+    return rgb[:, ::-1] if image.endswith(MIRRORED) else rgb
+
+
+def open_pictures(
+    step: Step,
+    paths: Mapping[str, Path],
+    size: WorkingSize,
+    rule: PixelRule,
+    keypoints: Sequence[Path] = (),
+    descriptors: Sequence[Path] = (),
+) -> Iterator[tuple[str, Picture]]:
+    """Yield pictures in order of id, each holding what the files have of it for `step`."""
+    kept = by_step(descriptors)
+    steps = distinct(step.walk(lambda source: source.key in kept))
+    # Files hold keypoints as loose points, which a cue would describe otherwise than a grid.
+    read_directly = {source.key for s in steps if s.key not in kept for source in s.inputs}
+    streams = [_read_keypoints(keypoints)] if keypoints else []
+    streams += [
+        _read_descriptors(cue, kept[cue.key], cue.sampler.key not in read_directly)
+        for cue in steps
+        if isinstance(cue, Cue) and cue.key in kept
+    ]
+    for image in sorted(paths):
+        picture = _Unopened(partial(_read_pixels, image, paths[image], size, rule))
+        for stream in streams:
+            picture.results |= next(results for found, results in stream if found == image)
+        yield image, picture
+
+
+def with_output(
+    step: ImageStep, states: Mapping[str, State], opened: tuple[str, Picture]
+) -> tuple[str, Picture]:
+    """Pass a picture on, holding the step's result."""
+    ImageContext(opened[1], states).output(step)
+    return opened
+
+
+def write_keypoints(file: Path, detectors: Mix, pictures: Pictures) -> None:
+    images, sizes, states = [], [], loaded_states([detectors])
+    frames: list[list[np.ndarray]] = [[] for _ in detectors.samplers]
+    for image, picture in pictures:
+        images.append(image)
+        sizes.append((picture.width, picture.height))
+        for found, detector in zip(frames, detectors.samplers, strict=True):
+            found.append(ImageContext(picture, states).output(detector).frames)
+    keys = np.array([detector.key for detector in detectors.samplers])
+    top = {"images": np.array(images), "sizes": np.array(sizes), "detectors": keys}
+    groups = [
+        (f"detector{number}", {"counts": np.array(list(map(len, found))), "frames": found})
+        for number, found in enumerate(frames, 1)
+    ]
+    write_arrays(file, [header(detectors), ("", top), *groups])  # type: ignore[list-item]
+
+
+def _read_keypoints(files: Iterable[Path]) -> Iterator[tuple[str, _Kept]]:
+    for file in files:
+        top, frames = read_arrays(file, ""), {}
+        for number, key in enumerate(top["detectors"].tolist(), 1):
+            stored = read_arrays(file, f"detector{number}")
+            frames[key] = by_image(stored["frames"], stored["counts"])
+        for row, (width, height) in enumerate(top["sizes"].tolist()):
+            points = {key: (Points(found[row]),) for key, found in frames.items()}
+            kept = {key: Keypoints.evenly(parts, width, height) for key, parts in points.items()}
+            yield top["images"][row], {**kept}
+
+
+def write_descriptors(
+    file: Path, cue: Cue, pictures: Pictures, states: Mapping[str, State]
+) -> None:
+    images, sizes, frames, weights, descriptors = [], [], [], [], []
+    for image, picture in pictures:
+        context = ImageContext(picture, states)
+        keypoints = context.output(cue.sampler)
+        images.append(image)
+        sizes.append((keypoints.width, keypoints.height))
+        frames.append(keypoints.frames)
+        weights.append(keypoints.weights)
+        descriptors.append(context.output(cue))
+    counts = np.array(list(map(len, frames)))
+    per_image = {"images": np.array(images), "sizes": np.array(sizes), "counts": counts}
+    per_keypoint = {"frames": frames, "weights": weights, "descriptors": descriptors}
+    write_arrays(file, [header(cue), ("", per_image), ("", per_keypoint)])
+
+
+def _read_descriptors(
+    cue: Cue, files: Iterable[Path], with_keypoints: bool
+) -> Iterator[tuple[str, _Kept]]:
+    for file in files:
+        stored = read_arrays(file, "")
+        ends = np.cumsum(stored["counts"])
+        for row, (width, height) in enumerate(stored["sizes"].tolist()):
+            span = slice(ends[row] - stored["counts"][row], ends[row])
+            # Copies, so that no picture holds on to the whole file.
+            kept: _Kept = {cue.key: stored["descriptors"][span].copy()}
+            if with_keypoints:
+                frames, weights = (stored[name][span].copy() for name in ("frames", "weights"))
+                kept[cue.sampler.key] = Keypoints((Points(frames),), weights, width, height)
+            yield stored["images"][row], kept
+        stored.clear()
+
+
+def reading_of(params: Any) -> tuple[WorkingSize, PixelRule]:
+    """Take from a job's params how its images are read."""
+    return WorkingSize(*params.image_size), PixelRule.model_validate(params.pixels)

@@ -1,0 +1,149 @@
+"""Scores over all splits with their 95% intervals, and paired differences between experiments.
+
+A score is a weighted mean of the images' results. Images of one group may all be right or wrong
+together, and so may one image in several splits. So groups are what counts as evidence.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betaincinv
+
+from cuefuse.classifiers.metrics import class_scores
+from cuefuse.results.outcomes import Outcome, Result
+from cuefuse.steps.labels import Labels
+
+_Z, _REPLICATES = 1.96, 400
+# Splits train on one another's test images, so their errors are correlated (Bates, Hastie and
+# Tibshirani 2024). Variances are multiplied by this, which was set by simulation.
+_SPLIT_INFLATION = 1.7
+# Likewise: the bootstrap understates the variance of a precision that rests on few images.
+_BOOTSTRAP_INFLATION = 1.4
+
+
+class Estimate(NamedTuple):
+    """In percent, with the number of different images that were scored."""
+
+    mean: float
+    low: float
+    high: float
+    images: int
+
+
+def leading_metric(labels: Labels) -> str:
+    return "map" if labels.multilabel else "mean_class_accuracy"
+
+
+def are_folds(outcomes: Sequence[Outcome]) -> bool:
+    rows = np.concatenate([outcome.rows for outcome in outcomes])
+    return len(outcomes) > 1 and len(np.unique(rows)) == len(rows)
+
+
+def pooled(outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
+    """Join folds into one outcome, in which each class counts once. Repeated splits stay apart."""
+    if not are_folds(outcomes):
+        return outcomes
+    rows, matrix, scores = map(
+        np.concatenate, zip(*((o.rows, o.labels.matrix, o.scores) for o in outcomes), strict=True)
+    )
+    first = outcomes[0]
+    return [Outcome(1, rows, Labels(matrix, first.labels.multilabel), scores, first.fit)]
+
+
+def score_of(result: Result, metric: str | None = None) -> Estimate:
+    """Return an experiment's leading score, or another `metric`."""
+    dataset = result.dataset
+    return estimate(
+        result.outcomes, dataset.images.groups, metric or leading_metric(dataset.labels)
+    )
+
+
+def lead_of(first: Result, second: Result) -> Estimate:
+    return difference(first.outcomes, second.outcomes, first.dataset.images.groups)
+
+
+def estimate(outcomes: Sequence[Outcome], groups: np.ndarray, metric: str) -> Estimate:
+    """Return a score with the exact binomial interval at its effective sample size.
+
+    That size is the smaller of Kish's, from the groups' weights, and Korn and Graubard's (1998),
+    from the spread of their results. The first holds where no error was seen, and the second where
+    the errors fall in the small classes.
+    """
+    weights, earned = _by_group(outcomes, groups, metric)
+    score, size = min(earned.sum(), 1), 1 / np.square(weights).sum()
+    if (variance := np.square(earned - score * weights).sum()) > 1e-12:
+        size = min(size, score * (1 - score) / variance)
+    # Averaging over repeated splits already removes as much variance as their overlap adds.
+    size /= _SPLIT_INFLATION if are_folds(outcomes) else 1
+    right, wrong = score * size, (1 - score) * size
+    low = betaincinv(right, wrong + 1, 0.025) if right else 0
+    high = betaincinv(right + 1, wrong, 0.975) if wrong else 1
+    return Estimate(100 * score, 100 * low, 100 * high, _n_images(outcomes))
+
+
+def difference(first: Sequence[Outcome], second: Sequence[Outcome], groups: np.ndarray) -> Estimate:
+    """Return the lead of one experiment over another that was scored on the same splits.
+
+    The variance is McNemar's, with one more disagreement in each direction as in Bonett and Price
+    (2012), so that a few disagreements prove nothing.
+    """
+    metric = leading_metric(first[0].labels)
+    (weights, ours), (_, theirs) = (_by_group(each, groups, metric) for each in (first, second))
+    if metric == "map":
+        leads = _resampled_map(first, groups) - _resampled_map(second, groups)
+        variance = _BOOTSTRAP_INFLATION * leads.var()
+    else:
+        variance = np.square(ours - theirs).sum()
+    variance *= _SPLIT_INFLATION if len(first) > 1 else 1
+    variance += 2 * np.square(weights).sum() ** 2
+    lead, margin = 100 * (ours - theirs).sum(), 100 * _Z * np.sqrt(variance)
+    return Estimate(lead, max(lead - margin, -100), min(lead + margin, 100), _n_images(first))
+
+
+def _n_images(outcomes: Sequence[Outcome]) -> int:
+    return len(np.unique(np.concatenate([outcome.rows for outcome in outcomes])))
+
+
+def _by_group(outcomes: Sequence[Outcome], groups: np.ndarray, metric: str) -> np.ndarray:
+    """Return each group's weight in the score, and the part of that weight which it earned."""
+    parts = [
+        [np.bincount(groups[o.rows], values, groups.max() + 1) for values in _by_image(o, metric)]
+        for o in pooled(outcomes)
+    ]
+    return np.mean(parts, axis=0)
+
+
+def _by_image(outcome: Outcome, metric: str) -> tuple[np.ndarray, np.ndarray]:
+    """A class's average precision is shared among its own images, as in Boyd et al. (2013)."""
+    labels = outcome.labels
+    counts = labels.positive.sum(axis=0)
+    each = np.where(counts, 1 / np.maximum(counts, 1), 0) / np.count_nonzero(counts)
+    weights = labels.positive @ each
+    if metric == "map":
+        return weights, labels.positive @ (
+            each * np.nan_to_num(class_scores(labels, outcome.scores))
+        )
+    if metric == "accuracy":
+        weights = np.full(len(labels), 1 / len(labels))
+    return weights, weights * (outcome.scores.argmax(axis=1) == labels.indices)
+
+
+def _resampled_map(outcomes: Sequence[Outcome], groups: np.ndarray) -> np.ndarray:
+    """Return mAP under the Bayesian bootstrap. A group has the same weights in every experiment."""
+    drawn = np.random.default_rng(0).standard_exponential((groups.max() + 1, _REPLICATES))
+    return np.mean([weighted_map(o, drawn[groups[o.rows]]) for o in pooled(outcomes)], axis=0)
+
+
+def weighted_map(outcome: Outcome, weights: np.ndarray) -> np.ndarray:
+    """Return the 11-point mAP under each column of (images, replicates) weights."""
+    labels, values = outcome.labels, []
+    for index in np.flatnonzero(labels.positive.any(axis=0)):
+        order = np.argsort(-outcome.scores[:, index], kind="stable")
+        order = order[labels.matrix[order, index] != 0]
+        is_member = labels.positive[order, index]
+        hits = np.cumsum(weights[order][is_member], axis=0)
+        precision = hits / np.cumsum(weights[order], axis=0)[is_member]
+        reached = [10 * hits >= tenth * hits[-1] for tenth in range(11)]
+        values.append(np.mean([(precision * enough).max(axis=0) for enough in reached], axis=0))
+    return np.mean(values, axis=0)

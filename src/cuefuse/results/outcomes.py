@@ -1,0 +1,170 @@
+"""A data set's experiments and their scores. Each file is read when it is first needed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from cuefuse.datasets.listing import TEST, TRAIN
+from cuefuse.images.intensity import PixelRule
+from cuefuse.pipeline.files import model_files, saved_model, score_files
+from cuefuse.results.cache.lists import ImageTable
+from cuefuse.results.cache.scores import Fit, read_scores
+from cuefuse.results.record import DatasetPlan, Description
+from cuefuse.steps.labels import Labels
+from cuefuse.steps.roles import Classifier
+from cuefuse.storage.npz import Arrays, read_arrays
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One experiment on one split."""
+
+    split: int
+    #: The data set's rows that were scored, their labels, and their (rows, classes) scores.
+    rows: np.ndarray
+    labels: Labels
+    scores: np.ndarray
+    fit: Fit
+
+
+@dataclass(frozen=True)
+class Costs:
+    model_mb: float
+    #: Milliseconds an image.
+    ms: float
+
+
+class Result:
+    """One experiment on every split."""
+
+    def __init__(self, name: str, dataset: "Dataset") -> None:
+        self.name, self.dataset = name, dataset
+
+    @property
+    def classifier(self) -> Classifier:
+        return self.dataset.plan.experiments[self.name].classifier
+
+    @cached_property
+    def step_names(self) -> dict[str, str]:
+        return self.dataset.plan.experiments[self.name].step_names
+
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        files = (self.dataset.cache / f.path for f in score_files(self.dataset.plan, self.name))
+        stored = (split for file in files for split in read_scores(file))
+        return [self._outcome(index, *split) for index, split in enumerate(stored)]
+
+    @property
+    def n_scored(self) -> int:
+        """How many different images were scored, over all splits."""
+        return len(np.unique(np.concatenate([outcome.rows for outcome in self.outcomes])))
+
+    def first_state(self) -> Arrays:
+        """Read what the classifier learned in the first split."""
+        file = self.dataset.cache / score_files(self.dataset.plan, self.name)[0].fitted_path
+        return read_arrays(file, "split1/classifier")
+
+    def insights(self, group: str) -> Arrays:
+        """Read what was found out about the first split's model."""
+        model = model_files(self.dataset.plan, self.name)["split1"]
+        return read_arrays(self.dataset.cache / model.insights_path, group)
+
+    @cached_property
+    def costs(self) -> Costs | None:
+        """None if there were no test images to time it on."""
+        if not (timing := self.insights("time")):
+            return None
+        file = self.dataset.cache / model_files(self.dataset.plan, self.name)["split1"].path
+        return Costs(file.stat().st_size / 1e6, float(timing["ms"]))
+
+    def _outcome(self, index: int, stored: np.ndarray, fit: Fit) -> Outcome:
+        images = self.dataset.images
+        roles, is_tested = images.roles[index], self.dataset.plan.splits[index].n_test > 0
+        rows = np.flatnonzero(roles == TEST) if is_tested else np.array(images.training_rows(roles))
+        scores = np.full((len(rows), len(images.classes)), -np.inf)
+        # Validation also scores the mirror images, which come last.
+        scores[:, images.trained_classes(roles)] = stored[: len(rows)]
+        return Outcome(index + 1, rows, images.labels[rows], scores, fit)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Some of the data set's rows, and their probabilities under models that never saw them."""
+
+    rows: np.ndarray
+    labels: Labels
+    probabilities: np.ndarray
+    #: Whether those are for classes that are equally common.
+    is_balanced: bool = False
+
+
+class Dataset:
+    def __init__(self, name: str, cache: Path, read_plan: Callable[[], DatasetPlan]) -> None:
+        self.name, self.cache, self._read_plan = name, cache, read_plan
+
+    @cached_property
+    def plan(self) -> DatasetPlan:
+        return self._read_plan()
+
+    @cached_property
+    def uncorrected(self) -> "Dataset":
+        """The same with the labels as first given, in training too. Its scores lead.
+
+        A model suggests corrections from the other images' labels, so even corrected training
+        labels carry something of the test labels.
+        """
+        first = self.plan.uncorrected
+        return self if first is self.plan else Dataset(self.name, self.cache, lambda: first)
+
+    @cached_property
+    def description(self) -> Description:
+        return self.plan.description
+
+    @cached_property
+    def pixel_rule(self) -> PixelRule:
+        return self.plan.pixel_rule
+
+    @cached_property
+    def images(self) -> ImageTable:
+        return ImageTable.read(self.cache / self.plan.manifest_path)
+
+    @property
+    def classes(self) -> list[str]:
+        return self.images.classes
+
+    @property
+    def labels(self) -> Labels:
+        return self.images.labels
+
+    @cached_property
+    def results(self) -> dict[str, Result]:
+        return {name: Result(name, self) for name in self.plan.experiments}
+
+    @cached_property
+    def main(self) -> Result:
+        return self.results[self.plan.main]
+
+    def audit(self, group: str) -> Arrays:
+        """Read what was found out about the saved model's training set; nothing, without one."""
+        model = saved_model(self.plan)
+        return read_arrays(self.cache / model.insights_path, group) if model else {}
+
+    @cached_property
+    def held_out(self) -> HeldOut | None:
+        """The saved model's training images, each as its inner fold scored it."""
+        if not (stored := self.audit("held_out")):
+            return None
+        roles = np.full(len(self.labels), TRAIN) if self.plan.final else self.images.roles[0]
+        rows = np.array(self.images.training_rows(roles))
+        probabilities = np.zeros((len(rows), len(self.classes)))
+        probabilities[:, self.images.trained_classes(roles)] = stored["probabilities"][: len(rows)]
+        is_balanced = bool(self.audit("priors").get("are_equal"))
+        return HeldOut(rows, self.labels[rows], probabilities, is_balanced)
+
+    @property
+    def first_classes(self) -> np.ndarray:
+        """The indices of the classes that the first split has training images of."""
+        return np.flatnonzero(self.images.trained_classes(self.images.roles[0]))

@@ -1,0 +1,140 @@
+"""A run's scores and predictions as data frames."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cuefuse.classifiers.metrics import class_scores, metrics
+from cuefuse.pipeline.contents import compared
+from cuefuse.results.cache.lists import as_unicode
+from cuefuse.results.intervals import lead_of, leading_metric, score_of
+from cuefuse.results.outcomes import Dataset, Outcome, Result
+from cuefuse.results.run import Run
+from cuefuse.storage.files import FORMAT_VERSION, replacing
+from cuefuse.text import for_spreadsheet
+
+METRIC_NAMES = {"mean_class_accuracy": "mean class accuracy", "accuracy": "accuracy", "map": "mAP"}
+
+
+def write_csv(path: Path, frame: pd.DataFrame) -> None:
+    with replacing(path) as partial:
+        frame.map(for_spreadsheet).to_csv(partial, index=False, errors="backslashreplace")
+
+
+def write_parquet(path: Path, frame: pd.DataFrame) -> None:
+    frame.attrs["format"] = FORMAT_VERSION
+    with replacing(path) as partial:
+        frame.to_parquet(partial, index=False)
+
+
+def every_result(run: Run) -> list[Result]:
+    return [
+        result
+        for dataset in run.datasets.values()
+        for result in dataset.uncorrected.results.values()
+    ]
+
+
+def outcomes(results: Iterable[Result]) -> Iterator[tuple[dict[str, Any], Dataset, Outcome]]:
+    for result in results:
+        for outcome in result.outcomes:
+            names = {"dataset": result.dataset.name, "experiment": result.name}
+            yield names | {"split": outcome.split}, result.dataset, outcome
+
+
+def score_frame(results: Iterable[Result]) -> pd.DataFrame:
+    rows = [
+        names
+        | {"size": outcome.fit.size, "metric": metric, "value": value}
+        | {"images": len(outcome.rows)}
+        for names, _, outcome in outcomes(results)
+        for metric, value in metrics(outcome.labels, outcome.scores).items()
+    ]
+    columns = ["dataset", "experiment", "split", "size", "metric", "value", "images"]
+    return pd.DataFrame(rows, columns=columns).astype({"size": int, "value": float})
+
+
+def summary_frame(results: Iterable[Result]) -> pd.DataFrame:
+    """Return percentages over all splits, each experiment's leading metric first."""
+    rows = []
+    for result in results:
+        by_split = pd.DataFrame(metrics(o.labels, o.scores) for o in result.outcomes)
+        size = round(np.mean([outcome.fit.size for outcome in result.outcomes]))
+        for metric in filter(by_split.__contains__, METRIC_NAMES):
+            mean, *interval = score_of(result, metric)
+            names = result.dataset.name, result.name, metric
+            rows.append([*names, size, mean, 100 * by_split[metric].std(), *interval])
+    columns = ["dataset", "experiment", "metric", "size", "mean", "sd", "low", "high", "images"]
+    return pd.DataFrame(rows, columns=columns).round(2)
+
+
+def difference_frame(run: Run) -> pd.DataFrame:
+    rows = []
+    for dataset in run.datasets.values():
+        results, metric = dataset.uncorrected.results, leading_metric(dataset.labels)
+        for first, second in compared(run.settings, results):
+            lead, low, high, _ = lead_of(results[first], results[second])
+            verdict = "higher" if low > 0 else "lower" if high < 0 else "no clear difference"
+            verdict = "" if dataset.description.status == "sample" else verdict
+            rows.append([dataset.name, first, second, metric, lead, low, high, verdict])
+    columns = [
+        "dataset",
+        "experiment",
+        "baseline",
+        "metric",
+        "difference",
+        "low",
+        "high",
+        "verdict",
+    ]
+    return pd.DataFrame(rows, columns=columns).round(2)
+
+
+def class_score_frame(results: Iterable[Result]) -> pd.DataFrame:
+    rows = []
+    for names, dataset, outcome in outcomes(results):
+        metric = "ap" if dataset.labels.multilabel else "accuracy"
+        values = class_scores(outcome.labels, outcome.scores)
+        counts = outcome.labels.positive.sum(axis=0)
+        rows += [
+            names | {"class": name, "images": count, "metric": metric, "value": value}
+            for name, count, value in zip(dataset.classes, counts, values, strict=True)
+        ]
+    return pd.DataFrame(rows)
+
+
+def choice_frame(run: Run) -> pd.DataFrame:
+    rows = [
+        names
+        | {"setting": setting, "value": value if isinstance(value, str) else json.dumps(value)}
+        for names, _, outcome in outcomes(every_result(run))
+        for setting, value in outcome.fit.choices.items()
+    ]
+    return pd.DataFrame(rows, columns=["dataset", "experiment", "split", "setting", "value"])
+
+
+def prediction_frame(results: Iterable[Result]) -> pd.DataFrame:
+    def columns(dataset: Dataset, outcome: Outcome) -> dict[str, Any]:
+        return {
+            "path": as_unicode(dataset.images.paths[row] for row in outcome.rows),
+            "predicted": np.array(dataset.classes, object)[outcome.scores.argmax(axis=1)],
+            "scores": list(outcome.scores.astype(np.float32)),
+        }
+
+    return pd.concat(pd.DataFrame(names | columns(d, o)) for names, d, o in outcomes(results))
+
+
+def manifest_frame(run: Run) -> pd.DataFrame:
+    def frame(dataset: Dataset) -> pd.DataFrame:
+        columns = dataset.images.columns()
+        columns["labels"] = [[dataset.classes[index] for index in row] for row in columns["labels"]]
+        del columns["neutral"]
+        return pd.DataFrame(
+            {"dataset": dataset.name, "path": as_unicode(dataset.images.paths)} | columns
+        )
+
+    return pd.concat(map(frame, run.datasets.values()))

@@ -1,1 +1,0 @@
-"""A run on disk: its plan, where its files are, what they hold, and `load_run`."""

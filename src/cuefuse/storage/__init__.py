@@ -1,0 +1,1 @@
+"""Stored files: JSON, npz and Parquet."""

@@ -1,0 +1,113 @@
+"""Named groups of arrays in an npz file, free of pickle."""
+
+import itertools
+import math
+import os
+import shutil
+import struct
+import zipfile
+from collections.abc import Container, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from cuefuse.storage.files import (
+    FORMAT_VERSION,
+    DamagedFileError,
+    check_version,
+    naming_damage,
+    replacing,
+)
+
+Arrays = dict[str, np.ndarray]
+#: Arrays to write. A list is stored as its blocks end to end, without holding a joined copy.
+Blocks = Mapping[str, np.ndarray | list[np.ndarray]]
+
+
+def write_arrays(
+    path: Path, groups: Iterable[tuple[str, Blocks]], after: Path | None = None
+) -> None:
+    """Write groups of arrays to an npz file as `group/name`, one at a time. "" is the top.
+
+    The file starts as a copy of `after`, if that is given.
+    """
+    with replacing(path) as partial:
+        if after:
+            shutil.copyfile(after, partial)
+        else:
+            groups = itertools.chain([("", {"format": np.array(FORMAT_VERSION)})], groups)
+        with zipfile.ZipFile(partial, "a" if after else "w") as archive:
+            for group, arrays in groups:
+                for name, array in arrays.items():
+                    _write_member(archive, f"{group}/{name}.npy".lstrip("/"), array)
+
+
+def _write_member(
+    archive: zipfile.ZipFile, name: str, array: np.ndarray | list[np.ndarray]
+) -> None:
+    # Members opened by name carry a fixed date, so equal arrays give equal files.
+    with archive.open(name, "w", force_zip64=True) as file:
+        _write_array(file, array)
+
+
+def _write_array(file: IO[bytes], array: np.ndarray | list[np.ndarray]) -> None:
+    if not isinstance(array, list):
+        np.lib.format.write_array(file, np.asarray(array), allow_pickle=False)
+        return
+    dtype = np.result_type(*{block.dtype for block in array})
+    shape = (sum(map(len, array)), *array[0].shape[1:])
+    header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(file, header)
+    for block in array:
+        file.write(np.asarray(block, dtype).tobytes())
+
+
+def read_arrays(path: Path, group: str, only: Container[str] = ()) -> Arrays:
+    """Read a group that `write_arrays` wrote, or `only` some of it, verifying checksums."""
+    with naming_damage(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+        check_version(path, int(archive["format"]))
+        if group:
+            members = {n.removeprefix(f"{group}/"): n for n in archive if n.startswith(f"{group}/")}
+        else:
+            members = {name: name for name in archive if "/" not in name and name != "format"}
+        return {name: archive[n] for name, n in members.items() if not only or name in only}
+
+
+def array_place(path: Path, member: str) -> tuple[int, tuple[int, ...], np.dtype]:
+    """Return the first byte, the shape and the type of an array that was written in blocks."""
+    with naming_damage(path), path.open("rb") as file, zipfile.ZipFile(file) as archive:
+        start = archive.getinfo(f"{member}.npy").header_offset
+        # A member's own header ends in the lengths of its name and of its extra field.
+        file.seek(start + 26)
+        file.seek(sum(struct.unpack("<2H", file.read(4))), os.SEEK_CUR)
+        np.lib.format.read_magic(file)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+        return file.tell(), shape, dtype
+
+
+def read_spans(path: Path, member: str, ends: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield `array[ends[row] : ends[row + 1]]` for each row, passing over the array's checksum."""
+    first, shape, dtype = array_place(path, member)
+    stride = dtype.itemsize * math.prod(shape[1:])
+    with path.open("rb") as file:
+        for start, stop in zip(ends[rows].tolist(), ends[rows + 1].tolist(), strict=True):
+            span = np.empty((stop - start, *shape[1:]), dtype)
+            if os.preadv(file.fileno(), [span.data], first + start * stride) < span.nbytes:
+                raise DamagedFileError(f"{path} changed while it was read.")
+            yield span
+
+
+def is_our_archive(path: Path) -> bool:
+    """Tell by the first member's name, so that a file which is cut short still counts."""
+    with path.open("rb") as file:
+        start = file.read(40)
+    return start[:4] == b"PK\3\4" and start[30:] == b"format.npy"
+
+
+def verify_arrays(path: Path, group: str = "") -> None:
+    with naming_damage(path), zipfile.ZipFile(path) as archive:
+        for name in (name for name in archive.namelist() if name.startswith(group)):
+            with archive.open(name) as member:
+                while member.read(1 << 20):
+                    pass

@@ -1,0 +1,93 @@
+import pytest
+
+from cuefuse.config.experiments import build_experiments
+from cuefuse.config.merge import load_settings
+from cuefuse.cues.network import hub
+from cuefuse.errors import InputError, UnavailableError
+from cuefuse.home import PRESETS
+from cuefuse.pipeline.trainer import Request, _settings
+from cuefuse.storage.files import write_json
+
+
+@pytest.fixture
+def with_network(monkeypatch):
+    monkeypatch.setattr(hub, "require", lambda *_: None)
+    monkeypatch.setattr(hub, "_config_or_error", lambda _: {"hidden_size": 48, "patch_size": 14})
+
+
+@pytest.fixture
+def trained(tmp_path, with_network):
+    """Return the experiment that `train` would save."""
+
+    def plan(pairs="", preset=None):
+        request = Request(tmp_path, tmp_path / "m", tmp_path, preset, [], pairs.split(), [])
+        return build_experiments(_settings(request), "photos")[-1]
+
+    return plan
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_named_preset_trains_its_own_experiment(trained, preset):
+    assert trained(preset=preset).name == preset
+
+
+@pytest.mark.parametrize(
+    ("pairs", "expected"),
+    [
+        ("", "auto"),
+        ("splits=1 mirror=true image_size=200", "auto"),
+        ("steps.network.model=facebook/dinov2-base", "auto"),
+        ("only=texture", "texture"),
+        ("steps.object.power=0 steps.middle.centre=null", "accurate"),
+        ("classifier.C=1", "accurate"),
+        ("experiments.accurate.classifier.weights=equal", "accurate"),
+        ("only=accurate", "accurate"),
+        ("steps.edges.type=grid", "accurate"),
+        ("freeze_dictionaries=true", "accurate"),
+    ],
+)
+def test_commands_that_rely_on_the_released_default_keep_it(trained, pairs, expected):
+    assert trained(pairs).name == expected
+
+
+def test_the_dictionaries_of_auto_can_be_frozen_too(trained, tmp_path):
+    write_json(tmp_path / "results/x/run.json", {"settings": {"experiments": {"auto": {}}}})
+    assert trained("name=x freeze_dictionaries=true").name == "auto"
+
+
+def test_the_hidden_size_is_read(trained):
+    assert trained(preset="pretrained").classifier.options[0].channels[0].length == 96
+    assert trained("steps.pretrained.model=other", "deep").classifier.channels[0].length == 96
+
+
+def test_without_the_weights_auto_uses_the_rest_and_says_so(trained, monkeypatch):
+    assert not trained().note
+    monkeypatch.setattr(hub, "_config_or_error", lambda _: OSError("No route.\nMore."))
+    auto = trained()
+    assert auto.classifier.names == ("all_handmade", "accurate", "texture")
+    assert "without a pretrained network" in auto.note and auto.note.endswith("No route.")
+    with pytest.raises(UnavailableError, match="Cannot load the pretrained model"):
+        trained(preset="pretrained")
+
+
+@pytest.mark.parametrize(
+    ("experiment", "message"),
+    [
+        ({"among": ["sift", "hew"]}, "Did you mean 'hue'"),
+        ({"among": ["sift"], "channels": ["shape"]}, "or else `among`"),
+        ({"among": ["mine"]}, "Unknown experiment 'mine'"),
+        ({"among": ["sift"], "classifier": {"C": 1}}, "takes no classifier"),
+        ({}, "give channels"),
+    ],
+)
+def test_slips_in_among_are_named(experiment, message):
+    with pytest.raises(InputError, match=message):
+        config = {"extends": "default", "experiments": {"mine": experiment}}
+        build_experiments(load_settings(config), "photos")
+
+
+def test_a_network_s_folder_is_found_from_where_the_command_was_typed(tmp_path):
+    (tmp_path / "mine").mkdir()
+    for model, expected in (("mine", str(tmp_path / "mine")), ("a/b", "a/b")):
+        config = {"extends": "pretrained", "steps": {"network": {"model": model}}}
+        assert load_settings(config, launched_in=tmp_path).steps["network"]["model"] == expected

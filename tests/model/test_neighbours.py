@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from cuefuse.classifiers.svm import Svm
+from cuefuse.model import neighbours
+from cuefuse.model.neighbours import LENGTH, Store, embedded, projected
+from tests.stand_ins import GivenVectors, batch, histograms, training
+
+SVM = Svm(channels=[GivenVectors(name="a"), GivenVectors(name="b")], weights=(3, 1))
+
+
+def drawn(random, y):
+    return {"a": histograms(random, y), "b": histograms(random, y, n_bins=20)}
+
+
+def stored(random, y, groups=None):
+    values = drawn(random, y)
+    fitted = training(y, groups, **values)
+    return Store.fit(SVM, fitted, [f"{n:x}" for n in range(len(y))]), fitted, values
+
+
+@given(st.integers(0, 1000), st.integers(1, 5 * LENGTH))
+def test_projection_keeps_dot_products(seed, length):
+    vectors = np.random.default_rng(seed).random((4, length))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    short = projected(vectors)
+    assert short.shape == (4, min(length, LENGTH))
+    assert_allclose(short @ short.T, vectors @ vectors.T, atol=0.15)
+
+
+def test_novelty_matches_its_definition_and_holds_groups_out(random):
+    groups = np.arange(30) // 2
+    store, fitted, values = stored(random, groups % 3, groups)
+    roots = {name: np.sqrt(each) for name, each in values.items()}
+    distances = 1 - (3 * roots["a"] @ roots["a"].T + roots["b"] @ roots["b"].T) / 4
+    assert_allclose(store.distances(embedded(SVM, fitted)), distances, atol=2e-3)
+    literal = [
+        np.mean(sorted(row[groups != g])[:3]) for row, g in zip(distances, groups, strict=True)
+    ]
+    assert_allclose(store.held_out, sorted(literal), atol=2e-3)
+
+
+@pytest.mark.parametrize("rate", [0, 0.05, 0.3])
+def test_threshold_rejects_its_rate_of_known_classes_and_all_strangers(random, rate):
+    store, fitted, _ = stored(random, np.arange(900) % 3)
+    y = np.arange(4000) % 4
+    is_rejected = store.novelty(embedded(SVM, batch(fitted, **drawn(random, y)))) > store.threshold(
+        rate
+    )
+    assert is_rejected[y < 3].mean() == pytest.approx(rate, rel=0.3)
+    assert is_rejected[y == 3].mean() == pytest.approx(float(rate > 0), abs=0.02)
+
+
+def test_a_capped_store_keeps_rare_classes_whole(random, monkeypatch):
+    monkeypatch.setattr(neighbours, "MOST_IMAGES", 20)
+    store, *_ = stored(random, np.repeat([0, 1, 2], [50, 40, 4]))
+    assert store.labels.sum(axis=0).tolist() == [8, 8, 4] and len(store.held_out) == 20

@@ -1,0 +1,88 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from cuefuse.cues.sift import Sift
+from cuefuse.dictionary.kmeans import KMeans
+from cuefuse.encoding.pyramid import Pyramid
+from cuefuse.keypoints.samplers import Grid
+from cuefuse.results.cache.features import Features, write_encodings, write_pyramids
+from cuefuse.results.cache.stored_vectors import StoredVectors, widened
+from cuefuse.steps.words import WordLists
+from cuefuse.storage.files import DamagedFileError
+from cuefuse.storage.npz import array_place, write_arrays
+from cuefuse.storage.parquet import write_parquet
+
+COUNT_THREADS = """
+import os, pathlib, sys
+import pyarrow.parquet
+from cuefuse.storage.parquet import read_parquet
+before = len(os.listdir("/proc/self/task"))
+columns, _ = read_parquet(pathlib.Path(sys.argv[1]))
+print(columns, len(os.listdir("/proc/self/task")) - before)
+"""
+
+
+@pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="Threads are counted in /proc.")
+def test_reading_a_table_starts_no_thread_that_could_abort_the_exit(tmp_path):
+    write_parquet(tmp_path / "table.parquet", {"image": ["a", "b"]}, {})
+    command = [sys.executable, "-c", COUNT_THREADS, tmp_path / "table.parquet"]
+    assert subprocess.check_output(command, text=True) == "{'image': ['a', 'b']} 0\n"
+
+
+def test_every_half_widens_as_in_numpy():
+    halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    assert_array_equal(widened(halves), halves.astype(np.float32))
+
+
+def test_stored_vectors_give_any_rows_of_any_shards(tmp_path, random):
+    vectors, ids = random.normal(size=(9, 5)).astype(np.float16), np.array(list("abcdefghi"))
+    files = [tmp_path / "1.npz", tmp_path / "2.npz"]
+    for file, rows in zip(files, (slice(4), slice(4, 9)), strict=True):
+        write_arrays(file, [("", {"images": ids[rows]}), ("all", {"vectors": [vectors[rows]]})])
+    stored = StoredVectors.open(files, "all/vectors").of(list("hbbea"))
+    assert_array_equal(stored, vectors[[7, 1, 1, 4, 0]])
+    assert_array_equal(stored[np.array([3, 0])], vectors[[4, 7]])
+
+
+@pytest.fixture
+def word_shards(tmp_path, random):
+    """Five images' words in two splits, in two files. One image has no keypoints."""
+    step = KMeans(cue=Sift(keypoints=Grid()), size=9)
+
+    def lists(count):
+        cells, weights = random.integers(0, 240, (count, 2), np.uint8), random.random(count, "f")
+        by_split = (random.integers(0, 9, count, np.uint16) for _ in range(2))
+        return [WordLists(words, cells, weights, np.array([count])) for words in by_split]
+
+    encoded = dict(zip("abcde", map(lists, (4, 0, 7000, 1, 30)), strict=True))
+    files = [tmp_path / "1.npz", tmp_path / "2.npz"]
+    for file, images in zip(files, ("abc", "de"), strict=True):
+        write_encodings(file, step, ["one", "two"], ((image, encoded[image]) for image in images))
+    return step, files, encoded
+
+
+def test_any_images_words_and_pyramids_are_read_back(word_shards, tmp_path):
+    words, files, encoded = word_shards
+    pyramid, expected = (
+        Pyramid(words=words, levels=1),
+        WordLists.joined([encoded[i][1] for i in "ebcae"]),
+    )
+    write_pyramids(tmp_path / "pyramids.npz", pyramid, ["one", "two"], files)
+    read = Features(files, [tmp_path / "pyramids.npz"]).source("two", list("ebcae"))
+    for found, field in zip(read(words).fields, expected.fields, strict=True):
+        assert_array_equal(found, field)
+    assert_array_equal(read(pyramid), pyramid.count(expected))
+
+
+def test_damage_is_noticed_although_only_some_images_are_read(word_shards):
+    words, files, _ = word_shards
+    content = bytearray(files[0].read_bytes())
+    content[array_place(files[0], "two/words")[0] + 9000] ^= 1
+    files[0].write_bytes(content)
+    with pytest.raises(DamagedFileError, match=r"1\.npz is damaged"):
+        Features(files).source("two", ["a"])(words)
