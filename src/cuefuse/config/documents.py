@@ -1,7 +1,6 @@
 """Settings as text: YAML files and KEY=VALUE pairs, read alike by every command."""
 
-import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -48,10 +47,25 @@ def read_config(path: Path) -> Config:
 
 def read_pairs(pairs: Iterable[str]) -> Config:
     """Read `KEY=VALUE`s, in which a key may be `a.b` and a value is YAML."""
-    return functools.reduce(overlaid, map(_pair, pairs), {})
+    config: Config = {}
+    for keys, value in map(_pair, pairs):
+        _put(config, keys, value)
+    return config
 
 
-def _pair(pair: str) -> Config:
+def _put(config: Config, keys: list[str], value: Any) -> None:
+    """The pairs are one document, so `a.b=1 a={c: 2}` gives `a` both."""
+    first, *inner = keys
+    if not (inner or (isinstance(value, dict) and value)):
+        config[first] = value
+        return
+    if not isinstance(config.get(first), dict):
+        config[first] = {}
+    for below, each in [(inner, value)] if inner else (([k], v) for k, v in value.items()):
+        _put(config[first], below, each)
+
+
+def _pair(pair: str) -> tuple[list[str], Any]:
     key, equals, text = pair.partition("=")
     *outer, last = key.strip().split(".")
     # The keys of these sections have a dot of their own.
@@ -69,29 +83,7 @@ def _pair(pair: str) -> Config:
         value = text if is_text and text not in ("", "~", "null") else _parsed(text)
     except ValueError as error:
         raise InputError(f"--config takes KEY=VALUE, not '{pair}': {error}.") from error
-    return functools.reduce(lambda inner, part: {part: inner}, reversed(outer), {last: value})
-
-
-def overlaid(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Config:
-    """Merge at any depth, losing only what cannot go with the changes."""
-    merged = dict(base)
-    for key, value in changes.items():
-        earlier = merged.get(key)
-        if isinstance(value, Mapping) and isinstance(earlier, Mapping):
-            if value.get("type", kind := earlier.get("type")) != kind and kind:
-                earlier = {}
-            elif key == "split":
-                earlier = {k: v for k, v in earlier.items() if k not in _rivals(value)}
-            value = overlaid(earlier, value)
-        merged[key] = value
-    return merged
-
-
-def _rivals(split: Mapping[str, Any]) -> tuple[str, ...]:
-    """Return the keys of the other way to draw splits."""
-    return (
-        ("train", "test") if "folds" in split else ("folds",) * bool({"train", "test"} & {*split})
-    )
+    return [*outer, last], value
 
 
 def _parsed(text: str | bytes) -> Any:

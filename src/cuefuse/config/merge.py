@@ -2,29 +2,27 @@
 
 import functools
 import os
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from cuefuse.config.documents import Config, overlaid, read_config, read_pairs
+from cuefuse.config.documents import Config, read_config, read_pairs
 from cuefuse.config.schema import Settings
 from cuefuse.config.sources import images_name
 from cuefuse.errors import InputError, unknown
-from cuefuse.home import HOME
+from cuefuse.home import HOME, PRESETS
 from cuefuse.steps.validation import validated
 
 # These describe the whole run, so one data set cannot have its own.
 _RUN_KEYS = {"name", "extends", "images", "data", "datasets", "per_dataset"}
 _RUN_KEYS |= {"tables", "figures", "claims"}
 
-# These name a preset's steps or experiments, or amend its classifier.
-_NAMING_KEYS = ["steps", "classifier", "experiments", "only", "main", "baseline", "compare"]
-_NAMING_KEYS += ["claims", "tables", "figures"]
-
 _NETWORKS = ("network", "pretrained")
+_RIVALS = {"folds": ("train", "test"), "train": ("folds",), "test": ("folds",)}
 _LONGEST_PATH = 4096
 _DEFAULT = HOME / "config" / "config.yaml"
+# snakedeploy copies the default here, and has the user's Snakefile declare it.
+_DEPLOYED = Path("config/config.yaml")
 
 
 def read_settings(
@@ -32,34 +30,25 @@ def read_settings(
     pairs: Sequence[str],
     launched_in: Path | None = None,
     first: str | None = None,
-    preset: str | None = None,
+    default: str = "default",
 ) -> Settings:
-    """Read a command line's config files and KEY=VALUE pairs.
-
-    They extend `first` before all else, and amend `preset` where they would amend the default.
-    """
-    written, typed = (
-        functools.reduce(overlaid, map(read_config, files), Config()),
-        read_pairs(pairs),
-    )
-    given = overlaid(written, typed)
+    """Read config files and KEY=VALUE pairs, which extend `first` before all else."""
+    if default == "default" and files and files[0] == _DEPLOYED:
+        default, files = str(_DEPLOYED), files[1:]
+    given = functools.reduce(amend, [*map(read_config, files), read_pairs(pairs)])
     if first:
         given["extends"] = [first, *_extends(given)]
-    if "split" in typed and "split" not in written:
-        # Typing one key must not drop the others of a split that is inherited.
-        inherited = _extended({"extends": _extends(given)}, _folder(files), ())[0].get("split")
-        given |= overlaid({"split": inherited}, {"split": typed["split"]})
-    return load_settings(given, files, launched_in, preset)
+    return load_settings(given, files, launched_in, default)
 
 
 def load_settings(
     config: Mapping[str, Any],
     files: Sequence[Path] = (),
     launched_in: Path | None = None,
-    preset: str | None = None,
+    default: str = "default",
 ) -> Settings:
     """Complete and check a config, which came from `files` and the command line."""
-    merged = _completed(dict(config), _folder(files), preset)
+    merged = _completed(dict(config), _folder(files), default)
     for key in ("images", "corrections", "data", "w2c"):
         if merged.get(key) is not None and (key, merged[key]) != ("w2c", "auto"):
             merged[key] = str(_located(str(merged[key]), launched_in))
@@ -91,9 +80,13 @@ def amend(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Config:
     """Merge mappings at any depth. What names a `type` or `channels` is whole, and replaces."""
     merged = dict(base)
     for key, value in changes.items():
-        both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
-        whole = both and (key == "split" or {"type", "channels"} & value.keys())
-        merged[key] = amend(merged[key], value) if both and not whole else value
+        earlier = merged.get(key)
+        if isinstance(value, Mapping) and isinstance(earlier, Mapping):
+            # A split is drawn by folds or by counts, and naming one way drops the other.
+            rivals = {r for name in value for r in _RIVALS.get(name, ())} if key == "split" else ()
+            kept = {name: each for name, each in earlier.items() if name not in rivals}
+            value = value if {"type", "channels"} & value.keys() else amend(kept, value)
+        merged[key] = value
     return merged
 
 
@@ -106,31 +99,18 @@ def defines_experiments(config: Config) -> bool:
     )
 
 
-def _completed(given: Config, folder: Path, preset: str | None) -> Config:
-    """Lay a config over what it extends, and that over the defaults unless one starts afresh."""
+def _completed(given: Config, folder: Path, default: str) -> Config:
+    """Lay a config over what it extends, and that over the default unless one starts afresh."""
     merged, is_complete = _extended(given, folder, ())
     if is_complete:
         return merged
-    if preset and not defines_experiments(merged):
-        if preset == "auto":
-            preset = _default_preset(merged)
-        return amend(_extended({"extends": preset}, folder, ())[0], merged)
-    default = read_config(_DEFAULT)
-    if defines_experiments(merged):
-        del default["experiments"], default["main"]
-    return amend(default, merged)
-
-
-def _default_preset(config: Config) -> str:
-    """Return `auto`, but `accurate` for settings that rely on its being the default."""
-    auto, accurate = (_extended({"extends": n}, Path(), ())[0] for n in ("auto", "accurate"))
-    for section in ("steps", "experiments"):
-        entries = config[section] if isinstance(config.get(section), Mapping) else {}
-        amended = {n for n, e in entries.items() if isinstance(e, Mapping) and "type" not in e}
-        named = re.findall(r"\w+", str([config.get("only"), config.get("main")]))
-        if (auto[section].keys() - accurate[section].keys()) & {*amended, *named}:
-            return "auto"
-    return "accurate" if any(map(config.get, _NAMING_KEYS)) else "auto"
+    has_own = defines_experiments(merged)
+    # A preset's steps would be of no use to a config's own experiments.
+    file = _find_config("default" if has_own and default in PRESETS else default, Path())
+    base = _extended(read_config(file), file.parent, (file,))[0]
+    if has_own:
+        base = {key: value for key, value in base.items() if key not in ("experiments", "main")}
+    return amend(base, merged)
 
 
 def _extended(config: Config, folder: Path, below: tuple[Path, ...]) -> tuple[Config, bool]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -19,9 +20,11 @@ from cuefuse.config.schema import Settings
 from cuefuse.config.sources import FIVE_FOLDS
 from cuefuse.errors import InputError
 from cuefuse.hashing import file_digest
+from cuefuse.home import COMMAND_VARIABLE, PRESETS
 from cuefuse.pipeline.command import config_file, snakemake_command
 from cuefuse.pipeline.job import is_current, logged_messages
 from cuefuse.pipeline.lock import take_lock
+from cuefuse.results.run import load_run
 from cuefuse.storage.files import read_json, replacing, write_text
 from cuefuse.storage.npz import is_our_archive
 
@@ -86,13 +89,9 @@ def _settings(request: Request) -> Settings:
         raise InputError("The images are train's first argument, and no key of --config.")
     files = [Path(config_file(name)) for name in request.configfiles]
     pairs = [*request.pairs, f"images={request.images.absolute()}"]
-    settings = read_settings(files, pairs, first=request.preset, preset="auto")
-    record = request.work / "results" / settings.name / "run.json"
-    if settings.freeze_dictionaries and not (
-        record.exists() and "auto" in read_json(record)["settings"]["experiments"]
-    ):
-        # Dictionaries that `auto` did not leave are those of the released default.
-        settings = read_settings(files, pairs, first=request.preset, preset="accurate")
+    settings = read_settings(files, pairs, first=request.preset, default="auto")
+    if not request.preset and settings.only == ["auto"]:
+        _check_default_is_meant(settings, request.work)
     if "save_model" in settings.model_fields_set and not settings.save_model:
         raise InputError(
             "train saves a model, and save_model is null. Use `cuefuse run` to score only."
@@ -101,6 +100,24 @@ def _settings(request: Request) -> Settings:
     return settings.model_copy(
         update={k: v for k, v in defaults.items() if k not in settings.model_fields_set}
     )
+
+
+def _check_default_is_meant(settings: Settings, work: Path) -> None:
+    """Refuse settings, or frozen dictionaries, that belong to another preset than `auto`."""
+    accurate = read_settings([], [], first="accurate")
+    for section in ("steps", "experiments"):
+        for name, written in getattr(accurate, section).items():
+            if getattr(settings, section)[name] != written:
+                raise InputError(
+                    f"{section}.{name} belongs to another preset. Add --preset accurate."
+                )
+    record = work / "results" / settings.name / "run.json"
+    if settings.freeze_dictionaries and record.exists():
+        trained = {each.record.main for each in load_run(record.parent).datasets.values()}
+        for preset in trained.intersection(PRESETS) - {"auto"}:
+            raise InputError(
+                f"The frozen dictionaries are another preset's. Add --preset {preset}."
+            )
 
 
 def _deliver(keys: dict[str, str], out: Path) -> Path:
@@ -131,7 +148,11 @@ def _run_quietly(arguments: list[str], work: Path, is_dry: bool) -> dict[str, st
     with (
         tempfile.TemporaryFile("w+", errors="replace") as output,
         subprocess.Popen(
-            snakemake_command(logger + arguments), stdout=output, stderr=output, pass_fds=[writer]
+            snakemake_command(logger + arguments),
+            stdout=output,
+            stderr=output,
+            pass_fds=[writer],
+            env=os.environ | {COMMAND_VARIABLE: shlex.join(sys.argv)},
         ) as process,
         os.fdopen(reader) as events,
         tqdm(
