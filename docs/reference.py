@@ -9,7 +9,8 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from cuefuse.config import schema
-from cuefuse.config.registry import STEP_TYPES, step_class
+from cuefuse.config.registry import step_class
+from cuefuse.steps.names import STEP_TYPES
 
 SECTIONS = {
     "Top level": schema.Settings,

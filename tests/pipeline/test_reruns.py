@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from cuefuse.pipeline.files import every_file
 from PIL import Image
 
 from cuefuse import load_run
@@ -16,7 +17,6 @@ from cuefuse.config.experiments import experiments_by_dataset
 from cuefuse.config.merge import load_settings
 from cuefuse.cues.hue import Hue
 from cuefuse.datasets.demo import draw_image
-from cuefuse.pipeline.files import every_file
 from cuefuse.pipeline.plan import plan_dataset
 from tests.pipeline.running import (
     CHECKOUT,

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from cuefuse.pipeline.files import every_file
 
 from cuefuse import Model, load_run
 from cuefuse.cli import main
@@ -19,7 +20,6 @@ from cuefuse.datasets.listing import TEST
 from cuefuse.errors import InputError
 from cuefuse.pipeline import work_folder
 from cuefuse.pipeline.costs import cost_of
-from cuefuse.pipeline.files import every_file
 from cuefuse.pipeline.lock import take_lock
 from cuefuse.pipeline.plan import plan_dataset
 from cuefuse.results.cache.lists import ImageTable

@@ -1,19 +1,17 @@
 rule choose_settings:
-    """Start a divided fit: choose the channels, their weights and C on a sample of the images."""
+    """Start a distributed fit: choose the channels, their weights and C on a sample of images."""
     input:
-        splits=inputs(files.Choices.split_lists),
-        encodings=inputs(files.Choices.encodings),
+        **RUN.inputs("splits", "encodings"),
     output:
-        choices=CACHE + "/{dataset}/choices/{classifier}/{split}.npz",
+        choices=CACHE + "/{dataset}/choices/{name}.npz",
     log:
-        LOGS + "/{dataset}/choices/{classifier}/{split}.log",
+        LOGS + "/{dataset}/choices/{name}.log",
     benchmark:
-        LOGS + "/{dataset}/choices/{classifier}/{split}.tsv"
+        LOGS + "/{dataset}/choices/{name}.tsv"
     resources:
-        mem_mb=RUN.memory_mb,
-        runtime=RUN.minutes,
+        **RUN.resources,
     params:
-        step=STEP,
+        **RUN.params("step"),
     script:
         "../scripts/choose_settings.py"
 
@@ -21,22 +19,17 @@ rule choose_settings:
 rule fit_classes:
     """Fit some classes' linear SVMs to more images than memory need hold, streamed from disk."""
     input:
-        splits=inputs(files.Classes.split_lists),
-        encodings=inputs(files.Classes.encodings),
-        choices=inputs(files.Classes.choices),
+        **RUN.inputs("splits", "encodings", "choices"),
     output:
-        classes=CACHE + "/{dataset}/classes/{classifier}/{split}/{part}.npz",
+        classes=CACHE + "/{dataset}/classes/{name}.npz",
     log:
-        LOGS + "/{dataset}/classes/{classifier}/{split}/{part}.log",
+        LOGS + "/{dataset}/classes/{name}.log",
     benchmark:
-        LOGS + "/{dataset}/classes/{classifier}/{split}/{part}.tsv"
+        LOGS + "/{dataset}/classes/{name}.tsv"
     resources:
-        mem_mb=RUN.memory_mb,
-        runtime=RUN.minutes,
+        **RUN.resources,
     params:
-        step=STEP,
-        classes=param(files.Classes.classes),
-        divisors=param(files.Classes.divisors),
+        **RUN.params("step", "classes", "divisors"),
     script:
         "../scripts/fit_classes.py"
 
@@ -44,55 +37,37 @@ rule fit_classes:
 rule fit_classifiers:
     """Fuse an experiment's channels, cross-validate its settings, fit it and score it."""
     input:
-        splits=inputs(files.Scores.split_lists),
-        encodings=inputs(files.Scores.encodings),
-        pyramids=inputs(files.Scores.pyramids),
-        compressed=inputs(files.Scores.compressed),
-        choices=inputs(files.Scores.choices),
-        classes=inputs(files.Scores.classes),
+        **RUN.inputs("splits", "encodings", "pyramids", "compressed", "choices", "classes"),
     output:
-        scores=CACHE + "/{dataset}/scores/{experiment}/{splits}.parquet",
-        fitted=CACHE + "/{dataset}/fitted/{experiment}/{splits}.npz",
+        scores=CACHE + "/{dataset}/scores/{name}.parquet",
+        fitted=CACHE + "/{dataset}/fitted/{name}.npz",
     log:
-        LOGS + "/{dataset}/scores/{experiment}/{splits}.log",
+        LOGS + "/{dataset}/scores/{name}.log",
     benchmark:
-        LOGS + "/{dataset}/scores/{experiment}/{splits}.tsv"
+        LOGS + "/{dataset}/scores/{name}.tsv"
     resources:
-        mem_mb=RUN.memory_mb,
-        runtime=RUN.minutes,
+        **RUN.resources,
     params:
-        step=STEP,
+        **RUN.params("step"),
     script:
         "../scripts/fit_classifiers.py"
 
 
 rule export_model:
-    """Save an experiment as a calibrated model, and look into it for the report."""
+    """Save a calibrated model, and compute the report's learning curve and suspect labels."""
     input:
-        splits=inputs(files.Models.split_lists),
-        encodings=inputs(files.Models.encodings),
-        pyramids=inputs(files.Models.pyramids),
-        compressed=inputs(files.Models.compressed),
-        choices=inputs(files.Models.choices),
-        classes=inputs(files.Models.classes),
-        dictionaries=inputs(files.Models.dictionaries),
-        networks=inputs(files.Models.networks),
-        images=inputs(files.Models.shard_lists),
+        **RUN.inputs("splits", "encodings", "pyramids", "compressed", "choices", "classes"),
+        **RUN.inputs("dictionaries", "networks", "images"),
     output:
-        model=CACHE + "/{dataset}/models/{experiment}/{split}.npz",
-        insights=CACHE + "/{dataset}/insights/{experiment}/{split}.npz",
+        model=CACHE + "/{dataset}/models/{name}.npz",
+        insights=CACHE + "/{dataset}/insights/{name}.npz",
     log:
-        LOGS + "/{dataset}/models/{experiment}/{split}.log",
+        LOGS + "/{dataset}/models/{name}.log",
     benchmark:
-        LOGS + "/{dataset}/models/{experiment}/{split}.tsv"
+        LOGS + "/{dataset}/models/{name}.tsv"
     resources:
-        mem_mb=RUN.memory_mb,
-        runtime=RUN.minutes,
+        **RUN.resources,
     params:
-        step=STEP,
-        image_size=SIZE,
-        pixels=PIXELS,
-        step_names=param(lambda file: file.step_names),
-        is_saved=param(lambda file: file.is_saved),
+        **RUN.params("step", "reading", "step_names", "is_saved"),
     script:
         "../scripts/export_model.py"

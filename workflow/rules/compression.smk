@@ -1,21 +1,16 @@
 rule compress:
     """Fit a compressor at each of its sizes, to the training set and in each inner fold."""
     input:
-        splits=inputs(files.Compressed.split_lists),
-        encodings=inputs(files.Compressed.encodings),
-        pyramids=inputs(files.Compressed.pyramids),
-        compressed=inputs(files.Compressed.compressed),
+        **RUN.inputs("splits", "encodings", "pyramids", "compressed"),
     output:
-        compressed=CACHE + "/{dataset}/compressed/{channel}/{splits}.npz",
+        compressed=CACHE + "/{dataset}/compressed/{name}.npz",
     log:
-        LOGS + "/{dataset}/compressed/{channel}/{splits}.log",
+        LOGS + "/{dataset}/compressed/{name}.log",
     benchmark:
-        LOGS + "/{dataset}/compressed/{channel}/{splits}.tsv"
+        LOGS + "/{dataset}/compressed/{name}.tsv"
     resources:
-        mem_mb=RUN.memory_mb,
-        runtime=RUN.minutes,
+        **RUN.resources,
     params:
-        step=STEP,
-        sizes=param(files.Compressed.sizes),
+        **RUN.params("step", "sizes"),
     script:
         "../scripts/compress.py"

@@ -1,20 +1,17 @@
 rule detect_keypoints:
     """Find a shard's interest points once, for every cue that describes them."""
     input:
-        images=inputs(files.Keypoints.shard_lists),
+        **RUN.inputs("images"),
     output:
-        keypoints=CACHE + "/{dataset}/keypoints/{detectors}/{shard}.npz",
+        keypoints=CACHE + "/{dataset}/keypoints/{name}.npz",
     log:
-        LOGS + "/{dataset}/keypoints/{detectors}/{shard}.log",
+        LOGS + "/{dataset}/keypoints/{name}.log",
     benchmark:
-        LOGS + "/{dataset}/keypoints/{detectors}/{shard}.tsv"
+        LOGS + "/{dataset}/keypoints/{name}.tsv"
     resources:
-        mem_mb=RUN.memory_mb,
-        runtime=RUN.minutes,
+        **RUN.resources,
     params:
-        step=STEP,
-        image_size=SIZE,
-        pixels=PIXELS,
+        **RUN.params("step", "reading"),
     script:
         "../scripts/detect_keypoints.py"
 
@@ -22,17 +19,16 @@ rule detect_keypoints:
 rule convert_network:
     """Fetch a pretrained network and turn it into ONNX; here, since nodes may have no internet."""
     output:
-        network=CACHE + "/{dataset}/networks/{network}.npz",
+        network=CACHE + "/{dataset}/networks/{name}.npz",
     log:
-        LOGS + "/{dataset}/networks/{network}.log",
+        LOGS + "/{dataset}/networks/{name}.log",
     benchmark:
-        LOGS + "/{dataset}/networks/{network}.tsv"
+        LOGS + "/{dataset}/networks/{name}.tsv"
     localrule: True
     resources:
-        mem_mb=RUN.memory_mb,
-        runtime=RUN.minutes,
+        **RUN.resources,
     params:
-        step=STEP,
+        **RUN.params("step"),
     script:
         "../scripts/convert_network.py"
 
@@ -40,22 +36,16 @@ rule convert_network:
 rule extract_descriptors:
     """Describe a shard's keypoints by one cue. Only where `keep_descriptors` keeps that cue."""
     input:
-        images=inputs(files.Descriptors.shard_lists),
-        keypoints=inputs(files.Descriptors.keypoints),
-        descriptors=inputs(files.Descriptors.descriptors),
-        networks=inputs(files.Descriptors.networks),
+        **RUN.inputs("images", "keypoints", "descriptors", "networks"),
     output:
-        descriptors=CACHE + "/{dataset}/descriptors/{cue}/{shard}.npz",
+        descriptors=CACHE + "/{dataset}/descriptors/{name}.npz",
     log:
-        LOGS + "/{dataset}/descriptors/{cue}/{shard}.log",
+        LOGS + "/{dataset}/descriptors/{name}.log",
     benchmark:
-        LOGS + "/{dataset}/descriptors/{cue}/{shard}.tsv"
+        LOGS + "/{dataset}/descriptors/{name}.tsv"
     resources:
-        mem_mb=RUN.memory_mb,
-        runtime=RUN.minutes,
+        **RUN.resources,
     params:
-        step=STEP,
-        image_size=SIZE,
-        pixels=PIXELS,
+        **RUN.params("step", "reading"),
     script:
         "../scripts/extract_descriptors.py"

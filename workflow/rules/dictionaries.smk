@@ -1,25 +1,17 @@
 rule sample_descriptors:
     """Draw a few of a cue's descriptors from each of some training images."""
     input:
-        images=inputs(files.Samples.shard_lists),
-        keypoints=inputs(files.Samples.keypoints),
-        descriptors=inputs(files.Samples.descriptors),
-        networks=inputs(files.Samples.networks),
+        **RUN.inputs("images", "keypoints", "descriptors", "networks"),
     output:
-        samples=CACHE + "/{dataset}/samples/{cue}/{part}.npz",
+        samples=CACHE + "/{dataset}/samples/{name}.npz",
     log:
-        LOGS + "/{dataset}/samples/{cue}/{part}.log",
+        LOGS + "/{dataset}/samples/{name}.log",
     benchmark:
-        LOGS + "/{dataset}/samples/{cue}/{part}.tsv"
+        LOGS + "/{dataset}/samples/{name}.tsv"
     resources:
-        mem_mb=RUN.memory_mb,
-        runtime=RUN.minutes,
+        **RUN.resources,
     params:
-        step=STEP,
-        image_size=SIZE,
-        pixels=PIXELS,
-        images=param(lambda file: file.images),
-        each=param(lambda file: file.each),
+        **RUN.params("step", "reading", "images", "each"),
     script:
         "../scripts/sample_descriptors.py"
 
@@ -27,20 +19,16 @@ rule sample_descriptors:
 rule learn_dictionaries:
     """Learn a dictionary for each split, or take over a frozen one."""
     input:
-        samples=inputs(files.Dictionaries.samples),
-        frozen=inputs(lambda file: file.frozen().values()),
+        **RUN.inputs("samples", "frozen"),
     output:
-        dictionaries=CACHE + "/{dataset}/dictionaries/{dictionary}.npz",
+        dictionaries=CACHE + "/{dataset}/dictionaries/{name}.npz",
     log:
-        LOGS + "/{dataset}/dictionaries/{dictionary}.log",
+        LOGS + "/{dataset}/dictionaries/{name}.log",
     benchmark:
-        LOGS + "/{dataset}/dictionaries/{dictionary}.tsv"
+        LOGS + "/{dataset}/dictionaries/{name}.tsv"
     resources:
-        mem_mb=RUN.memory_mb,
-        runtime=RUN.minutes,
+        **RUN.resources,
     params:
-        step=STEP,
-        pools=param(files.Dictionaries.pools),
-        frozen=param(files.Dictionaries.frozen),
+        **RUN.params("step", "pools", "frozen"),
     script:
         "../scripts/learn_dictionaries.py"

@@ -13,6 +13,8 @@ rule download:
     resources:
         mem_mb=500,
     params:
-        arguments=RUN.download_arguments,
+        data=f"data={RUN.settings.data or ''}",
+        names=f"datasets={','.join(RUN.settings.datasets)}",
+        base=f"from={RUN.settings.download_from}",
     shell:
-        '"$CUEFUSE_PYTHON" -m cuefuse.datasets.download {params.arguments:q} | tee {log:q}'
+        '"$CUEFUSE_PYTHON" -m cuefuse.datasets.download {params:q} | tee {log:q}'

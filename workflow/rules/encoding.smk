@@ -1,25 +1,17 @@
 rule encode_images:
     """Turn a shard's descriptors into words or vectors, under each split's dictionary."""
     input:
-        images=inputs(files.Encodings.shard_lists),
-        keypoints=inputs(files.Encodings.keypoints),
-        descriptors=inputs(files.Encodings.descriptors),
-        networks=inputs(files.Encodings.networks),
-        dictionaries=inputs(files.Encodings.dictionaries),
+        **RUN.inputs("images", "keypoints", "descriptors", "networks", "dictionaries"),
     output:
-        encodings=CACHE + "/{dataset}/encodings/{encoding}/{shard}.npz",
+        encodings=CACHE + "/{dataset}/encodings/{name}.npz",
     log:
-        LOGS + "/{dataset}/encodings/{encoding}/{shard}.log",
+        LOGS + "/{dataset}/encodings/{name}.log",
     benchmark:
-        LOGS + "/{dataset}/encodings/{encoding}/{shard}.tsv"
+        LOGS + "/{dataset}/encodings/{name}.tsv"
     resources:
-        mem_mb=RUN.memory_mb,
-        runtime=RUN.minutes,
+        **RUN.resources,
     params:
-        step=STEP,
-        image_size=SIZE,
-        pixels=PIXELS,
-        splits=param(files.Encodings.split_names),
+        **RUN.params("step", "reading", "splits"),
     script:
         "../scripts/encode_images.py"
 
@@ -27,18 +19,16 @@ rule encode_images:
 rule build_pyramids:
     """Count every image's words in the regions of a spatial pyramid."""
     input:
-        encodings=inputs(files.Pyramids.encodings),
+        **RUN.inputs("encodings"),
     output:
-        pyramids=CACHE + "/{dataset}/pyramids/{channel}.npz",
+        pyramids=CACHE + "/{dataset}/pyramids/{name}.npz",
     log:
-        LOGS + "/{dataset}/pyramids/{channel}.log",
+        LOGS + "/{dataset}/pyramids/{name}.log",
     benchmark:
-        LOGS + "/{dataset}/pyramids/{channel}.tsv"
+        LOGS + "/{dataset}/pyramids/{name}.tsv"
     resources:
-        mem_mb=RUN.memory_mb,
-        runtime=RUN.minutes,
+        **RUN.resources,
     params:
-        step=STEP,
-        splits=param(files.Pyramids.split_names),
+        **RUN.params("step", "splits"),
     script:
         "../scripts/build_pyramids.py"

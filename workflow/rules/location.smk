@@ -1,25 +1,15 @@
-SEARCHED = inputs(lambda file: [file.plan.split_path(file.plan.splits[0])])
-OBJECTS = inputs(lambda file: [file.plan.objects_path])
-
-
 rule locate_evidence:
     """Put a box around a model's evidence for each class that a shard's test images hold."""
     input:
-        splits=SEARCHED,
-        objects=OBJECTS,
-        model=inputs(lambda file: [file.model]),
-        images=inputs(EvidenceBoxes.shard_lists),
-        keypoints=inputs(EvidenceBoxes.keypoints),
-        descriptors=inputs(EvidenceBoxes.descriptors),
+        **RUN.inputs("splits", "objects", "model", "images", "keypoints", "descriptors"),
     output:
-        boxes=CACHE + "/{dataset}/boxes/{experiment}/{shard}.parquet",
+        boxes=CACHE + "/{dataset}/boxes/{name}.parquet",
     log:
-        LOGS + "/{dataset}/boxes/{experiment}/{shard}.log",
+        LOGS + "/{dataset}/boxes/{name}.log",
     benchmark:
-        LOGS + "/{dataset}/boxes/{experiment}/{shard}.tsv"
+        LOGS + "/{dataset}/boxes/{name}.tsv"
     resources:
-        mem_mb=RUN.memory_mb,
-        runtime=RUN.minutes,
+        **RUN.resources,
     script:
         "../scripts/locate_evidence.py"
 
@@ -27,19 +17,16 @@ rule locate_evidence:
 rule search_windows:
     """Train a pyramid inside a window on the training boxes, and search the test images with it."""
     input:
-        splits=SEARCHED,
-        objects=OBJECTS,
-        encodings=inputs(WindowBoxes.encodings),
+        **RUN.inputs("splits", "objects", "encodings"),
     output:
-        boxes=CACHE + "/{dataset}/windows/{detector}.parquet",
+        boxes=CACHE + "/{dataset}/windows/{name}.parquet",
     log:
-        LOGS + "/{dataset}/windows/{detector}.log",
+        LOGS + "/{dataset}/windows/{name}.log",
     benchmark:
-        LOGS + "/{dataset}/windows/{detector}.tsv"
+        LOGS + "/{dataset}/windows/{name}.tsv"
     resources:
-        mem_mb=RUN.memory_mb,
-        runtime=RUN.minutes,
+        **RUN.resources,
     params:
-        step=STEP,
+        **RUN.params("step"),
     script:
         "../scripts/search_windows.py"

@@ -9,57 +9,10 @@ def one_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
-def read(method, show=RUN.shown):
-    """Take an input from what the result shows: without wildcards, the whole run."""
-    return lambda wildcards: cached(method(show(**wildcards)))
-
-
-def key(wildcards):
-    return RUN.key(RUN.shown(**wildcards))
-
-
-def plans(record, show=RUN.shown):
-    """Also compare the key, since only inputs are evaluated before Snakemake decides what to run."""
-
-    def find(wildcards):
-        shown = show(**wildcards)
-        RUN.force_if_stale(shown, record.format(**wildcards))
-        return cached(RUN.plan_files(shown))
-
-    return find
-
-
-def after(record, results):
-    """Take other results as an input: ancient, as in `cached`, unless this one is due anyway."""
-
-    def find(wildcards):
-        is_due = RUN.force_if_stale(RUN.shown(), record) or RUN.is_forcing
-        return [path if is_due else ancient(path) for path in results(wildcards)]
-
-    return find
-
-
-def figure_files(_):
-    names = RUN.contents.figures()
-    return [f"{RESULTS}/figures/{name}.{kind}" for name in names for kind in ("png", "pdf")]
-
-
-def pictures(_):
-    return [f"{RESULTS}/figures/{name}.png" for name in RUN.contents.figures(in_report=True)]
-
-
-def table_files(_):
-    return [f"{RESULTS}/{name}" for name in RUN.contents.tables()]
-
-
 rule write_table:
     """Set one of the config's tables beside the published figures."""
     input:
-        plans=plans(KEYS + "/tables/{table}.json"),
-        manifests=read(Shown.manifests),
-        scores=read(Shown.scores),
-        models=read(Shown.models),
-        insights=read(Shown.insights),
+        **RUN.inputs("plans", "stored", of=result_jobs.write_table),
     output:
         csv=update(RESULTS + "/tables/{table}.csv"),
         markdown=update(RESULTS + "/tables/{table}.md"),
@@ -74,7 +27,7 @@ rule write_table:
         table=one_of(RUN.settings.tables),
     localrule: True
     params:
-        key=key,
+        **RUN.params("key", of=result_jobs.write_table),
     script:
         "../scripts/write_table.py"
 
@@ -82,9 +35,7 @@ rule write_table:
 rule write_locations:
     """Tabulate how often the boxes that were found agree with the true ones."""
     input:
-        plans=plans(KEYS + "/locations/{locations}.json", RUN.locations),
-        objects=read(Shown.objects, RUN.locations),
-        boxes=read(lambda shown: shown.boxes, RUN.locations),
+        **RUN.inputs("plans", "stored", of=result_jobs.write_locations),
     output:
         csv=update(RESULTS + "/tables/{locations}.csv"),
         markdown=update(RESULTS + "/tables/{locations}.md"),
@@ -97,7 +48,7 @@ rule write_locations:
         locations=one_of(RUN.settings.locations),
     localrule: True
     params:
-        key=lambda wildcards: RUN.key(RUN.locations(**wildcards)),
+        **RUN.params("key", of=result_jobs.write_locations),
     script:
         "../scripts/write_locations.py"
 
@@ -105,9 +56,7 @@ rule write_locations:
 rule write_analysis:
     """Tabulate the paired differences, or what each compressor kept."""
     input:
-        plans=plans(KEYS + "/analyses/{analysis}.json"),
-        manifests=read(Shown.manifests),
-        scores=read(Shown.scores),
+        **RUN.inputs("plans", "stored", of=result_jobs.write_analysis),
     output:
         csv=update(RESULTS + "/tables/{analysis}.csv"),
         key=KEYS + "/analyses/{analysis}.json",
@@ -116,10 +65,10 @@ rule write_analysis:
     benchmark:
         RESULT_LOGS + "/analyses/{analysis}.tsv"
     wildcard_constraints:
-        analysis=one_of(name for name in ANALYSES if name not in RUN.settings.tables),
+        analysis=one_of(name for name in result_jobs.ANALYSES if name not in RUN.settings.tables),
     localrule: True
     params:
-        key=key,
+        **RUN.params("key", of=result_jobs.write_analysis),
     script:
         "../scripts/write_analysis.py"
 
@@ -127,9 +76,7 @@ rule write_analysis:
 rule write_claims:
     """Judge each of a paper's claims, and count the printed scores that are reproduced."""
     input:
-        plans=plans(KEYS + "/claims.json", RUN.claims),
-        manifests=read(Shown.manifests, RUN.claims),
-        scores=read(Shown.scores, RUN.claims),
+        **RUN.inputs("plans", "stored", of=result_jobs.write_claims),
     output:
         page=update(RESULTS + "/claims.md"),
         key=KEYS + "/claims.json",
@@ -139,19 +86,14 @@ rule write_claims:
         RESULT_LOGS + "/claims.tsv"
     localrule: True
     params:
-        key=lambda _: RUN.key(RUN.claims()),
+        **RUN.params("key", of=result_jobs.write_claims),
     script:
         "../scripts/write_claims.py"
 
 
 rule plot_figure:
     input:
-        plans=plans(KEYS + "/figures/{figure}.json"),
-        manifests=read(Shown.manifests),
-        scores=read(Shown.scores),
-        fitted=read(Shown.fitted),
-        models=read(Shown.models),
-        insights=read(Shown.insights),
+        **RUN.inputs("plans", "stored", of=result_jobs.plot_figure),
     output:
         png=update(RESULTS + "/figures/{figure}.png"),
         pdf=update(RESULTS + "/figures/{figure}.pdf"),
@@ -162,19 +104,14 @@ rule plot_figure:
         RESULT_LOGS + "/figures/{figure}.tsv"
     localrule: True
     params:
-        key=key,
+        **RUN.params("key", of=result_jobs.plot_figure),
     script:
         "../scripts/plot_figure.py"
 
 
 rule write_report:
     input:
-        plans=plans(KEYS + "/report.json"),
-        manifests=read(Shown.manifests),
-        scores=read(Shown.scores),
-        models=read(Shown.models),
-        insights=read(Shown.insights),
-        figures=after(KEYS + "/report.json", pictures),
+        **RUN.inputs("plans", "stored", "results", of=result_jobs.write_report),
     output:
         report=report(
             update(RESULTS + "/report.html"),
@@ -188,8 +125,7 @@ rule write_report:
         RESULT_LOGS + "/report.tsv"
     localrule: True
     params:
-        key=key,
-        benchmarks=RUN.benchmarks,
+        **RUN.params("key", of=result_jobs.write_report),
     script:
         "../scripts/write_report.py"
 
@@ -197,15 +133,7 @@ rule write_report:
 rule write_results:
     """Write all scores and predictions, and last of all the record of the finished run."""
     input:
-        plans=plans(KEYS + "/results.json"),
-        manifests=read(Shown.manifests),
-        scores=read(Shown.scores),
-        model=lambda _: cached(RUN.contents.saved_model()),
-        audit=lambda _: cached(model.insights_path for model in RUN.contents.saved_model()),
-        fingerprints=lambda _: cached(m.plan.fingerprints_path for m in RUN.contents.saved_model()),
-        tables=after(KEYS + "/results.json", table_files),
-        figures=after(KEYS + "/results.json", figure_files),
-        report=after(KEYS + "/results.json", lambda _: [RESULTS + "/report.html"]),
+        **RUN.inputs("plans", "stored", "results", of=result_jobs.write_results),
     output:
         scores=report(
             update(RESULTS + "/scores.csv"),
@@ -218,8 +146,8 @@ rule write_results:
         manifest=update(RESULTS + "/manifest.parquet"),
         summary=update(RESULTS + "/summary.txt"),
         means=[] if "summary" in RUN.settings.tables else update(RESULTS + "/tables/summary.csv"),
-        model=[update(RESULTS + "/model.cuefuse")] if RUN.settings.save_model else [],
-        suspects=[update(RESULTS + "/tables/suspects.csv")] if RUN.settings.lists_suspects else [],
+        model=update(RESULTS + "/model.cuefuse") if RUN.settings.save_model else [],
+        suspects=update(RESULTS + "/tables/suspects.csv") if RUN.settings.lists_suspects else [],
         record=update(RESULTS + "/run.json"),
         key=KEYS + "/results.json",
     log:
@@ -228,7 +156,7 @@ rule write_results:
         RESULT_LOGS + "/results.tsv"
     localrule: True
     params:
-        key=key,
+        **RUN.params("key", of=result_jobs.write_results),
         configs=RUN.config_names,
     script:
         "../scripts/write_results.py"

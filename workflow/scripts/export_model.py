@@ -1,35 +1,32 @@
-from pathlib import Path
-
 import cuefuse.pipeline.start
-from cuefuse.config.registry import from_settings
 from cuefuse.model import Model
 from cuefuse.model.predictor import Predictor
-from cuefuse.pipeline.job import job, paths
+from cuefuse.pipeline.job import job
 from cuefuse.results.audit import audit
 from cuefuse.results.cache.dictionaries import read_dictionaries
 from cuefuse.results.cache.distributed import take_over
 from cuefuse.results.cache.features import Features
-from cuefuse.results.cache.images import reading_of
+from cuefuse.results.cache.headers import by_step
 from cuefuse.results.cache.lists import Split, read_shard_lists
 from cuefuse.results.cache.networks import read_networks
 from cuefuse.results.insights import examine
 from cuefuse.storage.npz import write_arrays
 
 with job(snakemake) as (inputs, outputs, params):
-    split = Split.read(Path(inputs.splits[0]))
-    vectors = paths(inputs.encodings), paths(inputs.pyramids), paths(inputs.compressed)
-    features = Features(*vectors, streamed=bool(inputs.classes))
-    classifier, training = from_settings(params.step), features.training(split)
-    take_over(classifier, training, paths(inputs.choices), paths(inputs.classes))
-    stored = read_dictionaries(paths(inputs.dictionaries), split.name)
-    stored |= read_networks(paths(inputs.networks))
-    size, pixels = reading_of(params)
+    split = Split.read(inputs.splits[0])
+    vectors = by_step(inputs.encodings + inputs.pyramids + inputs.compressed)
+    features = Features(vectors, streamed=bool(inputs.classes))
+    classifier, training = params.step, features.training(split)
+    take_over(classifier, training, inputs.choices, inputs.classes)
+    stored = read_dictionaries(inputs.dictionaries, split.name)
+    stored |= read_networks(inputs.networks)
+    size, pixels = params.reading
     predictor = Predictor.fit(
         classifier, training, stored, split.classes, size, params.step_names, pixels
     )
-    insights = examine(predictor, split, features, read_shard_lists(paths(inputs.images)))
+    insights = examine(predictor, split, features, read_shard_lists(inputs.images))
     if params.is_saved:
         predictor = predictor.remembering(training, split.originals)
         insights |= audit(classifier, predictor, training)
-    write_arrays(Path(outputs.insights), insights.items())
+    write_arrays(outputs.insights, insights.items())
     Model(predictor).save(outputs.model)

@@ -1,8 +1,6 @@
-from pathlib import Path
-
 import cuefuse.pipeline.start
 from cuefuse.model.file import read_model
-from cuefuse.pipeline.job import job, paths
+from cuefuse.pipeline.job import job
 from cuefuse.results.cache.boxes import (
     Found,
     by_evidence,
@@ -14,10 +12,10 @@ from cuefuse.results.cache.images import open_pictures
 from cuefuse.results.cache.lists import Split, read_shard_lists
 
 with job(snakemake) as (inputs, outputs, params):
-    model, listed = read_model(Path(inputs.model[0])), read_shard_lists(paths(inputs.images))
-    searched = searched_images(Split.read(Path(inputs.splits[0])))
+    model, listed = read_model(inputs.model[0]), read_shard_lists(inputs.images)
+    searched = searched_images(Split.read(inputs.splits[0]))
     images = {image: path for image, path in listed.items() if image in searched}
-    kept = paths(inputs.keypoints), paths(inputs.descriptors)
-    pictures = open_pictures(model.classifier, images, model.size, model.pixels, *kept)
-    found = by_evidence(model, pictures, read_true_boxes(Path(inputs.objects[0])))
-    write_records(Path(outputs.boxes), Found, found)
+    kept = inputs.keypoints, inputs.descriptors
+    pictures = open_pictures(model.classifier, images, (model.size, model.pixels), *kept)
+    found = by_evidence(model, pictures, read_true_boxes(inputs.objects[0]))
+    write_records(outputs.boxes, Found, found)

@@ -1,13 +1,10 @@
-from pathlib import Path
-
 import cuefuse.pipeline.start
-from cuefuse.pipeline.job import job, record_key
+from cuefuse.pipeline.job import job
 from cuefuse.reporting.compression import compression_frame
-from cuefuse.results.run import load_run
+from cuefuse.results.run import load_planned_run
 from cuefuse.results.scores import difference_frame, write_csv
 
 with job(snakemake) as (inputs, outputs, params):
     analyses = {"differences": difference_frame, "compression": compression_frame}
-    frame = analyses[snakemake.wildcards.analysis](load_run(inputs.plans[0]))
-    write_csv(Path(outputs.csv), frame)
-    record_key(outputs, outputs.key, params.key)
+    frame = analyses[snakemake.wildcards.analysis](load_planned_run(inputs.plans[0]))
+    write_csv(outputs.csv, frame)

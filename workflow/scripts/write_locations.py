@@ -1,16 +1,13 @@
-from pathlib import Path
-
 import cuefuse.pipeline.start
-from cuefuse.pipeline.job import job, record_key
+from cuefuse.pipeline.job import job
 from cuefuse.reporting.locations import as_markdown, location_frame
-from cuefuse.results.run import load_run
+from cuefuse.results.run import load_planned_run
 from cuefuse.results.scores import write_csv
 from cuefuse.storage.files import write_text
 
 with job(snakemake) as (inputs, outputs, params):
-    run = load_run(inputs.plans[0])
+    run = load_planned_run(inputs.plans[0])
     table = run.settings.locations[snakemake.wildcards.locations]
     frame = location_frame(run, table)
-    write_csv(Path(outputs.csv), frame)
-    write_text(Path(outputs.markdown), as_markdown(frame, table))
-    record_key(outputs, outputs.key, params.key)
+    write_csv(outputs.csv, frame)
+    write_text(outputs.markdown, as_markdown(frame, table))

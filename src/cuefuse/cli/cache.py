@@ -2,14 +2,13 @@
 
 import argparse
 import itertools
-import sys
 from contextlib import suppress
 from pathlib import Path
 
 from cuefuse.errors import InputError
 from cuefuse.pipeline.lock import take_lock
-from cuefuse.results.cache_usage import STAGES, Holding, holdings
-from cuefuse.results.run import CACHE
+from cuefuse.results.cache_usage import CachedFile, cached_files
+from cuefuse.results.record import CACHE, STAGES
 from cuefuse.text import aligned
 
 
@@ -19,37 +18,35 @@ def main(options: argparse.Namespace) -> int:
         raise InputError(
             f"{options.workdir} has no results/{CACHE}. Give a work folder, such as MODEL.work."
         )
-    # As in jobs, users' steps may lie in the work folder.
-    sys.path.append(str(options.workdir.absolute()))
     lock = take_lock(options.workdir, "run") if options.clean else None
-    found = list(holdings(results))
+    found = list(cached_files(results))
     print("\n".join("   ".join(row) for row in aligned(_rows(found), n_left=2)))
-    spare = [holding for holding in found if not holding.is_needed]
+    spare = [file for file in found if not file.is_needed]
     amount = f"{len(spare)} files, {_megabytes(spare)} MB"
     if not lock:
         print(f"--clean would remove {amount}." if spare else "The results need all of it.")
         return 0
-    for holding in spare:
-        _remove(holding.path, results)
+    for file in spare:
+        _remove(file.path, results)
     lock.release()
     print(f"Removed {amount}.")
     return 0
 
 
-def _rows(found: list[Holding]) -> list[list[str]]:
-    def place(holding: Holding) -> tuple[bool, str, int]:
-        return not holding.dataset, holding.dataset, (*STAGES, "other").index(holding.stage)
+def _rows(found: list[CachedFile]) -> list[list[str]]:
+    def place(file: CachedFile) -> tuple[bool, str, int]:
+        return not file.dataset, file.dataset, ("lists", *STAGES, "other").index(file.stage)
 
     groups = (list(some) for _, some in itertools.groupby(sorted(found, key=place), place))
     named = [*(((some[0].dataset, some[0].stage), some) for some in groups), (("all", ""), found)]
     return [["data set", "stage", "files", "MB", "not needed, MB"]] + [
-        [*names, str(len(some)), _megabytes(some), _megabytes([h for h in some if not h.is_needed])]
+        [*names, str(len(some)), _megabytes(some), _megabytes([f for f in some if not f.is_needed])]
         for names, some in named
     ]
 
 
-def _megabytes(some: list[Holding]) -> str:
-    return f"{sum(holding.size for holding in some) / 1e6:,.1f}"
+def _megabytes(some: list[CachedFile]) -> str:
+    return f"{sum(file.size for file in some) / 1e6:,.1f}"
 
 
 def _remove(path: Path, results: Path) -> None:

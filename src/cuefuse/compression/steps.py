@@ -97,8 +97,6 @@ class DitcBins(MergedBins):
 class AibBins(MergedBins):
     """Merges histogram bins by the agglomerative information bottleneck."""
 
-    added_settings = ("within_cells",)
-
     within_cells: bool = Field(
         False, description="Merge only bins of one pyramid cell, leaving each cell equally many."
     )

@@ -14,6 +14,7 @@ from cuefuse.steps.step import Step
 def check_experiments(experiments: list[Experiment], manifest: Manifest, n_train: int) -> list[str]:
     """Refuse what cannot work, and return notes on what may not."""
     checked, colour = set(), False
+    notes = [experiment.note for experiment in experiments if experiment.note]
     for experiment in experiments:
         for step in experiment.classifier.walk():
             if (step.key, experiment.size) in checked or not isinstance(step, ImageStep):
@@ -26,8 +27,10 @@ def check_experiments(experiments: list[Experiment], manifest: Manifest, n_train
                 _check_dictionary(step, name, experiment.size, manifest, n_train)
     n_grey = sum(fact.grey for fact in manifest.facts)
     if colour and n_grey:
-        return [f"{n_grey} of {len(manifest.facts)} images are grey, so colour cues see no colour."]
-    return []
+        notes += [
+            f"{n_grey} of {len(manifest.facts)} images are grey, so colour cues see no colour."
+        ]
+    return notes
 
 
 def _check_dictionary(

@@ -1,6 +1,6 @@
 """Every key of a configuration. Steps define their own settings, beside their code."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -184,6 +184,11 @@ class Figure(Section):
     )
     datasets: DatasetNames | None = Field(None, description="Plot these data sets only.")
 
+    def plotted(self, experiments: Iterable[str]) -> list[str]:
+        """Return the experiments that it names, by themselves or by their sweep."""
+        named = set(self.experiments.values())
+        return [name for name in experiments if named & {name, name.rpartition("@")[0]}]
+
 
 class Locations(Section):
     """A table of how well experiments find VOC's objects, written as CSV and Markdown."""
@@ -289,6 +294,19 @@ class Settings(Section):
     @property
     def lists_suspects(self) -> bool:
         return bool(self.save_model and self.images) and "suspects" not in self.tables
+
+    def located(self, dataset: str) -> set[tuple[str, str]]:
+        """Return each experiment that looks for a data set's objects, with its method."""
+        tables = (table for table in self.locations.values() if table.among([dataset]))
+        return {(name, table.method) for table in tables for name in table.experiments.values()}
+
+    def pairs_to_compare(self, experiments: Collection[str]) -> list[tuple[str, str]]:
+        pairs = [
+            (name, self.baseline) for name in experiments if self.baseline and name != self.baseline
+        ]
+        pairs += self.compare
+        pairs += [(c.experiment, c.over) for c in self.claims if c.over and c.measure == "score"]
+        return [pair for pair in dict.fromkeys(pairs) if set(pair) <= {*experiments}]
 
     def timed_experiments(self) -> set[str]:
         """Return the experiments whose cost a table or a figure shows."""

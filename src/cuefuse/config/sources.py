@@ -3,18 +3,21 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from cuefuse.config.schema import Settings
 from cuefuse.datasets import demo
+from cuefuse.datasets.download import how_to_get
 from cuefuse.datasets.folders import read_folders
 from cuefuse.datasets.label_table import read_label_table
 from cuefuse.datasets.listing import Listing
 from cuefuse.datasets.masks import without_masks
 from cuefuse.datasets.options import SplitSettings
 from cuefuse.datasets.published import read_published
-from cuefuse.errors import InputError
+from cuefuse.errors import InputError, listing
 from cuefuse.hashing import file_digest
 
 DEMO = "synthetic"
@@ -34,7 +37,28 @@ def dataset_names(settings: Settings) -> list[str]:
     return list(dict.fromkeys(settings.datasets)) or [DEMO]
 
 
-def is_present(name: str, settings: Settings) -> bool:
+def present_datasets(
+    settings: Settings, experiments: Mapping[str, tuple[Settings, list[Any]]]
+) -> list[str]:
+    wanted = (name for name, (_, built) in experiments.items() if built)
+    if present := [name for name in wanted if _is_present(name, settings)]:
+        return present
+    absent = listing(absent_datasets(settings, experiments))
+    raise InputError(f"{settings.data} holds none of the data sets:{absent}")
+
+
+def absent_datasets(
+    settings: Settings, experiments: Mapping[str, tuple[Settings, list[Any]]]
+) -> list[str]:
+    """Say how to get each data set that has experiments and is not there."""
+    return [
+        f"{name}: Not run, since it is absent. {how_to_get(name, Path(settings.data or ''))}"
+        for name, (_, built) in experiments.items()
+        if built and not _is_present(name, settings)
+    ]
+
+
+def _is_present(name: str, settings: Settings) -> bool:
     if settings.images or name == DEMO:
         return True
     if not settings.data or not Path(settings.data).is_dir():
@@ -73,10 +97,12 @@ def own_images(path: Path, settings: Settings, is_split: bool = True) -> Listing
         idle = [f"table.{key}" for key in sorted(settings.table.model_fields_set - {"case"})]
     else:
         found = read_label_table(path, settings.table, settings.exclude, is_split)
-        idle = ["class_depth"] * bool(settings.class_depth)
-    idle += ["datasets"] * bool(settings.datasets)
+        idle = ["class_depth"] if settings.class_depth else []
+    if settings.datasets:
+        idle.append("datasets")
     is_drawn = found.given is None or (settings.split and settings.split.redraw)
-    idle += ["split"] * (not is_drawn and settings.split not in (None, FIVE_FOLDS))
+    if not is_drawn and settings.split not in (None, FIVE_FOLDS):
+        idle.append("split")
     note = f"These settings do not apply to the images as they are given: {', '.join(idle)}."
     return without_masks(found).noting(note if idle else "")
 

@@ -80,8 +80,6 @@ def dense_sift(
 class Sift(LocalCue):
     """Shape: gradient orientations in 4 x 4 bins over a square of 12 sigma."""
 
-    added_settings = ("upright",)
-
     root: bool = Field(False, description="Take square roots (RootSIFT).")
     min_contrast: float = Field(
         MIN_CONTRAST, ge=0, description="Regions with a lower mean gradient become zeros."

@@ -1,4 +1,4 @@
-"""Fetching official archives: `python -m cuefuse.datasets.download DIR NAMES [BASE]`."""
+"""Fetching official archives. Run as a module, it takes `data=DIR datasets=NAMES from=BASE`."""
 
 import shutil
 import sys
@@ -159,6 +159,9 @@ def download(data: Path, names: Sequence[str], base_url: str = "") -> None:
 
 if __name__ == "__main__":
     try:
-        download(Path(sys.argv[1]), sys.argv[2].split(","), *sys.argv[3:])
+        data, names, base_url = (argument.partition("=")[2] for argument in sys.argv[1:])
+        if not (data and names):
+            raise InputError("Say what to fetch, and where to: --config data=DIR datasets=NAME")
+        download(Path(data), names.split(","), base_url)
     except (InputError, OSError) as error:
         sys.exit(f"cuefuse: error: {error}")

@@ -64,9 +64,9 @@ def build_manifest(
     min_class_size: int = 1,
     pixels: PixelSettings | None = None,
     group_near_copies: bool = True,
+    group_folders: bool | None = None,
     min_classes: int = 2,
     links: Links | None = None,
-    group_folders: bool | None = None,
 ) -> Manifest:
     """Check a listing's images. `known` holds facts by absolute path, and is brought up to date.
 

@@ -19,7 +19,6 @@ class KMeans(Dictionary, Words):
     """A k-means dictionary, and the nearest word of each keypoint."""
 
     gives = "words"
-    added_settings = ("candidates",)
 
     iterations: PositiveInt = Field(20, description="Most passes of Lloyd's algorithm.")
     candidates: PositiveInt | None = Field(

@@ -41,8 +41,6 @@ def region_table(divisions: Iterable[tuple[int, int]]) -> np.ndarray:
 class Pyramid(SetStep, Vectors):
     """Word histograms of ever finer regions. The vector sums to 1, or to 0 without keypoints."""
 
-    added_settings = ("pooling",)
-
     words: Words = Field(description="The words to count.")
     levels: int = Field(0, ge=0, le=3, description="Finest level; 0 is a plain bag of words.")
     layout: tuple[Division, ...] | None = Field(

@@ -23,14 +23,10 @@ _VALUES_TO_LOOK_AT = 1 << 18
 class PixelRule(Section):
     """How a data set's files become 8-bit pictures."""
 
-    #: None in models of the first release, which scale each file by its own largest value.
+    #: None scales each file by its own largest value, as models of formats 1 and 2 were trained.
     choice: PixelSettings | None = PixelSettings()
     #: By `Raster.kind`, for the kinds that the training images have.
     ranges: dict[str, tuple[FiniteFloat, FiniteFloat]] = Field({})
-
-    def identity(self) -> list[object]:
-        """Nothing for ordinary images, whose stored files thus keep their paths."""
-        return [] if self == PixelRule() else [self.model_dump(mode="json")]
 
     def as_bytes(self, raster: Raster, is_new: bool = False) -> np.ndarray:
         """Scale the values. A picture that `is_new` to a model is refused if that blanks it."""
@@ -53,9 +49,6 @@ class PixelRule(Section):
             return 0, next((white for white in whites if largest <= white), float(largest))
         deep = [found for kind, found in self.ranges.items() if kind != "8-bit"]
         return self.ranges.get(raster.kind) or next(iter(deep), None) or nominal_range(raster)
-
-
-FIRST_RELEASE = PixelRule(choice=None)
 
 
 def extremes(values: np.ndarray) -> Range:
@@ -84,7 +77,7 @@ def nominal_range(raster: Raster) -> Range:
 
 
 def refuse_standardised(raster: Raster) -> None:
-    """For the first release's models, which would clip such an array to a few patches."""
+    """Scaling by the largest value would clip such an array to a few patches."""
     if raster.kind == "float" and (ends := extremes(raster.values))[0] < -_OVERSHOOT < ends[1] < 8:
         raise InputError(_mismatch(*ends, "0 to 1, or 0 to 255"))
 

@@ -61,7 +61,7 @@ class Raster:
 
 
 def read_raster(file: BinaryIO, long_side: int, choice: PixelSettings | None) -> Raster:
-    """Decode at no less than `long_side`. Without a `choice`, as the first release did."""
+    """Decode at no less than `long_side`. For a `choice` of None, see `PixelRule`."""
     is_tiff = file.read(4) in TIFF_STARTS
     file.seek(0)
     if is_tiff:
@@ -182,7 +182,7 @@ def _read_tiff(file: BinaryIO, choice: PixelSettings | None) -> Raster:
         raster = Raster(values, (values.shape[1], values.shape[0]))
         if choice and choice.bands:
             return with_bands(raster, choice.model_copy(update={"page": None}))
-        return _as_tagged(raster, page, is_first_release=choice is None)
+        return _as_tagged(raster, page, is_per_file=choice is None)
 
 
 def _pages(array: np.ndarray, axes: str) -> list[np.ndarray]:
@@ -208,7 +208,7 @@ def _chosen_page(pages: list[np.ndarray], choice: PixelSettings | None) -> np.nd
     return pages[0]
 
 
-def _as_tagged(raster: Raster, page: Any, is_first_release: bool) -> Raster:
+def _as_tagged(raster: Raster, page: Any, is_per_file: bool) -> Raster:
     """Give a TIFF's bands the meaning that its tags state."""
     values, colours = raster.values, getattr(page.photometric, "name", "")
     # JPEG's decoder has already made RGB.
@@ -225,7 +225,7 @@ def _as_tagged(raster: Raster, page: Any, is_first_release: bool) -> Raster:
         return Raster(palette.astype(np.uint8)[values[..., 0].astype(int)], raster.size)
     if values.dtype == bool or (values.dtype == np.uint8 and np.max(page.bitspersample) < 8):
         values = (values * (255 / (2 ** np.array(page.bitspersample) - 1))).round().astype(np.uint8)
-    elif values.dtype.kind == "u" and (space or (is_first_release and n_colours == 3)):
+    elif values.dtype.kind == "u" and (space or (is_per_file and n_colours == 3)):
         values = (values >> 8 * (values.itemsize - 1)).astype(np.uint8)
     profile, is_negative = page.tags.valueof(_ICC_PROFILE), colours == "MINISWHITE"
     raster = Raster(values, raster.size, None, space, profile, is_negative)

@@ -2,10 +2,7 @@
 
 import numpy as np
 
-from cuefuse.steps.keypoints import Keypoints, Lattice, Points
-
-# Users' samplers take the three classes from here.
-__all__ = ["Keypoints", "Lattice", "Points", "lattices"]
+from cuefuse.steps.keypoints import Lattice
 
 
 def lattices(width: int, height: int, step: int, bin_sizes: tuple[int, ...]) -> tuple[Lattice, ...]:

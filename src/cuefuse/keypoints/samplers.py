@@ -19,8 +19,6 @@ _LAYOUTS = {False: lru_cache(16)(lattices), True: lru_cache(16)(symmetric_lattic
 class Grid(Sampler):
     """A dense grid at several scales."""
 
-    added_settings = ("symmetric",)
-
     step: PositiveInt = Field(6, description="Pixels between keypoints.")
     bin_sizes: tuple[PositiveInt, ...] = Field(
         (4, 6, 8, 10), min_length=1, description="A quarter of the region's side, for each scale."

@@ -1,1 +1,42 @@
-"""Upgrading what earlier versions stored, with a module for each older format."""
+"""Upgrades what earlier versions stored, as it is opened. No file is rewritten.
+
+Each module takes one older format, by its version number. All other code knows only the newest.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from cuefuse.migrations import format1, format2, format3
+from cuefuse.storage.files import read_versioned
+
+Json = dict[str, Any]
+
+
+def read_run_record(file: Path) -> Json:
+    """Read a finished run's `run.json`."""
+    content, version = read_versioned(file)
+    if version > 3:
+        return content
+    results = file.resolve().parents[1]
+    if version == 1:
+        content = format1.with_plan(content, results)
+    else:
+        plans = content["plan"]["datasets"]
+        plans |= {name: _dataset_record(plan, version, results) for name, plan in plans.items()}
+    return format3.with_summary(content, file.parent)
+
+
+def read_dataset_record(file: Path, results: Path) -> Json:
+    """Read what planning wrote of one data set, for a run that may not have finished."""
+    return _dataset_record(*read_versioned(file), results)
+
+
+def _dataset_record(plan: Json, version: int, results: Path) -> Json:
+    if version == 2:
+        return format3.dataset_record(format2.dataset_plan(plan), results, format2.STEP_VERSIONS)
+    return format3.dataset_record(plan, results) if version == 3 else plan
+
+
+def model_settings(about: Json, version: int) -> Json:
+    """Upgrade a model's `model/about`."""
+    return format2.model_settings(about) if version <= 2 else about

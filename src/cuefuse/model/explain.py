@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
-from cuefuse.config.registry import type_name
 from cuefuse.images.loading import ImageLike
 from cuefuse.model.evidence import cue_evidence
 from cuefuse.model.explanation import Evidence, Explanation
 from cuefuse.model.occlusion import by_occlusion
 from cuefuse.model.predictor import Predictor
+from cuefuse.steps.names import type_name
 from cuefuse.steps.roles import Placed
 
 

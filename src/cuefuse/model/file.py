@@ -14,10 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import Field, ValidationError
 
+from cuefuse import migrations
 from cuefuse.config.registry import as_settings, check_module, from_settings
 from cuefuse.config.schema import Side
 from cuefuse.errors import InputError
-from cuefuse.images.intensity import FIRST_RELEASE, PixelRule
+from cuefuse.images.intensity import PixelRule
 from cuefuse.images.loading import WorkingSize
 from cuefuse.keypoints.samplers import Grid
 from cuefuse.model.neighbours import Store
@@ -56,7 +57,7 @@ class _About(Section):
     classes: list[str] = Field(min_length=1)
     multilabel: bool
     size: tuple[Side, bool]
-    pixels: PixelRule = FIRST_RELEASE
+    pixels: PixelRule
 
 
 def write_model(path: Path, predictor: Predictor) -> None:
@@ -165,7 +166,8 @@ def _array(content: bytes) -> np.ndarray:
 
 
 def _about(groups: dict[str, State]) -> _About:
-    return _About.model_validate(json.loads(groups["model"]["about"].item()))
+    about, version = json.loads(groups["model"]["about"].item()), int(groups["format"][""])
+    return _About.model_validate(migrations.model_settings(about, version))
 
 
 def _origin(groups: dict[str, State]) -> TrainingRecord | None:

@@ -10,7 +10,6 @@ from cuefuse.classifiers.lrff import Logistic, Lrff
 from cuefuse.classifiers.svm import Svm
 from cuefuse.compression.steps import MergedBins, Projection
 from cuefuse.compression.words import MergedWords
-from cuefuse.config.registry import STEP_TYPES, type_name
 from cuefuse.cues.colour_names import ColourNames
 from cuefuse.cues.network.tokens import Network
 from cuefuse.datasets.near_copies import FINGERPRINT_BYTES
@@ -19,6 +18,7 @@ from cuefuse.dictionary.mixture import Gmm
 from cuefuse.encoding.attention import Attention
 from cuefuse.errors import InputError
 from cuefuse.model.neighbours import LENGTH
+from cuefuse.steps.names import STEP_TYPES, type_name
 from cuefuse.steps.roles import Channel, Classifier, Cue
 from cuefuse.steps.step import State, Step
 

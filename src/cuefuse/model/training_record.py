@@ -1,19 +1,13 @@
 """What a saved model records of the run that made it."""
 
 import platform
-from importlib.metadata import version
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
 
 from cuefuse.steps.validation import Section
 
-_PACKAGES = (
-    "cuefuse",
-    "snakemake",
-    "numpy",
-    "numba",
-    "opencv-python-headless",
-    "pillow",
-    "onnxruntime",
-)
+_PACKAGES = ["cuefuse", "snakemake", "numpy", "scipy", "numba", "pillow", "onnxruntime"]
+_PACKAGES += ["onnxruntime-gpu", "opencv-python-headless", "opencv-python", "opencv-contrib-python"]
 
 
 class Score(Section):
@@ -42,4 +36,8 @@ class TrainingRecord(Section):
 
 
 def versions() -> dict[str, str]:
-    return {"Python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+    found = {"Python": platform.python_version()}
+    for name in _PACKAGES:
+        with suppress(PackageNotFoundError):
+            found[name] = version(name)
+    return found

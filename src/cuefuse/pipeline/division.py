@@ -1,91 +1,98 @@
-"""How a data set's work is divided into jobs, and which descriptors are kept between them."""
+"""How work is divided into jobs, and which descriptors are kept between them."""
 
 import itertools
 import math
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import Any, TypeVar, cast
 
-from cuefuse.config.experiments import Experiment
-from cuefuse.config.schema import Settings
+from cuefuse.classifiers.choice import Choice
+from cuefuse.classifiers.svm import Svm
 from cuefuse.cues.network.tokens import Network
 from cuefuse.hashing import digest
-from cuefuse.keypoints.detectors import Detector
 from cuefuse.pipeline import costs
-from cuefuse.pipeline.files import Compressor, smallest
-from cuefuse.results.record import Shard, SplitPlan, shard_index, task_key
-from cuefuse.steps.roles import Cue, ImageStep, stored_steps
-from cuefuse.steps.step import Step, distinct
+from cuefuse.pipeline.plan import Plan, Shard
+from cuefuse.results.cache.lists import Split, content_hash
+from cuefuse.steps import Cue, ImageStep, Step
 
-_KEPT_MB_A_CUE = 500
+_KEPT_BYTES_A_CUE = 500e6
+# A shard's results are held until it is written. From the shortest, two jobs beat one.
+_SHARD_BYTES, _SHARD_SECONDS, _SHORTEST_SECONDS, _SPLITS_SECONDS = 250e6, 200, 20, 600
 
-
-@dataclass
-class Division:
-    settings: Settings
-    n_images: int
-    #: The scored splits, and the number of all.
-    splits: list[SplitPlan]
-    n_splits: int
-    #: See `DatasetPlan`.
-    divisions: dict[str, int] = field(default_factory=dict)
-    kept: set[str] = field(default_factory=set)
-    shard_counts: set[int] = field(default_factory=set)
-
-    def add(self, experiment: Experiment, pixels: float, step_keys: dict[str, str]) -> None:
-        classifier, size = experiment.classifier, experiment.size
-        compressors = (smallest(s) for s in classifier.walk() if isinstance(s, Compressor))
-        for fitted in (classifier, *compressors):
-            self.divisions[task_key(fitted, size)] = costs.split_jobs(fitted, self.splits)
-
-        def kept(step: Step) -> bool:
-            return task_key(step, size) in self.kept
-
-        stored = {step.key for step in stored_steps(classifier)}
-        for step in (step for step in distinct(classifier.walk()) if isinstance(step, ImageStep)):
-            names = {name for name, key in step_keys.items() if key == step.key}
-            if self._keeps(step, {*names, experiment.step_names.get(step.key)}, pixels):
-                self.kept.add(task_key(step, size))
-            if kept(step) or step.key in stored or isinstance(step, Cue | Detector):
-                count = costs.shard_count(step, pixels, self.n_images, self.n_splits, kept)
-                if most := self.settings.shard_size:
-                    count = 2 ** max(1, math.ceil(math.log2(self.n_images / most)))
-                self.divisions[task_key(step, size)] = count
-                self.shard_counts.add(count)
-
-    def _keeps(self, step: Step, names: set[str | None], pixels: float) -> bool:
-        wanted = self.settings.keep_descriptors
-        if not isinstance(step, Cue) or step.varies_by_split:
-            return False
-        if isinstance(wanted, list):
-            return bool(names.intersection(wanted)) or isinstance(step, Network)
-        # A cue that reads others is made from those at no cost.
-        if any(isinstance(source, Cue) for source in step.inputs):
-            return False
-        megabytes = self.n_images * costs.image_bytes(step, pixels) / costs.MB
-        is_worth_it = megabytes <= _KEPT_MB_A_CUE or isinstance(step, Network)
-        return is_worth_it if wanted == "auto" else bool(wanted)
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def shards_of(images: list[str], counts: Iterable[int]) -> dict[Shard, list[str]]:
-    """Divide sorted ids in each of several ways."""
-    shards = {}
-    for count in sorted(set(counts)):
-        for index, members in itertools.groupby(images, partial(shard_index, count=count)):
-            listed = list(members)
-            shards[Shard(index, count, digest(listed)[:12], len(listed))] = listed
-    return shards
+def once(function: Function) -> Function:
+    """Remember the result for a step, since many jobs read the same files."""
+
+    @wraps(function)
+    def remembered(plan: Plan, step: Step, *more: Any) -> Any:
+        if (key := (function, plan.size, step.key, *more)) not in plan.known:
+            plan.known[key] = function(plan, step, *more)
+        return plan.known[key]
+
+    return cast(Function, remembered)
 
 
-def sweeps_and_labels(experiments: list[Experiment]) -> tuple[dict[str, list[int]], dict[str, str]]:
-    """Return each compressor's sizes, and the first name that the config has for each step."""
-    sizes: dict[str, set[int]] = defaultdict(set)
-    labels: dict[str, str] = {}
-    for experiment in experiments:
-        labels = experiment.step_names | {experiment.classifier.key: experiment.name} | labels
-        for step in (step for step in experiment.classifier.walk() if isinstance(step, Compressor)):
-            sizes[smallest(step).key].add(step.size)
-            if step.key in labels:
-                labels.setdefault(smallest(step).key, labels[step.key])
-    return {key: sorted(swept) for key, swept in sizes.items()}, labels
+@once
+def is_kept(plan: Plan, step: Step) -> bool:
+    """Whether a cue's descriptors are stored, instead of made again by each job that needs them."""
+    wanted, is_network = plan.settings.keep_descriptors, isinstance(step, Network)
+    if wanted is False or not isinstance(step, Cue) or step.varies_by_split:
+        return False
+    if isinstance(wanted, list):
+        return is_network or bool({*plan.names.get(step.key, ())} & {*wanted})
+    is_small = len(plan.images) * costs.image_bytes(plan, step) <= _KEPT_BYTES_A_CUE
+    # A cue that reads others is made from those at no cost.
+    is_derived = any(isinstance(source, Cue) for source in step.inputs)
+    return not is_derived and (wanted is True or is_network or is_small)
+
+
+@once
+def n_shards(plan: Plan, step: Step) -> int:
+    """Return a power of two, so that any two steps' shards nest."""
+    if most := plan.settings.shard_size:
+        return 2 ** max(1, math.ceil(math.log2(len(plan.images) / most)))
+    each = costs.image_seconds(plan, step, lambda s: s is not step and is_kept(plan, s))
+    is_stored = is_kept(plan, step) or not isinstance(step, Cue)
+    size = len(plan.images) * costs.image_bytes(plan, step, len(plan.pools)) if is_stored else 0
+    seconds = len(plan.images) * each
+    need = max(
+        1, min(2, seconds / _SHORTEST_SECONDS), seconds / _SHARD_SECONDS, size / _SHARD_BYTES
+    )
+    return 2 ** math.ceil(math.log2(need))
+
+
+def shard_number(image: str, count: int) -> int:
+    """Shards are ranges of the hash, so a new image changes one, and moving an image none."""
+    return int(content_hash(image), 16) * count >> 64
+
+
+def shards(plan: Plan, step: Step) -> list[Shard]:
+    if (count := n_shards(plan, step)) not in plan.known:
+        plan.known[count] = []
+        for number, members in itertools.groupby(plan.images, partial(shard_number, count=count)):
+            key = digest(images := list(members))[:12]
+            path = f"{plan.folder}/shards/{number + 1}of{count}-{key}.parquet"
+            plan.shard_lists[path] = images
+            plan.known[count].append(Shard(number, count, len(images), path))
+    return plan.known[count]
+
+
+def batches(plan: Plan, step: Step) -> list[tuple[Split, ...]]:
+    """Return the scored splits by the jobs that fit them. Cheap ones share a job."""
+    is_large = any(is_distributed(step, split) for split in plan.splits)
+    if is_large or costs.fit_seconds(step, plan.splits) > _SPLITS_SECONDS:
+        return [(split,) for split in plan.splits]
+    return [tuple(plan.splits)]
+
+
+def is_distributed(step: Step, split: Split) -> bool:
+    """Whether a classifier comes down to linear SVMs on stored vectors, which jobs can share."""
+    if isinstance(step, Choice):
+        are_svms = (isinstance(o, Svm) and is_distributed(o, split) for o in step.options)
+        return bool(step.subsample) and not step.against and all(are_svms)
+    if type(step) is not Svm or step.combine == "product" or not step.max_exact:
+        return False
+    is_stored = all(isinstance(kernel.input, ImageStep) for kernel in step.kernels)
+    return is_stored and len(split.train) > step.max_exact

@@ -1,64 +1,43 @@
 """`freeze_dictionaries`: the one place where a plan depends on an earlier run."""
 
-import json
+import itertools
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from cuefuse.config.experiments import Experiment
 from cuefuse.config.schema import Settings
+from cuefuse.config.step_table import rebuilt
 from cuefuse.datasets.listing import TEST, TRAIN, UNUSED
 from cuefuse.datasets.manifest import Manifest
-from cuefuse.datasets.options import SplitSettings
 from cuefuse.errors import InputError
-from cuefuse.hashing import digest
 from cuefuse.images.intensity import PixelRule
-from cuefuse.pipeline.files import Dictionaries, dictionary_key, every_file
+from cuefuse.images.loading import WorkingSize
+from cuefuse.pipeline.plan import Plan, dictionary_key
 from cuefuse.results.cache.lists import ROLES
-from cuefuse.results.record import DatasetPlan, SplitPlan, file_name
+from cuefuse.results.run import load_run
 from cuefuse.steps.roles import dictionaries
-from cuefuse.steps.step import State, Step
-from cuefuse.storage.files import read_json
+from cuefuse.steps.step import State
 from cuefuse.storage.npz import read_arrays
 from cuefuse.storage.parquet import read_parquet
 
 
 class LastRun:
-    """What a run's last finish left of one data set's dictionaries, in either stored format."""
+    """What a run's last finish recorded of one data set, if there was one."""
 
-    def __init__(self, record: Path, cache: Path, dataset: str) -> None:
+    def __init__(self, folder: Path, dataset: str) -> None:
+        run = load_run(folder) if (folder / "run.json").exists() else None
+        self._folder, self._settings = folder, run.record["settings"] if run else {}
+        self._record = run.datasets[dataset].record if run and dataset in run.datasets else None
         #: The images that each split's dictionaries learned from.
-        self.pools: dict[str, list[str]] = {}
-        #: The file and the group of each dictionary, by its key.
-        self._places: dict[str, tuple[Path, str]] = {}
-        # Format 1 listed them in a file for each job.
-        for spec in sorted(cache.glob("jobs/dictionaries/[!.]*.json")):
-            file = cache / "dictionaries" / f"{spec.stem}.npz"
-            self._places |= {key: (file, key) for key in read_json(spec)["tasks"]}
-        last = read_json(record) if record.exists() else {"plan": {"datasets": {}}}
-        self._record, self._dataset, self._settings = record, dataset, last.get("settings", {})
-        self._rule: PixelRule | None = None
-        if "plan" not in last:
-            if (run := cache / "runs" / f"{last['key']}.json").exists():
-                self.pools = read_json(run)["datasets"].get(dataset, {}).get("pools", {})
-        elif dataset in last["plan"]["datasets"]:
-            plan = DatasetPlan.from_json(last["plan"]["datasets"][dataset])
-            self._rule = plan.pixel_rule
-            self.pools = {split.name: split.pool for split in plan.every_split}
-            for stored in (file for file in every_file(plan) if isinstance(file, Dictionaries)):
-                keys = stored.keys().items()
-                self._places |= {key: (cache / stored.path, split) for split, key in keys}
-        taken = (cache / file_name(dataset)).glob("frozen/[!.]*.npz")
-        self._places |= {file.stem: (file, "") for file in taken}
-        self._places = {key: place for key, place in self._places.items() if place[0].exists()}
+        self.pools = {s.name: s.pool for s in self._record.splits} if self._record else {}
 
     def kept_roles(self, drawn: np.ndarray, manifest: Manifest, settings: Settings) -> np.ndarray:
         """Leave earlier images where they were. Drawn anew, most would have to be trained on."""
         roles, now = drawn.copy(), settings.model_dump(mode="json")
-        before = {key: self._settings.get(key) for key in ("split", "seed")}
-        # Earlier records lack the newer keys.
-        before["split"] = before["split"] and SplitSettings().model_dump() | before["split"]
-        is_drawn_alike = all(before[key] == now[key] for key in before)
+        is_drawn_alike = all(self._settings.get(key) == now[key] for key in ("split", "seed"))
         earlier = self._roles() if is_drawn_alike and manifest.listing.given is None else {}
         for index, split in enumerate(roles):
             if pool := self.pools.get(f"split{index + 1}"):
@@ -75,55 +54,54 @@ class LastRun:
 
     def kept_rule(self, found: PixelRule) -> PixelRule:
         """New images must not move the intensity range that the dictionaries were learned under."""
-        if not self._rule:
+        if not self._record:
             return found
-        if self._rule.choice != found.choice:
+        if self._record.pixel_rule.choice != found.choice:
             raise InputError(
                 "The frozen dictionaries were learned under other settings of pixels. Keep those, "
                 "or run once without freeze_dictionaries."
             )
-        return PixelRule(choice=found.choice, ranges=found.ranges | self._rule.ranges)
+        return PixelRule(choice=found.choice, ranges=found.ranges | self._record.pixel_rule.ranges)
 
     def _roles(self) -> dict[tuple[str, int], int]:
         """Return the last run's role of each image, by its hash and the split's index."""
-        if not (file := self._record.with_name("manifest.parquet")).exists():
+        if not (self._record and (file := self._folder / "manifest.parquet").exists()):
             return {}
         table = read_parquet(file, ["dataset", "hash", "splits"])[0]
         return {
             (image, index): ROLES.index(role)
             for dataset, image, roles in zip(*table.values(), strict=True)
-            for index, role in enumerate(roles if dataset == self._dataset else ())
+            for index, role in enumerate(roles if dataset == self._record.name else ())
         }
 
-    def dictionaries(
-        self, experiments: list[Experiment], splits: list[SplitPlan], images: set[str]
-    ) -> dict[str, State]:
+    def dictionaries(self, experiments: list[Experiment], plan: Plan) -> dict[str, State]:
         """Return those to take over, by key; the images that are left might not give them again."""
-        wanted = {
-            dictionary_key(step, experiment.size, split): (step, experiment.size, split)
-            for experiment in experiments
-            for step in dictionaries(experiment.classifier)
-            for split in splits
-        }
-        frozen = {}
-        for key, (step, size, split) in wanted.items():
-            pool = split.pool[: step.images]
-            format_1 = digest(1, _format_1_key(step), pool, size)
-            if place := self._places.get(key) or self._places.get(format_1):
-                frozen[key] = read_arrays(*place)
-            elif gone := set(pool) - images:
-                raise InputError(
-                    f"A dictionary has to be learned, and {len(gone)} of the images that it was "
-                    "frozen to are gone. Run once without freeze_dictionaries."
-                )
+        places, frozen, images = self._places(plan.folder), {}, set(plan.images)
+        for experiment, pool in itertools.product(experiments, plan.pools.values()):
+            for step in dictionaries(experiment.classifier):
+                if (key := dictionary_key(step, experiment.size, pool)) in places:
+                    frozen[key] = read_arrays(*places[key])
+                elif gone := set(pool[: step.images]) - images:
+                    raise InputError(
+                        f"A dictionary has to be learned, and {len(gone)} of the images that it "
+                        "was frozen to are gone. Run once without freeze_dictionaries."
+                    )
         return frozen
 
-
-def _format_1_key(step: Step) -> str:
-    identity = json.dumps(step.identity())
-    for source in step.inputs:
-        identity = identity.replace(source.key, _format_1_key(source))
-    return digest(type(step).__name__, step.version, json.loads(identity))
+    def _places(self, cache: str) -> dict[str, tuple[Path, str]]:
+        """Return the file and the group of each dictionary, by the key that it has today."""
+        results, record, places = self._folder.parent, self._record, {}
+        for artifact in (
+            (a for a in record.artifacts if a.stage == "dictionaries") if record else ()
+        ):
+            # One whose code has changed is learned again.
+            with suppress(InputError):
+                step: Any = rebuilt(record.steps, artifact.key)  # type: ignore[union-attr]
+                for split, group in artifact.splits.items():
+                    key = dictionary_key(step, WorkingSize(*artifact.size), self.pools[split])
+                    places[key] = results / artifact.path, group
+        places |= {file.stem: (file, "") for file in (results / cache).glob("frozen/[!.]*.npz")}
+        return {key: place for key, place in places.items() if place[0].exists()}
 
 
 def _keep_in_training(roles: np.ndarray, manifest: Manifest, pool: list[str]) -> np.ndarray:

@@ -11,11 +11,15 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from cuefuse._native.memory import peak_megabytes, tune_memory
+from cuefuse.config.registry import from_settings
 from cuefuse.errors import InputError
 from cuefuse.hashing import file_digest
+from cuefuse.images.intensity import PixelRule
+from cuefuse.images.loading import WorkingSize
 from cuefuse.storage.files import DamagedFileError, read_json, write_json
 
 Item = TypeVar("Item")
@@ -29,11 +33,18 @@ _shown.setLevel(logging.WARNING)
 main_logger.propagate = False
 
 
+def _reading(param: list[Any]) -> tuple[WorkingSize, PixelRule]:
+    return WorkingSize(*param[0]), PixelRule.model_validate(param[1])
+
+
+_DECODE: dict[str, Callable[[Any], Any]] = {"step": from_settings, "reading": _reading}
+
+
 @contextmanager
 def job(snakemake: Any) -> Iterator[tuple[Any, Any, Any]]:
-    """Yield the inputs, outputs and params. Keep a log, and turn a failure into one message.
+    """Yield the inputs as lists of paths, the outputs as paths, and the params with `step` built.
 
-    Lines for the user start `cuefuse: `.
+    Keep a log, and turn a failure into one message. Lines for the user start `cuefuse: `.
     """
     tune_memory()
     # Users' steps may lie in the working folder.
@@ -51,7 +62,13 @@ def job(snakemake: Any) -> Iterator[tuple[Any, Any, Any]]:
             if file.stat().st_mtime > time.time():
                 file.touch()
         with warnings.catch_warnings(record=True) as caught:
-            yield snakemake.input, snakemake.output, snakemake.params
+            inputs = {name: paths(files) for name, files in snakemake.input.items()}
+            outputs = {name: Path(file) for name, file in snakemake.output.items() if file}
+            params = dict(snakemake.params.items())
+            params |= {name: _DECODE[name](params[name]) for name in _DECODE.keys() & params}
+            yield SimpleNamespace(**inputs), SimpleNamespace(**outputs), SimpleNamespace(**params)
+            if "key" in outputs:
+                _record_key(outputs.pop("key"), params["key"], outputs.values())
         for kind, text in dict.fromkeys((w.category.__name__, str(w.message)) for w in caught):
             if kind == "ConvergenceWarning":
                 logger.warning("cuefuse: %s", text)
@@ -90,11 +107,10 @@ def paths(files: Iterable[str]) -> list[Path]:
     return list(map(Path, files))
 
 
-def record_key(outputs: Iterable[str], record: str, key: str) -> None:
+def _record_key(record: Path, key: str, files: Iterable[Path]) -> None:
     """Note for which settings and data the results at fixed paths were written."""
-    folder, files = Path(record).parent, (Path(file) for file in outputs if file != record)
-    hashes = {os.path.relpath(file, folder): file_digest(file) for file in files}
-    write_json(Path(record), {"key": key, "files": hashes})
+    hashes = {os.path.relpath(file, record.parent): file_digest(file) for file in files}
+    write_json(record, {"key": key, "files": hashes})
 
 
 def is_current(record: Path, key: str) -> bool:

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from cuefuse.config.schema import Settings
 from cuefuse.errors import InputError, listing
+from cuefuse.migrations import format1
 from cuefuse.pipeline.job import main_logger
-from cuefuse.results.run import CACHE, plan_path
+from cuefuse.results.record import CACHE
+from cuefuse.results.run import plan_path
 from cuefuse.storage.files import DamagedFileError, read_json
 
 _RESULTS = ["scores.csv", "class_scores.csv", "choices.csv", "predictions.parquet", "run.json"]
@@ -32,9 +34,8 @@ def check_results_are_ours(results: Path, settings: Settings, configs: list[str]
                 "which this run replaces. Set name to keep both."
             )
         return
-    cache = results / CACHE
-    # A run that was killed, of this release or the first, has left no record yet.
-    if (cache / plan_path(settings.name)).exists() or (cache / "runs").is_dir():
+    # A run that was killed has left no record yet.
+    if (results / plan_path(settings.name)).exists() or format1.has_run_in(results / CACHE):
         return
     if theirs := sorted(_existing(folder, settings)):
         raise InputError(

@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from cuefuse.pipeline.contents import compressing
 from cuefuse.results.run import Run
 
 _KEYS = ["dataset", "experiment", "step", "method", "size"]
@@ -11,7 +10,7 @@ _MEASURES = ["bits_before", "bits_after", "seconds"]
 
 def compression_frame(run: Run) -> pd.DataFrame:
     """Return means over the splits."""
-    results = (d.results[name] for d in run.datasets.values() for name in compressing(d.plan))
+    results = (d.results[name] for d in run.datasets.values() for name in d.record.compressing())
     rows = [
         {"dataset": result.dataset.name, "experiment": result.name}
         | vars(compressor)

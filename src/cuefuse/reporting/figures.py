@@ -14,9 +14,9 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from cuefuse.classifiers.lrff import Logistic
 from cuefuse.config import schema
 from cuefuse.datasets.published import title_of
-from cuefuse.pipeline.contents import plotted, size_figure
 from cuefuse.plotting import STYLE
 from cuefuse.results.outcomes import Dataset, Result
+from cuefuse.results.record import size_figure
 from cuefuse.results.run import Run
 from cuefuse.results.scores import METRIC_NAMES, summary_frame
 
@@ -62,7 +62,7 @@ def primary_scores(results: Iterable[Result]) -> pd.DataFrame:
 
 def _plotted_scores(run: Run, dataset: str, spec: schema.Figure) -> pd.DataFrame:
     results = run.datasets[dataset].uncorrected.results if dataset in run.datasets else {}
-    return primary_scores(results[name] for name in plotted(spec, results))
+    return primary_scores(results[name] for name in spec.plotted(results))
 
 
 def _published(run: Run, dataset: str) -> dict[str, float]:

@@ -10,8 +10,7 @@ import pandas as pd
 from cuefuse.config.schema import Table
 from cuefuse.datasets.published import title_of
 from cuefuse.reporting.tables import footnote, note_marks
-from cuefuse.results.record import file_name
-from cuefuse.text import for_latex, percent
+from cuefuse.text import file_name, for_latex, percent
 
 _CLASSES_A_BLOCK = 11
 

@@ -6,7 +6,6 @@ import pandas as pd
 from cuefuse.config.schema import Locations
 from cuefuse.datasets.published import title_of
 from cuefuse.location.overlap import holds, overlaps
-from cuefuse.pipeline.box_files import box_files
 from cuefuse.results.cache.boxes import Found, TrueBoxes, read_found, read_true_boxes
 from cuefuse.results.outcomes import Dataset
 from cuefuse.results.run import Run
@@ -37,16 +36,15 @@ _METHODS = {
 def location_frame(run: Run, table: Locations) -> pd.DataFrame:
     lines: list[dict[str, object]] = []
     for dataset in (run.datasets[name] for name in table.among(run.datasets)):
-        objects = dataset.cache / dataset.plan.objects_path
-        true = read_true_boxes(objects, with_difficult=True) if dataset.plan.located else {}
+        true = read_true_boxes(dataset.file("objects"), with_difficult=True)
         found: list[Found] = []
         for label, name in table.experiments.items():
             line: dict[str, object] = {"dataset": dataset.name, "experiment": name, "label": label}
-            if name not in dataset.plan.experiments:
+            if name not in dataset.results:
                 lines.append(line | {"status": "not run"})
                 continue
-            files = box_files(dataset.plan, name, table.method)
-            found = [case for file in files for case in read_found(dataset.cache / file.path)]
+            files = dataset.results[name].files(table.method)
+            found = [case for file in files for case in read_found(file)]
             size = run.sizes[dataset.name][name] if table.method == "windows" else np.nan
             lines.append(line | {"size": size} | _measures(found, true, dataset))
         for label, guess in _BASELINES.items():
@@ -73,7 +71,7 @@ def _measures(found: list[Found], true: TrueBoxes, dataset: Dataset) -> dict[str
             points = 100 * pd.Series(is_hit)
             by_class = points.groupby(cases["label"]).mean().mean()
             line |= {name: points.mean(), f"{name}_by_class": by_class}
-    status = dataset.description.status if dataset.plan.splits[0].n_test else "training images"
+    status = dataset.description.status if dataset.record.splits[0].n_test else "training images"
     return line | {"cases": len(found), "status": "" if status == "comparable" else status}
 
 

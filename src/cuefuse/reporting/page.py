@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,6 @@ import pandas as pd
 import yaml
 
 from cuefuse.model.training_record import versions
-from cuefuse.pipeline.contents import size_figure
 from cuefuse.reporting import findings, tables
 from cuefuse.reporting.charts import chart
 from cuefuse.reporting.summary import choices, describe, score_rows, upper_bound
@@ -19,6 +19,7 @@ from cuefuse.reporting.suspects import Suspects
 from cuefuse.results import advice
 from cuefuse.results.intervals import leading_metric, score_of
 from cuefuse.results.outcomes import Dataset
+from cuefuse.results.record import CACHE, size_figure
 from cuefuse.results.run import Run
 from cuefuse.results.scores import METRIC_NAMES, difference_frame
 
@@ -38,10 +39,8 @@ _STAGES = {
 }
 
 
-def render_report(
-    run: Run, pictures: Mapping[str, bytes], benchmarks: Mapping[str, list[Path]]
-) -> str:
-    """`pictures` holds each figure's PNG, and `benchmarks` Snakemake's files of each stage."""
+def render_report(run: Run, pictures: Mapping[str, bytes]) -> str:
+    """`pictures` holds each figure's PNG."""
     differences = difference_frame(run)
 
     def section(dataset: Dataset) -> dict[str, Any]:
@@ -60,7 +59,7 @@ def render_report(
         tables=[(t.title, tables.cells(frame), tables.footnote(frame, t)) for t, frame in frames],
         figures=run.settings.figures,
         pictures={name: findings.data_url(png, "png") for name, png in pictures.items()},
-        stages=stage_costs(benchmarks),
+        stages=stage_costs(run),
         settings=yaml.safe_dump(
             settings, sort_keys=False, allow_unicode=True, default_flow_style=None
         ),
@@ -113,7 +112,12 @@ def _section(dataset: Dataset, description: str, suspects: dict[str, Any] | None
     }
 
 
-def stage_costs(benchmarks: Mapping[str, list[Path]]) -> list[list[str]]:
+def stage_costs(run: Run) -> list[list[str]]:
+    """Sum up the benchmark files that Snakemake writes beside each job's log."""
+    benchmarks = defaultdict(list)
+    for artifact in (a for dataset in run.datasets.values() for a in dataset.record.artifacts):
+        path = run.folder.parent / artifact.path.replace(CACHE, "_logs", 1)
+        benchmarks[artifact.stage].append(path.with_suffix(".tsv"))
     rows = [["stage", "jobs", "seconds", "most memory, MB"]]
     for stage, title in _STAGES.items():
         # Logs can be deleted at any time.

@@ -1,17 +1,21 @@
 """The files that sum up a whole run, and the record that marks it finished."""
 
 from collections.abc import Collection
+from dataclasses import asdict
 from pathlib import Path
 
+from cuefuse.model.file import copy_model
 from cuefuse.model.training_record import Score, TrainingRecord, versions
 from cuefuse.reporting.summary import describe, summary, upper_bound
 from cuefuse.reporting.suspects import Suspects
 from cuefuse.results import scores
 from cuefuse.results.cache.lists import as_unicode
 from cuefuse.results.intervals import leading_metric, score_of
+from cuefuse.results.outcomes import Dataset
+from cuefuse.results.provenance import provenance
 from cuefuse.results.run import Run
 from cuefuse.storage.files import read_json, write_json, write_text
-from cuefuse.storage.npz import read_arrays
+from cuefuse.storage.npz import read_arrays, verify_arrays
 
 
 def write_scores(run: Run) -> None:
@@ -34,8 +38,14 @@ def write_scores(run: Run) -> None:
             scores.write_csv(folder / "tables" / "suspects.csv", suspects.frame())
 
 
-def origin_of(run: Run, model: Path) -> TrainingRecord:
+def write_model(run: Run, target: Path) -> None:
     (dataset,) = run.datasets.values()
+    verify_arrays(model := dataset.file("model"))
+    fingerprints = read_arrays(dataset.file("fingerprints"), "")
+    copy_model(model, target, _training_record(run, dataset, model), fingerprints)
+
+
+def _training_record(run: Run, dataset: Dataset, model: Path) -> TrainingRecord:
     assert dataset.held_out
     images, root = dataset.images, Path(dataset.description.root)
     stored = set(read_arrays(model, "store", ["images"]).get("images", ()))
@@ -57,17 +67,22 @@ def origin_of(run: Run, model: Path) -> TrainingRecord:
 
 def write_record(run: Run, key: str, files: Collection[Path], configs: list[str]) -> None:
     record = run.folder / "run.json"
-    names = sorted({file.relative_to(run.folder).as_posix() for file in files} - {record.name})
+    names = sorted({file.relative_to(run.folder).as_posix() for file in files})
     earlier = read_json(record)["files"] if record.exists() else []
     # A table that the config no longer has would pass for current. A model is kept.
     for name in set(earlier) - {*names, "model.cuefuse"}:
         if (run.folder / name).resolve().is_relative_to(run.folder.resolve()):
             (run.folder / name).unlink(missing_ok=True)
-    plan = {
-        "settings": run.settings.model_dump(mode="json", exclude_unset=True),
-        "sizes": run.sizes,
-        "datasets": {name: dataset.plan.as_json() for name, dataset in run.datasets.items()},
+    records = [dataset.record for dataset in run.datasets.values()]
+    summary = scores.summary_frame(scores.every_result(run)).drop(columns="sd")
+    content = {
+        "key": key,
+        "files": names,
+        "provenance": provenance(records),
+        "summary": summary.to_dict("records"),
+        "configs": configs,
+        "settings": run.settings.model_dump(mode="json"),
+        "classes": {name: dataset.uncorrected.classes for name, dataset in run.datasets.items()},
+        "plan": run.record["plan"] | {"datasets": {each.name: asdict(each) for each in records}},
     }
-    classes = {name: dataset.uncorrected.classes for name, dataset in run.datasets.items()}
-    about = {"key": key, "files": names, "settings": run.settings.model_dump(mode="json")}
-    write_json(record, about | {"classes": classes, "configs": configs, "plan": plan})
+    write_json(record, content)

@@ -9,8 +9,7 @@ import numpy as np
 from cuefuse.classifiers.kernels import vectors_of
 from cuefuse.model.predictor import Predictor
 from cuefuse.results.cache.features import Features
-from cuefuse.results.cache.lists import Split
-from cuefuse.results.record import MIRRORED
+from cuefuse.results.cache.lists import MIRRORED, Split
 from cuefuse.results.telling_words import telling_patches
 from cuefuse.steps.roles import ImageContext, SumsChannels, dictionaries
 from cuefuse.steps.training import Batch

@@ -4,15 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
+from cuefuse.config.step_table import rebuilt
 from cuefuse.datasets.listing import TEST, TRAIN
 from cuefuse.images.intensity import PixelRule
-from cuefuse.pipeline.files import model_files, saved_model, score_files
 from cuefuse.results.cache.lists import ImageTable
 from cuefuse.results.cache.scores import Fit, read_scores
-from cuefuse.results.record import DatasetPlan, Description
+from cuefuse.results.record import DatasetRecord, Description
 from cuefuse.steps.labels import Labels
 from cuefuse.steps.roles import Classifier
 from cuefuse.storage.npz import Arrays, read_arrays
@@ -43,17 +44,23 @@ class Result:
     def __init__(self, name: str, dataset: "Dataset") -> None:
         self.name, self.dataset = name, dataset
 
-    @property
+    @cached_property
     def classifier(self) -> Classifier:
-        return self.dataset.plan.experiments[self.name].classifier
+        record = self.dataset.record
+        return cast(Classifier, rebuilt(record.steps, record.experiments[self.name].key))
 
     @cached_property
     def step_names(self) -> dict[str, str]:
-        return self.dataset.plan.experiments[self.name].step_names
+        return self.dataset.record.experiments[self.name].step_names
+
+    def files(self, kind: str) -> list[Path]:
+        """See `ExperimentRecord.files`."""
+        paths = self.dataset.record.experiments[self.name].files.get(kind, ())
+        return [self.dataset.results_folder / path for path in paths]
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
-        files = (self.dataset.cache / f.path for f in score_files(self.dataset.plan, self.name))
+        files = self.files(f"{self.dataset.prefix}scores")
         stored = (split for file in files for split in read_scores(file))
         return [self._outcome(index, *split) for index, split in enumerate(stored)]
 
@@ -64,25 +71,22 @@ class Result:
 
     def first_state(self) -> Arrays:
         """Read what the classifier learned in the first split."""
-        file = self.dataset.cache / score_files(self.dataset.plan, self.name)[0].fitted_path
-        return read_arrays(file, "split1/classifier")
+        return read_arrays(self.files("fitted")[0], "split1/classifier")
 
     def insights(self, group: str) -> Arrays:
         """Read what was found out about the first split's model."""
-        model = model_files(self.dataset.plan, self.name)["split1"]
-        return read_arrays(self.dataset.cache / model.insights_path, group)
+        return read_arrays(self.files("insights")[0], group)
 
     @cached_property
     def costs(self) -> Costs | None:
         """None if there were no test images to time it on."""
         if not (timing := self.insights("time")):
             return None
-        file = self.dataset.cache / model_files(self.dataset.plan, self.name)["split1"].path
-        return Costs(file.stat().st_size / 1e6, float(timing["ms"]))
+        return Costs(self.files("model")[0].stat().st_size / 1e6, float(timing["ms"]))
 
     def _outcome(self, index: int, stored: np.ndarray, fit: Fit) -> Outcome:
         images = self.dataset.images
-        roles, is_tested = images.roles[index], self.dataset.plan.splits[index].n_test > 0
+        roles, is_tested = images.roles[index], self.dataset.record.splits[index].n_test > 0
         rows = np.flatnonzero(roles == TEST) if is_tested else np.array(images.training_rows(roles))
         scores = np.full((len(rows), len(images.classes)), -np.inf)
         # Validation also scores the mirror images, which come last.
@@ -102,12 +106,20 @@ class HeldOut:
 
 
 class Dataset:
-    def __init__(self, name: str, cache: Path, read_plan: Callable[[], DatasetPlan]) -> None:
-        self.name, self.cache, self._read_plan = name, cache, read_plan
+    def __init__(
+        self, name: str, results_folder: Path, read: Callable[[], DatasetRecord], prefix: str = ""
+    ) -> None:
+        self.name, self.results_folder, self._read = name, results_folder, read
+        #: Starts the names of the manifest and the scores, in the record's `files`.
+        self.prefix = prefix
 
     @cached_property
-    def plan(self) -> DatasetPlan:
-        return self._read_plan()
+    def record(self) -> DatasetRecord:
+        return self._read()
+
+    def file(self, kind: str) -> Path:
+        """See `DatasetRecord.files`."""
+        return self.results_folder / self.record.files[kind]
 
     @cached_property
     def uncorrected(self) -> "Dataset":
@@ -116,20 +128,21 @@ class Dataset:
         A model suggests corrections from the other images' labels, so even corrected training
         labels carry something of the test labels.
         """
-        first = self.plan.uncorrected
-        return self if first is self.plan else Dataset(self.name, self.cache, lambda: first)
+        if self.prefix or "uncorrected_manifest" not in self.record.files:
+            return self
+        return Dataset(self.name, self.results_folder, lambda: self.record, "uncorrected_")
 
     @cached_property
     def description(self) -> Description:
-        return self.plan.description
+        return self.record.description
 
     @cached_property
     def pixel_rule(self) -> PixelRule:
-        return self.plan.pixel_rule
+        return self.record.pixel_rule
 
     @cached_property
     def images(self) -> ImageTable:
-        return ImageTable.read(self.cache / self.plan.manifest_path)
+        return ImageTable.read(self.file(f"{self.prefix}manifest"))
 
     @property
     def classes(self) -> list[str]:
@@ -141,23 +154,23 @@ class Dataset:
 
     @cached_property
     def results(self) -> dict[str, Result]:
-        return {name: Result(name, self) for name in self.plan.experiments}
+        return {name: Result(name, self) for name in self.record.experiments}
 
     @cached_property
     def main(self) -> Result:
-        return self.results[self.plan.main]
+        return self.results[self.record.main]
 
     def audit(self, group: str) -> Arrays:
         """Read what was found out about the saved model's training set; nothing, without one."""
-        model = saved_model(self.plan)
-        return read_arrays(self.cache / model.insights_path, group) if model else {}
+        return read_arrays(self.file("insights"), group) if "model" in self.record.files else {}
 
     @cached_property
     def held_out(self) -> HeldOut | None:
         """The saved model's training images, each as its inner fold scored it."""
         if not (stored := self.audit("held_out")):
             return None
-        roles = np.full(len(self.labels), TRAIN) if self.plan.final else self.images.roles[0]
+        trains_on_all = self.record.splits[-1].name == "all"
+        roles = np.full(len(self.labels), TRAIN) if trains_on_all else self.images.roles[0]
         rows = np.array(self.images.training_rows(roles))
         probabilities = np.zeros((len(rows), len(self.classes)))
         probabilities[:, self.images.trained_classes(roles)] = stored["probabilities"][: len(rows)]

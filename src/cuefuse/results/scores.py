@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from cuefuse.classifiers.metrics import class_scores, metrics
-from cuefuse.pipeline.contents import compared
 from cuefuse.results.cache.lists import as_unicode
 from cuefuse.results.intervals import lead_of, leading_metric, score_of
 from cuefuse.results.outcomes import Dataset, Outcome, Result
@@ -76,7 +75,7 @@ def difference_frame(run: Run) -> pd.DataFrame:
     rows = []
     for dataset in run.datasets.values():
         results, metric = dataset.uncorrected.results, leading_metric(dataset.labels)
-        for first, second in compared(run.settings, results):
+        for first, second in run.settings.pairs_to_compare(results):
             lead, low, high, _ = lead_of(results[first], results[second])
             verdict = "higher" if low > 0 else "lower" if high < 0 else "no clear difference"
             verdict = "" if dataset.description.status == "sample" else verdict

@@ -1,5 +1,6 @@
-"""The base classes of users' own steps. See docs/extending.md."""
+"""What steps are, and the values that they exchange. docs/extending.md shows how to add one."""
 
+from cuefuse.steps.keypoints import Keypoints, Lattice, Points
 from cuefuse.steps.roles import (
     Channel,
     Classifier,
@@ -14,10 +15,7 @@ from cuefuse.steps.roles import (
 )
 from cuefuse.steps.step import State, Step
 
-#: The released name.
-Image = ImageContext
-
 __all__ = [
-    "Channel", "Classifier", "Cue", "Dictionary", "Image", "ImageContext", "ImageStep", "Sampler",
-    "SetStep", "State", "Step", "Vectors", "Words",
+    "Channel", "Classifier", "Cue", "Dictionary", "ImageContext", "ImageStep", "Keypoints",
+    "Lattice", "Points", "Sampler", "SetStep", "State", "Step", "Vectors", "Words",
 ]  # fmt: skip

@@ -200,10 +200,6 @@ class Classifier(SetStep):
 
     def best_estimator(self, training: Training) -> Classifier:
         """Return the classifier that stands in for this one once its choices are made."""
-        return self.settled(training)
-
-    def settled(self, training: Training) -> Classifier:
-        """The released name of `best_estimator`, under which a subclass may still override it."""
         return self
 
     def choices(self, training: Training) -> dict[str, Any]:

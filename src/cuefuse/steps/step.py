@@ -17,6 +17,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from cuefuse.hashing import digest, file_digest
+from cuefuse.steps.names import type_name
 
 State = dict[str, np.ndarray]
 
@@ -30,9 +31,6 @@ class Step(BaseModel):
     version: ClassVar[int] = 1
     #: What the step gives, in the words of an error message.
     gives: ClassVar[str] = "anything"
-    #: Settings newer than a release. At their defaults they leave the key as released, by which
-    #: frozen dictionaries are found.
-    added_settings: ClassVar[tuple[str, ...]] = ()
 
     @cached_property
     def inputs(self) -> tuple[Step, ...]:
@@ -47,27 +45,32 @@ class Step(BaseModel):
 
     @cached_property
     def key(self) -> str:
-        """A hash of the algorithm, its settings and its inputs' keys."""
-        return digest(_algorithm(type(self)), self.version, self.identity())
+        """A hash of the step's type, code and settings, and of its inputs' keys."""
+        return digest(type_name(self), self.code_key(), self.identity())
+
+    @classmethod
+    def code_key(cls) -> str:
+        """Identify the algorithm. Users seldom raise a version, so their source counts too."""
+        return digest(cls.version, source_digests(cls))
 
     @cached_property
     def varies_by_fold(self) -> bool:
         """Whether labels have a part in the result, so that each fold needs its own."""
         return False
 
-    def identity(self) -> dict[str, Any]:
-        """Return the settings that decide the result."""
+    def settings(self, write_input: Callable[[Step], Any]) -> dict[str, Any]:
+        """Return the fields as plain values, with each input as `write_input` gives it."""
 
         def plain(value: Any) -> Any:
             if isinstance(value, tuple):
                 return [plain(item) for item in value]
-            return value.key if isinstance(value, Step) else value
+            return write_input(value) if isinstance(value, Step) else value
 
-        return {
-            name: plain(getattr(self, name))
-            for name, field in type(self).model_fields.items()
-            if name not in self.added_settings or getattr(self, name) != field.default
-        }
+        return {name: plain(getattr(self, name)) for name in type(self).model_fields}
+
+    def identity(self) -> dict[str, Any]:
+        """Return the settings that decide the result."""
+        return self.settings(lambda source: source.key)
 
     def walk(self, stop: Callable[[Step], bool] | None = None) -> Iterator[Step]:
         """Yield every step that this one reads, directly or not, and then itself.
@@ -87,9 +90,9 @@ def distinct(steps: Iterable[AnyStep]) -> list[AnyStep]:
 
 
 @cache
-def _algorithm(kind: type[Step]) -> list[str]:
-    """Name a class. Users do not keep count of their steps' versions, so their source counts."""
+def source_digests(kind: type[Step]) -> list[str]:
+    """Hash the user's own modules that define a step and its bases."""
     modules = [base.__module__ for base in kind.__mro__ if issubclass(base, Step)]
     foreign = (sys.modules.get(name) for name in modules if not name.startswith("cuefuse."))
     files = [Path(getattr(module, "__file__", None) or "") for module in foreign]
-    return [kind.__module__, kind.__qualname__, *(file_digest(f) for f in files if f.is_file())]
+    return [file_digest(file) for file in files if file.is_file()]

@@ -37,11 +37,15 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
 
 
 def read_json(path: Path) -> dict[str, Any]:
+    return read_versioned(path)[0]
+
+
+def read_versioned(path: Path) -> tuple[dict[str, Any], int]:
     with naming_damage(path):
         content = json.loads(path.read_bytes())
         version = content.pop("format")
     check_version(path, version)
-    return content
+    return content, version
 
 
 class DamagedFileError(InputError):

@@ -32,6 +32,14 @@ def folder_hash(model: str) -> str | None:
     return digest([file_digest(path) for path in sorted(Path(model).iterdir()) if path.is_file()])
 
 
+def revision(model: str) -> str | None:
+    """Return the commit of the weights in the hub's cache."""
+    import huggingface_hub as hub
+
+    path = hub.try_to_load_from_cache(model, _WEIGHTS)
+    return Path(path).parent.name if isinstance(path, str) else None
+
+
 def read_config(model: str) -> dict[str, Any]:
     """Return a network's settings, once its weights are known to be at hand or on offer."""
     require("transformers")

@@ -23,7 +23,7 @@ _ROWS = 256
 
 
 def write_choices(file: Path, classifier: Classifier, training: Training) -> None:
-    """Choose on a sample. Also deal the inner folds, and the learning curve's parts of them."""
+    """Choose on a sample, and assign images to inner folds and to the learning curve's parts."""
     best = classifier.best_estimator(training)
     assert isinstance(best, StreamingSvm)
     setting, random = best.setting(training), np.random.default_rng(training.seed)
@@ -34,7 +34,7 @@ def write_choices(file: Path, classifier: Classifier, training: Training) -> Non
     write_arrays(file, [header(classifier), ("", top), ("choice", chosen)])
 
 
-def _settled(classifier: Classifier, training: Training, choices: Path) -> StreamingSvm:
+def _chosen_svm(classifier: Classifier, training: Training, choices: Path) -> StreamingSvm:
     """Give the training set what `write_choices` found."""
     stored = read_arrays(choices, "", ("C", "weights"))
     if isinstance(classifier, Choice):
@@ -55,10 +55,10 @@ def write_classes(
     divisors: list[int],
 ) -> None:
     """Fit some classes to all images, and for each divisor to that part of every fold's others."""
-    svm, dealt = _settled(classifier, training, choices), read_arrays(choices, "")
-    folds, setting = dealt["folds"], svm.setting(training)
+    svm, assigned = _chosen_svm(classifier, training, choices), read_arrays(choices, "")
+    folds, setting = assigned["folds"], svm.setting(training)
     numbers, targets = np.unique(folds), training.labels.matrix[:, classes]
-    kept = [(folds != n) & (dealt["ranks"] * d < 1) for d in divisors for n in numbers]
+    kept = [(folds != n) & (assigned["ranks"] * d < 1) for d in divisors for n in numbers]
     labels = Labels(np.hstack([targets, *(targets * rows[:, None] for rows in kept)]))
     features = svm.features(training, setting)
     weights, bias = fit_linear_svms(
@@ -81,9 +81,9 @@ def write_classes(
 def take_over(
     classifier: Classifier, training: Training, choices: Iterable[Path], classes: list[Path]
 ) -> None:
-    """Give the training set all that a divided fit's jobs found, if there were any."""
+    """Give the training set all that a distributed fit's jobs found, if there were any."""
     for file in choices:
-        svm, fits = _settled(classifier, training, file), [read_arrays(f, "") for f in classes]
+        svm, fits = _chosen_svm(classifier, training, file), [read_arrays(f, "") for f in classes]
         weights, bias = (np.hstack([fit[name] for fit in fits]) for name in ("weights", "bias"))
         parts = [read_arrays(part, "held_out") for part in classes]
         for divisor in map(int, list(parts[0])):

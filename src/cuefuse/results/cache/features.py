@@ -1,17 +1,16 @@
 """The files of images' words and vectors, of pyramids, and of fitted compressors."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from cuefuse.compression.sweeps import Compressor, resized, smallest
 from cuefuse.encoding.pyramid import Pyramid
-from cuefuse.encoding.sparse_codes import SparseCodes
-from cuefuse.pipeline.files import Compressor, resized, smallest
-from cuefuse.results.cache.headers import by_step, header
+from cuefuse.results.cache.headers import header
 from cuefuse.results.cache.lists import Split
 from cuefuse.results.cache.stored_vectors import StoredVectors
 from cuefuse.steps.roles import ImageStep, Words
@@ -49,7 +48,7 @@ def write_encodings(
 
 
 def _fields_by_split(step: ImageStep) -> tuple[str, ...]:
-    if isinstance(step, SparseCodes):
+    if isinstance(step, Words) and step.words_a_keypoint > 1:
         return "words", "weights"
     return ("words",) if isinstance(step, Words) else ()
 
@@ -67,7 +66,7 @@ def write_pyramids(file: Path, step: Pyramid, splits: Sequence[str], shards: lis
     """Write a matrix of compressed sparse rows for each split."""
     assert isinstance(step.words, ImageStep)
     words, bin_type = step.words, np.min_scalar_type(step.length)
-    readers = [(Features([shard]), _images(shard)) for shard in shards]
+    readers = [(Features({words.key: [shard]}), _images(shard)) for shard in shards]
 
     def sparse(split: str) -> Blocks:
         data, indices, counts = [], [], [np.zeros(1, int)]
@@ -124,19 +123,11 @@ class Features:
     Only the images that are asked for are read. If `streamed`, training vectors stay on disk too.
     """
 
-    def __init__(
-        self,
-        encodings: Iterable[Path],
-        pyramids: Iterable[Path] = (),
-        compressed: Iterable[Path] = (),
-        *,
-        streamed: bool = False,
-    ) -> None:
-        self._is_streamed, self._opened = streamed, dict[tuple[str, str], StoredVectors]()
+    def __init__(self, files: Mapping[str, list[Path]], streamed: bool = False) -> None:
+        """`files` holds the encodings, pyramids and fitted compressors, by their step's key."""
+        self._files, self._is_streamed = files, streamed
+        self._opened: dict[tuple[str, str], StoredVectors] = {}
         self._verified: set[tuple[Path, str]] = set()
-        self._encodings, self._pyramids, self._compressed = map(
-            by_step, (encodings, pyramids, compressed)
-        )
 
     def training(self, split: Split) -> Training:
         source, fitted = self.source(split.name, split.train), partial(self.state, split.name)
@@ -150,8 +141,8 @@ class Features:
 
     def source(self, split: str, images: Sequence[str]) -> Source:
         def read(step: Step) -> Any:
-            if step.key in self._pyramids:
-                return self._histograms(self._pyramids[step.key][0], split, images)
+            if isinstance(step, Pyramid) and step.key in self._files:
+                return self._histograms(self._files[step.key][0], split, images)
             if isinstance(step, ImageStep) and isinstance(step, Words):
                 return self._word_lists(step, split, images)
             return self._vectors(step, split, images) if isinstance(step, ImageStep) else None
@@ -160,7 +151,7 @@ class Features:
 
     def verify(self, split: str) -> None:
         """Check the split's vectors, since reading rows of them does not."""
-        for file in (file for files in self._encodings.values() for file in files):
+        for file in (file for files in self._files.values() for file in files):
             verify_arrays(file, f"{split}/")
             verify_arrays(file, "vectors")
 
@@ -169,7 +160,7 @@ class Features:
             return None
         member = _member(step, split, "vectors")
         if (step.key, member) not in self._opened:
-            self._opened[step.key, member] = StoredVectors.open(self._encodings[step.key], member)
+            self._opened[step.key, member] = StoredVectors.open(self._files[step.key], member)
         return self._opened[step.key, member].of(images)
 
     def state(self, split: str, step: Step, fold: int) -> State | None:
@@ -182,18 +173,18 @@ class Features:
         return float(stored["seconds"]) if stored else None
 
     def _fitted(self, step: Compressor, group: str, *names: str) -> State | None:
-        files = self._compressed.get(smallest(step).key, [])
+        files = self._files.get(smallest(step).key, [])
         return next(filter(None, (read_arrays(file, group, names) for file in files)), None)
 
     def _vectors(self, step: ImageStep, split: str, images: Sequence[str]) -> np.ndarray:
-        for file in () if self._is_streamed else self._encodings[step.key]:
+        for file in () if self._is_streamed else self._files[step.key]:
             self._verify(file, _member(step, split, "vectors"))
         return np.asarray(self._stored(split, images, step))
 
     def _word_lists(self, step: ImageStep, split: str, images: Sequence[str]) -> WordLists:
         wanted, found = np.array(images), []
         counts, fields = np.empty(len(images), int), {}
-        for file in self._encodings[step.key]:
+        for file in self._files[step.key]:
             stored = read_arrays(file, "", ["images", "counts"])
             if len(places := np.flatnonzero(np.isin(wanted, stored["images"]))):
                 rows = np.searchsorted(stored["images"], wanted[places])

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,13 +12,15 @@ from cuefuse.images.intensity import PixelRule
 from cuefuse.images.loading import WorkingSize, load_image
 from cuefuse.keypoints.samplers import Mix
 from cuefuse.results.cache.headers import by_image, by_step, header
-from cuefuse.results.record import MIRRORED, content_hash
+from cuefuse.results.cache.lists import MIRRORED, content_hash
 from cuefuse.steps.keypoints import Keypoints, Points
 from cuefuse.steps.picture import Picture
 from cuefuse.steps.roles import Cue, ImageContext, ImageStep, loaded_states
 from cuefuse.steps.step import State, Step, distinct
 from cuefuse.storage.npz import read_arrays, write_arrays
 
+#: The size that images are scaled to, and how their pixels are read.
+Reading = tuple[WorkingSize, PixelRule]
 Pictures = Iterable[tuple[str, Picture]]
 #: One image's kept results, by their step's key.
 _Kept = dict[str, Keypoints | np.ndarray]
@@ -36,8 +37,8 @@ class _Unopened(Picture):
         return Picture(self._read()).rgb
 
 
-def _read_pixels(image: str, path: Path, size: WorkingSize, rule: PixelRule) -> np.ndarray:
-    rgb = load_image(path, size, rule)
+def _read_pixels(image: str, path: Path, reading: Reading) -> np.ndarray:
+    rgb = load_image(path, *reading)
     if file_digest(path) != content_hash(image):
         raise InputError(f"{path} changed after the run was planned. Run again.")
     return rgb[:, ::-1] if image.endswith(MIRRORED) else rgb
@@ -46,8 +47,7 @@ def _read_pixels(image: str, path: Path, size: WorkingSize, rule: PixelRule) -> 
 def open_pictures(
     step: Step,
     paths: Mapping[str, Path],
-    size: WorkingSize,
-    rule: PixelRule,
+    reading: Reading,
     keypoints: Sequence[Path] = (),
     descriptors: Sequence[Path] = (),
 ) -> Iterator[tuple[str, Picture]]:
@@ -63,7 +63,7 @@ def open_pictures(
         if isinstance(cue, Cue) and cue.key in kept
     ]
     for image in sorted(paths):
-        picture = _Unopened(partial(_read_pixels, image, paths[image], size, rule))
+        picture = _Unopened(partial(_read_pixels, image, paths[image], reading))
         for stream in streams:
             picture.results |= next(results for found, results in stream if found == image)
         yield image, picture
@@ -124,6 +124,14 @@ def write_descriptors(
     write_arrays(file, [header(cue), ("", per_image), ("", per_keypoint)])
 
 
+def stored_descriptors(file: Path, image: str) -> np.ndarray | None:
+    """Return an image's descriptors, if the file has them."""
+    if image not in (images := read_arrays(file, "", ["images"])["images"].tolist()):
+        return None
+    stored = read_arrays(file, "", ["descriptors", "counts"])
+    return by_image(stored["descriptors"], stored["counts"])[images.index(image)].copy()
+
+
 def _read_descriptors(
     cue: Cue, files: Iterable[Path], with_keypoints: bool
 ) -> Iterator[tuple[str, _Kept]]:
@@ -139,8 +147,3 @@ def _read_descriptors(
                 kept[cue.sampler.key] = Keypoints((Points(frames),), weights, width, height)
             yield stored["images"][row], kept
         stored.clear()
-
-
-def reading_of(params: Any) -> tuple[WorkingSize, PixelRule]:
-    """Take from a job's params how its images are read."""
-    return WorkingSize(*params.image_size), PixelRule.model_validate(params.pixels)

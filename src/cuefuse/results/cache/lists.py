@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,16 @@ from cuefuse.datasets.inspection import ImageInfo
 from cuefuse.datasets.listing import TEST, TRAIN
 from cuefuse.datasets.manifest import Manifest
 from cuefuse.hashing import digest
-from cuefuse.results.record import MIRRORED
 from cuefuse.steps.labels import Labels
 from cuefuse.storage.parquet import read_parquet, write_parquet
 
 ROLES = ("unused", "train", "test")
+#: Ends the id of a mirror image. Otherwise an image's id is the hash of its bytes.
+MIRRORED = "m"
+
+
+def content_hash(image: str) -> str:
+    return image.removesuffix(MIRRORED)
 
 
 def as_unicode(paths: Iterable[str]) -> list[str]:
@@ -115,7 +121,7 @@ class ImageTable:
         return self.labels.positive[roles == TRAIN].any(axis=0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Split:
     """A split as jobs see it: images by their ids, and no test label."""
 
@@ -166,7 +172,7 @@ class Split:
         """The training images without their mirror images, which come last."""
         return [image for image in self.train if not image.endswith(MIRRORED)]
 
-    @property
+    @cached_property
     def key(self) -> str:
         return digest(*self._content())
 

@@ -9,11 +9,11 @@ import numpy as np
 from pyarrow import chunked_array
 
 from cuefuse.classifiers.choice import Choice
-from cuefuse.config.registry import type_name
-from cuefuse.pipeline.files import Compressor
+from cuefuse.compression.sweeps import Compressor
 from cuefuse.results.cache.features import Features
 from cuefuse.results.cache.headers import header
 from cuefuse.results.cache.lists import Split
+from cuefuse.steps.names import type_name
 from cuefuse.steps.roles import Classifier, learned_states
 from cuefuse.steps.step import State, Step, distinct
 from cuefuse.steps.training import Training

@@ -1,0 +1,101 @@
+"""Listing, opening and splitting a data set's images, before any job. Nothing is written here."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from cuefuse.config.schema import Settings
+from cuefuse.config.sources import list_dataset
+from cuefuse.datasets.corrections import correct
+from cuefuse.datasets.listing import TEST, TRAIN, UNUSED
+from cuefuse.datasets.manifest import Manifest, build_manifest
+from cuefuse.datasets.near_copies import fingerprints
+from cuefuse.datasets.overview import overview
+from cuefuse.datasets.splits import make_splits, split_notes
+from cuefuse.images.intensity import PixelRule
+from cuefuse.pipeline.frozen import LastRun
+from cuefuse.results.cache.lists import ImageTable, Split, read_inspected, write_inspected
+from cuefuse.results.record import CACHE, Description
+from cuefuse.storage.npz import Arrays, read_arrays, write_arrays
+from cuefuse.text import file_name
+
+#: What writes each of planning's files, by its path in `results/`.
+Writers = dict[str, Callable[[Path], None]]
+
+
+@dataclass(frozen=True)
+class Survey:
+    description: Description
+    pixel_rule: PixelRule
+    manifest: Manifest
+    table: ImageTable
+    splits: list[Split]
+    #: The same before corrections. Samples and shards come from these, so none is described again.
+    files: dict[str, str]
+    uncorrected_table: ImageTable
+    uncorrected_splits: list[Split]
+    #: For the records of the opened images and of the search for copies, if those have changed.
+    writers: Writers
+
+    def fingerprints(self) -> Arrays:
+        """Return those of the last split's training images, where they were made."""
+        trains = (self.table.roles[0] == TRAIN) | (self.splits[-1].name == "all")
+        found = [
+            f.thumbnail for f in itertools.compress(self.manifest.facts, trains) if f.thumbnail
+        ]
+        return {"fingerprints": fingerprints(found)} if found else {}
+
+
+def survey(name: str, settings: Settings, results: Path, last: LastRun | None) -> Survey:
+    manifest, writers = _opened(name, settings, results)
+    roles = make_splits(manifest, settings.split, settings.splits, settings.seed)
+    roles = last.kept_roles(roles, manifest, settings) if last else roles
+    rule = manifest.pixel_rule(settings.pixels, roles[0] == TRAIN)
+    rule = last.kept_rule(rule) if last else rule
+    table, files, cells = ImageTable.of(manifest, roles), manifest.files, dict[str, str]()
+    splits = _splits(table, settings)
+    uncorrected = files, table, splits
+    if settings.corrections:
+        file, separator = Path(settings.corrections), settings.table.separator
+        manifest, kept, cells = correct(manifest, file, separator)
+        table = ImageTable.of(manifest, roles[:, kept])
+        splits = _splits(table, settings)
+    found = manifest.listing
+    notes = [overview(manifest, table.roles, rule)] if found.status == "own" else []
+    notes += [*found.notes, *split_notes(manifest, table.roles)]
+    is_standard = settings.score_on == "test" and (found.given is not None or not settings.split)
+    about = found.status, is_standard, notes, manifest.skipped, manifest.duplicates, cells
+    description = Description(str(found.root), *about)
+    return Survey(description, rule, manifest, table, splits, *uncorrected, writers)
+
+
+def _opened(name: str, settings: Settings, results: Path) -> tuple[Manifest, Writers]:
+    """Open the images that are new or changed since the last run."""
+    folder, writers = f"{CACHE}/{file_name(name)}", Writers()
+    inspected, searched = f"{folder}/inspected.parquet", f"{folder}/near_copies.npz"
+    known = read_inspected(results / inspected) if (results / inspected).exists() else {}
+    links = read_arrays(results / searched, "links") if (results / searched).exists() else {}
+    before = known.copy(), set(links)
+    found = list_dataset(name, settings, results / CACHE)
+    checks = settings.skip_unreadable, settings.min_class_size, settings.pixels
+    grouping = settings.group_near_copies, settings.group_folders
+    manifest = build_manifest(found, known, *checks, *grouping, links=links)
+    if known != before[0]:
+        writers[inspected] = partial(write_inspected, known=known)
+    if set(links) != before[1]:
+        writers[searched] = partial(write_arrays, groups=[("links", links)])
+    return manifest, writers
+
+
+def _splits(images: ImageTable, settings: Settings) -> list[Split]:
+    roles = {f"split{number}": row for number, row in enumerate(images.roles, 1)}
+    if settings.score_on == "validation":
+        roles = {name: np.where(row == TEST, UNUSED, row) for name, row in roles.items()}
+    if settings.save_model == "all":
+        roles["all"] = np.full(len(images.paths), TRAIN)
+    options = settings.mirror, settings.inner_folds, settings.seed
+    return [Split.of(name, images, row, *options) for name, row in roles.items()]
