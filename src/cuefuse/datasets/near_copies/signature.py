@@ -1,4 +1,4 @@
-"""What is kept of a picture: keypoints, the signs of its band-pass detail, and a few hues.
+"""What is kept of a picture: keypoints, the signs of its band-pass detail, and a few colours.
 
 Pictures are squeezed to a square, so a change of aspect ratio leaves the signature as it was.
 """
@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 #: The sides of the squares in which keypoints are found, and the other fields are kept.
-SIDE, DETAIL_SIDE, BLANK_SIDE, CHROMA_SIDE = 96, 64, 16, 4
+SIDE, DETAIL_SIDE, BLANK_SIDE, COLOUR_SIDE = 96, 64, 16, 4
 N_KEYPOINTS = 64
 #: A keypoint's `code` is 0 if there is none. `place` is x and y in 256ths of the side, `angle` is
 #: in 256ths of a turn, and `level` is twice the index of its scale, plus 1 if it was mirrored.
@@ -17,7 +17,7 @@ SIGNATURE = np.dtype(
         ("keypoints", KEYPOINT, N_KEYPOINTS),
         ("detail", "u1", (2, DETAIL_SIDE**2 // 8)),
         ("blank", "u1", BLANK_SIDE**2 // 8),
-        ("chroma", "i1", (CHROMA_SIDE, CHROMA_SIDE, 2)),
+        ("colours", "u1", (COLOUR_SIDE, COLOUR_SIDE, 3)),
         ("shading", "u1"),
         ("is_plain", "u1"),
     ]
@@ -35,7 +35,6 @@ _BASIS = np.kron(
 # In grey levels: less than this is the noise of compression.
 _FAINT, _CLIPPED, _BAR_NOISE = 0.4, 5, 12
 _TINY = 40
-_OPPONENTS = np.array([[0.5, -0.5, 0], [0.29, 0.29, -0.58]])
 
 
 def thumbnail(rgb: np.ndarray) -> bytes:
@@ -46,7 +45,7 @@ def thumbnail(rgb: np.ndarray) -> bytes:
     keypoints = _keypoints(grey)
     signature["keypoints"][: len(keypoints)] = keypoints
     signature["detail"] = _detail(_squeezed(grey, DETAIL_SIDE))
-    signature["chroma"] = np.clip(_squeezed(small, CHROMA_SIDE) @ _OPPONENTS.T, -127, 127)
+    signature["colours"] = _squeezed(small, COLOUR_SIDE)
     signature["blank"] = np.packbits(abs(_squeezed(grey, BLANK_SIDE) - 127.5) > 127.5 - _CLIPPED)
     # How much the ninths of the middle differ: little in a texture.
     ninths = _squeezed(small[SIDE // 8 : -SIDE // 8, SIDE // 8 : -SIDE // 8], 3)

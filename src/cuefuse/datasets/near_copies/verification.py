@@ -15,6 +15,8 @@ _TURNED_TEXTURE, _MOVED_TEXTURE, _UPRIGHT_TEXTURE, _PLAIN = 0.7, 0.9, 0.965, 0.9
 _SHADING = (10, 17)
 # The share of the middle that may differ: something small may move, but not be exchanged.
 _MOST_CHANGED = 0.09
+# Saving again wears faint detail away, but keeps coarse colours to within these grey levels.
+_SAVED_AGAIN, _SAME_COLOURS = 0.5, 0.5
 _CORNERS = np.array([[0, 0, DETAIL_SIDE, DETAIL_SIDE], [0, DETAIL_SIDE] * 2, [1] * 4])
 _ECC = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 3e-3)
 _SIZE, _MIDDLE = (DETAIL_SIDE, DETAIL_SIDE), (slice(DETAIL_SIDE // 6, -DETAIL_SIDE // 6),) * 2
@@ -40,7 +42,7 @@ def is_copy(first: np.void, second: np.void, usual_shading: float) -> bool:
     return (
         likeness >= _least_likeness(first, second, warp, usual_shading)
         and _changed(a, b, overlap * (blank == 0)) <= _MOST_CHANGED
-        and _same_hues(first, second, warp, overlap)
+        and _same_hues(first, second, warp)
     )
 
 
@@ -90,13 +92,15 @@ def _refined(a: np.ndarray, b: np.ndarray, warp: np.ndarray) -> np.ndarray | Non
 
 def _least_likeness(first: np.void, second: np.void, warp: np.ndarray, usual: float) -> float:
     """Return the correlation that distinct pictures of this kind, aligned so, do not reach."""
-    # The share of the closer view that the wider one shows too, which borders keep below 0.9.
-    shared = _overlap(warp).mean() * _zoom(warp) ** 2
+    # Borders keep the overlap below 0.9.
+    is_in_place = (overlap := _overlap(warp).mean()) > 0.85
+    if is_in_place and np.abs(np.subtract(*_colours(first, second, warp))).mean() < _SAME_COLOURS:
+        return _SAVED_AGAIN
     if first["is_plain"] or second["is_plain"]:
         # One shape on a blank ground is a crop of any other of its kind, so it may not move.
-        return _PLAIN if _overlap(warp).mean() > 0.85 else np.inf
+        return _PLAIN if is_in_place else np.inf
     # Alike objects in different places align only if much of their surroundings is left out.
-    of_scene = _ALIKE + 0.7 * max(0, 0.8 - shared)
+    of_scene = _ALIKE + 0.7 * max(0, 0.8 - overlap * _zoom(warp) ** 2)
     shading = (usual * float(min(first["shading"], second["shading"]))) ** 0.5
     return max(of_scene, float(np.interp(shading, _SHADING, (_of_texture(warp), _ALIKE))))
 
@@ -150,8 +154,16 @@ def _changed(a: np.ndarray, b: np.ndarray, counted: np.ndarray) -> float:
     return float((differs * counted)[_MIDDLE].sum() / (counted[_MIDDLE].sum() + 1))
 
 
-def _same_hues(first: np.void, second: np.void, warp: np.ndarray, overlap: np.ndarray) -> bool:
+def _colours(first: np.void, second: np.void, warp: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return both pictures' blurred RGB at a grid of places in their overlap."""
+    a, b = (cv2.resize(each["colours"].astype(np.float32), _SIZE) for each in (first, second))
+    is_inside = _overlap(warp)[::4, ::4] > 0
+    return a[::4, ::4][is_inside], _warped(b, warp)[::4, ::4][is_inside]
+
+
+def _same_hues(first: np.void, second: np.void, warp: np.ndarray) -> bool:
     """Tell whether hues are within 60 degrees overall. A grey picture agrees with any."""
-    a, b = (cv2.resize(s["chroma"].astype(np.float32), _SIZE) for s in (first, second))
-    a, b = a[overlap > 0].ravel(), _warped(b, warp)[overlap > 0].ravel()
-    return bool(min(a @ a, b @ b) < 4 * len(a) or a @ b > 0.5 * np.sqrt((a @ a) * (b @ b)))
+    a, b = (
+        (rgb - rgb.mean(axis=1, keepdims=True)).ravel() for rgb in _colours(first, second, warp)
+    )
+    return bool(min(a @ a, b @ b) < 6 * len(a) or a @ b > 0.5 * np.sqrt((a @ a) * (b @ b)))
