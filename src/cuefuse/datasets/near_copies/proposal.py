@@ -93,4 +93,4 @@ def _plausibility(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         centre = places(keypoints) * np.exp(-1j * np.pi / 128 * keypoints["angle"])
         centres.append(np.where(keypoints["level"] % 2, centre.conj(), centre))
     steps = first["level"] // 2 - (second["level"] // 2).astype(int)
-    return np.exp(-((np.abs(centres[0] - centres[1]) / 0.2) ** 2) - (steps / 2.5) ** 2)
+    return np.exp(-((np.abs(centres[0] - centres[1]) / 0.35) ** 2) - (steps / 2.5) ** 2)
