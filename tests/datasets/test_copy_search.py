@@ -92,6 +92,10 @@ def test_cells_with_the_same_bars_and_a_similar_grain_stay_apart():
     assert count_sets([picture(cells[0]), ImageOps.mirror(picture(cells[0]))]) == 1
 
 
+def test_faint_textures_that_were_saved_again_are_found():
+    assert recall([picture(120 + 4 * layers(seed, (20, 40))) for seed in range(6)], "resized") == 1
+
+
 def test_one_pattern_in_opposite_hues_stays_apart():
     grey = np.asarray(photo(0).convert("L"))[..., None]
     assert count_sets(picture(grey * tint) for tint in ([1, 0.5, 0.5], [0.5, 1, 0.5])) == 2

@@ -23,7 +23,7 @@ __all__ = [
 ]
 
 #: Raise this when a picture would give another signature, or signatures other pairs.
-VERSION = 2
+VERSION = 3
 FINGERPRINT_BYTES = SIGNATURE.itemsize
 _MOST_FAILURES = 2
 

@@ -11,7 +11,7 @@ import numpy as np
 from cuefuse.datasets.near_copies.signature import N_KEYPOINTS, places
 
 _ORDERS, WINDOW, _CANDIDATES = 24, 3, 8
-# A match is a Hamming distance in 4 bits, above a keypoint's index in 28: 4 million pictures'.
+# A match is a Hamming distance in 4 bits, above a keypoint's index in 28 (4 million pictures).
 _INDEX_BITS, _TOO_FAR = 28, 15
 # Keypoints at a time, of whole pictures, which keeps temporary arrays small.
 _BLOCK = 256 * N_KEYPOINTS
@@ -39,6 +39,7 @@ def _matches(codes: np.ndarray, owners: np.ndarray) -> np.ndarray:
     matches = np.full((len(codes), WINDOW), _TOO_FAR << _INDEX_BITS, np.uint32)
     for order in _orders(codes):
         ranked, owner = codes.take(order), owners.take(order // N_KEYPOINTS)
+        # Absent keypoints share an owner, so that they do not match each other.
         owner[ranked == 0] = -1
         best, indices = matches.take(order, axis=0), order.astype(np.uint32)
         for offset, found in enumerate(best.T, 1):

@@ -32,8 +32,9 @@ _BASIS = np.kron(
     np.cos(np.pi * np.outer(np.arange(8) + 0.5, np.arange(5)) / 8),
     np.exp(-2j * np.pi * np.outer(np.arange(24), _HARMONICS) / 24),
 ).astype(np.complex64)
-# In grey levels: less than this is the noise of compression.
+# In grey levels, what compression adds: to detail, to black or white, and to a bar.
 _FAINT, _CLIPPED, _BAR_NOISE = 0.4, 5, 12
+# Pictures with fewer pixels a side hold too little detail to tell a copy from a look-alike.
 _TINY = 40
 
 
@@ -86,6 +87,7 @@ def _bar(grey: np.ndarray) -> int:
 
 
 def _has_two_tones(grey: np.ndarray) -> bool:
+    """Tell whether nearly all pixels have one of two shades, as in a drawn shape."""
     counts = cv2.calcHist([grey], [0], None, [64], [0, 256]).ravel()
     for _ in range(2):
         peak = np.convolve(counts, np.ones(5), "same").argmax()
