@@ -89,7 +89,7 @@ def _candidates(thumbnails: Sequence[bytes], parents: list[int]) -> Iterator[lis
     rows = np.arange(len(thumbnails))
     for _ in range(2):
         owners = _roots(parents)
-        found = (_read(thumbnails[row])["keypoints"] for row in rows)
+        found = (_read(thumbnails[row])["keypoints"] for row in rows.tolist())
         keypoints = np.fromiter(found, SIGNATURE["keypoints"], len(rows)).ravel()
         yield from (rows[pair].tolist() for pair in proposals(keypoints, owners[rows]))
         sets = _roots(parents)
