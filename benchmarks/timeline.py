@@ -1,5 +1,6 @@
 """A finished run's jobs, from Snakemake's benchmark files and the plan."""
 
+import json
 import re
 from collections import defaultdict
 from functools import cache
@@ -8,16 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from cuefuse import load_run
-from cuefuse.pipeline.costs import cost_of
-from cuefuse.pipeline.files import File, every_file
-
 
 def jobs(folder: Path) -> pd.DataFrame:
     """Return each job's stage, seconds, memory, and the seconds of the longest chain up to it."""
-    (record,) = folder.glob("results/*/run.json")
-    run, logs = load_run(record.parent), folder / "results/_logs"
-    files = {f.path: f for dataset in run.datasets.values() for f in every_file(dataset.plan)}
+    logs, plans = folder / "results/_logs", folder.glob("results/_cache/_runs/*/jobs/*.json")
+    planned = (job for plan in plans for job in json.loads(plan.read_text())["jobs"])
+    by_output = {job["outputs"][0]: job for job in planned}
 
     def measured(log: Path) -> dict[str, Any]:
         peak = re.findall(r"peak of (\d+) MB", log.read_text())
@@ -25,13 +22,14 @@ def jobs(folder: Path) -> pd.DataFrame:
 
     @cache
     def row(path: str) -> dict[str, Any]:
-        file: File[Any] = files[path]
-        job = measured((logs / path).with_suffix(".log"))
-        before = max((row(source.path)["chain"] for source in file.sources()), default=0)
-        asked = cost_of(file).memory_mb
-        return job | {"stage": file.folder, "asked_mb": asked, "chain": before + job["seconds"]}
+        job, log = by_output[path], logs / path.removeprefix("_cache/")
+        sources = (each for some in job["inputs"].values() for each in some if each in by_output)
+        used = measured(log.with_suffix(".log"))
+        chain = max((row(source)["chain"] for source in sources), default=0) + used["seconds"]
+        asked = job["resources"]["mem_mb"]
+        return used | {"stage": path.split("/")[2], "asked_mb": asked, "chain": chain}
 
-    rows, ends = list(map(row, files)), defaultdict(list)
+    rows, ends = list(map(row, by_output)), defaultdict(list)
     for log in logs.glob("_runs/*/**/*.log"):
         ends[log.stem if log.stem in ("report", "results") else "tables"].append(measured(log))
     for stage in filter(ends.get, ("tables", "report", "results")):

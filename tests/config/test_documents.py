@@ -45,8 +45,8 @@ def test_extending_one_s_own_config_keeps_the_defaults(read, tmp_path):
     (tmp_path / "base.yaml").write_text("steps: {grid: {step: 9}}")
     extended = read("extends: base.yaml")
     assert extended.steps["grid"] == {"type": "grid", "step": 9} and "sift" in extended.experiments
-    assert list(read("extends: base.yaml", preset="accurate").experiments) == ["accurate"]
-    assert "fast" not in read("extends: deep", preset="fast").experiments
+    assert list(read("extends: base.yaml", default="accurate").experiments) == ["accurate"]
+    assert "fast" not in read("extends: deep", default="fast").experiments
 
 
 LAUGHS = "a0: &a0 [1, 1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(30))
@@ -69,3 +69,25 @@ def test_a_faulty_file_gets_one_line(read, text, message):
     with pytest.raises(InputError, match=message) as caught:
         read(text)
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "pair"),
+    [
+        ("steps: {grid: {type: grid}}", "steps.grid.type=grid"),
+        ("steps: {grid: {bin_sizes: [3]}}", "steps.grid.bin_sizes=[3]"),
+        ("experiments: {sift: {channels: [hues]}}", "experiments.sift.channels=[hues]"),
+        ("split: {test: 3}", "split.test=3"),
+        ("split: {folds: 3}", "split={folds: 3}"),
+    ],
+)
+def test_a_change_means_the_same_in_any_place(tmp_path, text, pair):
+    base, second, child = (tmp_path / f"{name}.yaml" for name in ("base", "second", "child"))
+    base.write_text("extends: default\nsplit: {train: 5}\nsteps: {grid: {step: 9}}")
+    second.write_text(text)
+    child.write_text(f"extends: base.yaml\n{text}")
+    ways = ([base], [pair]), ([base, second], []), ([child], [])
+    first, *others = (read_settings(*w).model_dump(exclude={"name", "extends"}) for w in ways)
+    assert others == [first, first] and first != read_settings([base], []).model_dump(
+        exclude={"name", "extends"}
+    )

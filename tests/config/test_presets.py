@@ -6,7 +6,6 @@ from cuefuse.cues.network import hub
 from cuefuse.errors import InputError, UnavailableError
 from cuefuse.home import PRESETS
 from cuefuse.pipeline.trainer import Request, _settings
-from cuefuse.storage.files import write_json
 
 
 @pytest.fixture
@@ -38,21 +37,20 @@ def test_a_named_preset_trains_its_own_experiment(trained, preset):
         ("splits=1 mirror=true image_size=200", "auto"),
         ("steps.network.model=facebook/dinov2-base", "auto"),
         ("only=texture", "texture"),
-        ("steps.object.power=0 steps.middle.centre=null", "accurate"),
-        ("classifier.C=1", "accurate"),
-        ("experiments.accurate.classifier.weights=equal", "accurate"),
+        ("classifier.C=1", "auto"),
         ("only=accurate", "accurate"),
-        ("steps.edges.type=grid", "accurate"),
-        ("freeze_dictionaries=true", "accurate"),
+        ("freeze_dictionaries=true", "auto"),
     ],
 )
-def test_commands_that_rely_on_the_released_default_keep_it(trained, pairs, expected):
+def test_settings_amend_the_default(trained, pairs, expected):
     assert trained(pairs).name == expected
 
 
-def test_the_dictionaries_of_auto_can_be_frozen_too(trained, tmp_path):
-    write_json(tmp_path / "results/x/run.json", {"settings": {"experiments": {"auto": {}}}})
-    assert trained("name=x freeze_dictionaries=true").name == "auto"
+@pytest.mark.parametrize("pair", ["steps.object.power=0", "experiments.accurate.classifier.C=1"])
+def test_another_preset_s_names_are_refused(trained, pair):
+    with pytest.raises(InputError, match="Add --preset accurate"):
+        trained(pair)
+    assert trained(pair, "accurate").name == "accurate"
 
 
 def test_the_hidden_size_is_read(trained):

@@ -6,13 +6,13 @@ import pytest
 import tifffile
 from numpy.testing import assert_allclose
 from PIL import Image
-from tests.datasets.test_images import AS_IS, PICTURE
 
 from cuefuse.datasets.folders import read_folders
 from cuefuse.datasets.manifest import build_manifest
 from cuefuse.images.intensity import FIRST_RELEASE, PixelRule
 from cuefuse.images.loading import UnreadableImageError, load_image
 from cuefuse.images.options import PixelSettings
+from tests.images.test_loading import AS_IS, PICTURE
 
 DEEP, PLANES = PICTURE * np.uint16(257), PICTURE.transpose(2, 0, 1)
 GREY = PICTURE[..., [0, 0, 0]]

@@ -4,9 +4,11 @@ from pathlib import Path
 import pytest
 
 
-@pytest.fixture
-def release(tmp_path):
-    """What record.py recorded with the first release. Add archives; never replace one."""
-    with zipfile.ZipFile(Path(__file__).with_name("stored") / "format1.zip") as archive:
+@pytest.fixture(params=[1, 2, 3], ids="format{}".format)
+def release(request, tmp_path):
+    """What record.py recorded in each older format. Add archives; never replace one."""
+    with zipfile.ZipFile(
+        Path(__file__).with_name("stored") / f"format{request.param}.zip"
+    ) as archive:
         archive.extractall(tmp_path / "release")
     return tmp_path / "release"

@@ -1,7 +1,8 @@
-"""Records what a release stores and answers: `python tests/release/record.py ARCHIVE`.
+"""Records what a release stores and answers: `python record.py ARCHIVE [EXPERIMENT...]`.
 
-Run it with that release installed. The archive holds drawn images, a small model of every kind
-with its scores, a work folder, and the release's config keys.
+Run it from the tests of that version's checkout. The archive holds drawn images, a small model of
+each experiment (or of all) with its scores, a work folder with what `load_run` gives of it, and the
+version's config keys.
 """
 
 import json
@@ -12,10 +13,11 @@ import sys
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import yaml
 from PIL import Image
 
-from cuefuse import Model
+from cuefuse import Model, load_run
 from cuefuse.datasets.demo import draw_image
 
 # The work folder records where its images were, so that is the same on every machine.
@@ -103,19 +105,33 @@ def config_keys():
     return keys
 
 
-def main(archive):
+def intermediates(folder):
+    """Return a sum that depends on the order of the values, for each thing that can be loaded."""
+    run = load_run(folder)
+    arrays = {
+        "pyramid": run.features("shape", split=2),
+        "compressed": run.features("compact"),
+        "kernel": run.kernel("hues"),
+        "dictionary": run.dictionary("shape_words", split=2)["centroids"],
+        "descriptors": run.descriptors("hue", "red_star/3.png"),
+    }
+    return {name: float(a.ravel() @ np.cos(np.arange(a.size))) for name, a in arrays.items()}
+
+
+def main(archive, *kinds):
     draw("photos", range(8))
     draw("new", [50])
     (FOLDER / "settings.yaml").write_text(yaml.safe_dump(CONFIG, sort_keys=False))
     new, answers = sorted(FOLDER.glob("new/*/*.png")), {}
-    for name in EXPERIMENTS:
-        model = train(name, "scratch", f"main={name}")
+    for name in kinds or EXPERIMENTS:
+        model = train(name, "scratch", f"only={name},svm", f"main={name}")
         answers[name] = {
             "classes": model.classes,
             "scores": model.decision_function(new).tolist(),
             "probabilities": model.predict_proba(new).tolist(),
         }
     train("svm", "work", "main=svm")
+    answers["intermediates"] = intermediates(FOLDER / "work/results/photos")
     (FOLDER / "answers.json").write_text(json.dumps(answers))
     (FOLDER / "config_keys.json").write_text(json.dumps(config_keys()))
     for unneeded in ("scratch", "work/.snakemake", "work/results/_logs"):
@@ -128,4 +144,4 @@ def main(archive):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -13,9 +13,7 @@ IMPORTS = {
     "cuefuse.compression.estimators": "PCA PLS",
     "cuefuse.cues.local": "LocalCue",
     "cuefuse.home": "HOME",
-    # A user's sampler has to return these.
-    "cuefuse.keypoints.frames": "Keypoints Lattice Points",
-    "cuefuse.steps": "Channel Classifier Cue Dictionary Image ImageStep Sampler SetStep State Step "
+    "cuefuse.steps": "Channel Classifier Cue Dictionary ImageStep Sampler SetStep State Step "
     "Vectors Words",
 }
 FLAGS = {
@@ -51,6 +49,7 @@ def test_rule_names(tmp_path):
     assert set(RULES.split()) <= set(snakemake(tmp_path, "--list-rules").split())
 
 
+@pytest.mark.parametrize("release", [1], indirect=True)
 def test_predicting_and_explaining_with_a_released_model(release):
     answers = json.loads((release / "answers.json").read_text())["svm"]
     model, image = "models/svm.cuefuse", "new/blue_star/50.png"

@@ -29,7 +29,11 @@ def test_stored_model_still_gives_its_scores(name):
     assert_allclose(found, list(expected.values()), atol=ACROSS_PROCESSORS)
 
 
-@pytest.mark.parametrize("kind", EXPERIMENTS)
+@pytest.mark.parametrize(
+    ("release", "kind"),
+    [*((1, kind) for kind in EXPERIMENTS), (2, "svm"), (3, "svm")],
+    indirect=["release"],
+)
 def test_every_kind_of_classifier_still_gives_its_answers(release, kind):
     expected = json.loads((release / "answers.json").read_text())[kind]
     model = Model.load(release / f"models/{kind}.cuefuse")
@@ -46,6 +50,7 @@ def test_every_kind_of_classifier_still_gives_its_answers(release, kind):
 @pytest.mark.slow
 @pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs the extra `deep`")
 @pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="needs the project's history")
+@pytest.mark.parametrize("release", [1], indirect=True)
 def test_deep_model_trained_by_the_release_itself(release, tmp_path):
     """Such a model is too large to commit. It holds all of `accurate` too."""
     call(["git", "archive", "--output", tmp_path / "source.tar", FIRST_RELEASE], cwd=CHECKOUT)

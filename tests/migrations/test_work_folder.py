@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cuefuse import load_run
+from tests.migrations.record import intermediates
 from tests.pipeline.running import cuefuse
 
 RESULTS = "work/results/photos"
@@ -25,9 +26,13 @@ def centroids(model):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("release", [1, 3], indirect=True)
 def test_same_command_gives_the_same_files_columns_and_scores(release):
     before = shutil.copytree(release / RESULTS, release / "before")
-    cache = {path: path.read_bytes() for path in release.glob("work/results/_cache/*/*.npz")}
+    cache = {
+        path: path.read_bytes()
+        for path in release.glob("work/results/_cache/**/dictionaries/*.npz")
+    }
     train(release, "main=svm")
     old, new = (json.loads((f / "run.json").read_text()) for f in (before, release / RESULTS))
     assert old.keys() <= new.keys() and set(old["files"]) <= set(new["files"])
@@ -65,8 +70,38 @@ def test_frozen_dictionaries_outlive_the_images_that_they_learned_from(release):
     assert centroids(release / "model") == centroids(release / "models/svm.cuefuse")
 
 
-def test_load_run_gives_the_frames_and_says_what_it_lacks(release):
+@pytest.mark.parametrize("release", [1], indirect=True)
+def test_format_1_gives_its_frames_and_says_what_it_lacks(release):
     run = load_run(release / RESULTS)
     assert len(run.scores) and set(run.predictions["path"]) <= set(run.manifest["path"])
     with pytest.raises(ValueError, match="Run the workflow again"):
         run.features("shape")
+
+
+@pytest.mark.parametrize("release", [2, 3], indirect=True)
+def test_intermediates_load_as_they_did_also_after_cleaning(release):
+    folder = release / "work/results/_cache/photos"
+    stale = shutil.copy(next(folder.glob("pyramids/*")), folder / "pyramids/old-0123456789ab.npz")
+    assert "Removed 1 files" in cuefuse("cache", release / "work", "--clean").stdout
+    expected = json.loads((release / "answers.json").read_text())["intermediates"]
+    assert intermediates(release / RESULTS) == pytest.approx(expected, abs=1e-3)
+    assert not stale.exists()
+
+
+def test_an_older_run_compares_with_a_new_one(release, finished):
+    old = load_run(release / RESULTS)
+    scores, differing = old.compare(load_run(finished / "results/small"))
+    svm = old.scores.query("experiment == 'svm' and metric == 'mean_class_accuracy'")
+    first = scores.set_index("experiment")["first"]
+    assert first["svm"] == pytest.approx(100 * svm["value"].mean(), abs=0.01)
+    assert differing["settings.image_size"] == (64, 96) and differing["version"][0] is None
+
+
+def test_frozen_dictionaries_of_another_preset_are_not_dropped(release):
+    record = release / RESULTS / "run.json"
+    for file in (record, *release.glob("work/results/_cache/runs/*")):
+        file.write_text(file.read_text().replace('"main": "svm"', '"main": "accurate"'))
+    options = ["--out", "model", "--workdir", "work", "--config", "freeze_dictionaries=true"]
+    assert (
+        "--preset accurate" in cuefuse("train", "photos", *options, cwd=release, fails=True).stderr
+    )

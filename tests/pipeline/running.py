@@ -8,7 +8,9 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from cuefuse.config.merge import amend
+from cuefuse.config.experiments import experiments_by_dataset
+from cuefuse.config.merge import amend, load_settings
+from cuefuse.pipeline.dataset_plan import plan_dataset
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -30,8 +32,8 @@ SMALL = {
     "tables": {"shape": {"title": "Shape alone", "rows": [{"experiment": "compact"}]}},
 }
 
-#: A choice between two SVMs on Fisher vectors, with so low a `max_exact` that its fit is divided.
-DIVIDED = {
+#: A choice between two SVMs on Fisher vectors, whose low `max_exact` makes its fit distributed.
+DISTRIBUTED = {
     "name": "divided",
     "extends": [],
     "image_size": 96,
@@ -88,6 +90,12 @@ def small_run(directory, images, *arguments, fails=False, cores=2, **config):
 
 def cuefuse(*arguments, fails=False, **options):
     return call([Path(sys.executable).with_name("cuefuse"), *arguments], fails, **options)
+
+
+def planned(results, **config):
+    """Plan a config's one data set, and return its record, its jobs and its lists' writers."""
+    ((name, (settings, experiments)),) = experiments_by_dataset(load_settings(config)).items()
+    return plan_dataset(name, settings, experiments, results)
 
 
 def jobs(output):

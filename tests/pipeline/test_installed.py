@@ -17,7 +17,7 @@ import pytest
 from cuefuse import Model
 from tests.pipeline.running import (
     CHECKOUT,
-    DIVIDED,
+    DISTRIBUTED,
     SMALL,
     STAGES,
     call,
@@ -46,7 +46,7 @@ def installed(tmp_path_factory):
     programs = install(tmp_path_factory.mktemp("installed"))
     # Compiling the same loops again would take a minute.
     package = next(programs.parent.glob("lib/*/site-packages/cuefuse"))
-    for loops in CHECKOUT.glob("src/cuefuse/*/__pycache__/loops-*"):
+    for loops in CHECKOUT.glob("src/cuefuse/**/__pycache__/loops-*"):
         target = package / loops.relative_to(CHECKOUT / "src/cuefuse")
         shutil.copytree(loops, target, ignore=shutil.ignore_patterns(".partial-*"))
     return programs
@@ -59,7 +59,7 @@ def test_train_on_soccer_and_predict_with_the_lowest_declared_versions(data, tmp
     installed = install(tmp_path, "--resolution", "lowest-direct", *lowest)
     options = ["--out", "m", "--preset", "fast", "--config", "splits=2"]
     trained = call([installed / "cuefuse", "train", data / "soccer", *options], cwd=tmp_path)
-    assert "over 2 splits" in trained.stdout and "rule " not in trained.stderr
+    assert "over 2 folds" in trained.stdout and "rule " not in trained.stderr
     assert "Warning" not in trained.stderr
     shutil.rmtree(tmp_path / "m.work")
     labels = pd.read_csv(
@@ -189,8 +189,8 @@ def test_training_through_slurm_gives_the_local_results(installed, finished, dra
 @pytest.mark.skipif(
     not shutil.which("slurmctld") or os.geteuid(), reason="needs Slurm's daemons, and root"
 )
-def test_divided_fit_through_slurm_survives_a_killed_job(installed, drawn, tmp_path):
-    config = write_config(tmp_path, DIVIDED | {"images": str(drawn)})
+def test_distributed_fit_through_slurm_survives_a_killed_job(installed, drawn, tmp_path):
+    config = write_config(tmp_path, DISTRIBUTED | {"images": str(drawn)})
     run = [installed / "cuefuse", "run", "results/divided/tables/all.csv", "--configfile", config]
     call([*run, "--cores", "2"], cwd=tmp_path)
     (scores,) = tmp_path.glob("results/_cache/*/scores/*/*")

@@ -9,15 +9,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from cuefuse.pipeline.files import every_file
 from PIL import Image
 
 from cuefuse import load_run
-from cuefuse.config.experiments import experiments_by_dataset
-from cuefuse.config.merge import load_settings
 from cuefuse.cues.hue import Hue
 from cuefuse.datasets.demo import draw_image
-from cuefuse.pipeline.plan import plan_dataset
+from tests.pipeline import running
 from tests.pipeline.running import (
     CHECKOUT,
     SMALL,
@@ -42,10 +39,8 @@ def stages(counts):
 
 
 def planned_paths(images, **config):
-    settings = load_settings(SMALL | config | {"images": str(images)})
-    ((name, (settings, experiments)),) = experiments_by_dataset(settings).items()
-    plan, _ = plan_dataset(name, settings, experiments, Path("absent"))
-    return {file.path for file in every_file(plan)}
+    jobs = running.planned(Path("absent"), **SMALL | config | {"images": str(images)})[1]
+    return {job.outputs[0].removeprefix("_cache/") for job in jobs}
 
 
 def folders(paths):

@@ -10,25 +10,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from cuefuse.pipeline.files import every_file
 
 from cuefuse import Model, load_run
 from cuefuse.cli import main
-from cuefuse.config.experiments import experiments_by_dataset
 from cuefuse.config.merge import load_settings
 from cuefuse.datasets.listing import TEST
 from cuefuse.errors import InputError
 from cuefuse.pipeline import work_folder
-from cuefuse.pipeline.costs import cost_of
 from cuefuse.pipeline.lock import take_lock
-from cuefuse.pipeline.plan import plan_dataset
 from cuefuse.results.cache.lists import ImageTable
-from tests.pipeline.running import SMALL, cuefuse, write_config
-
-
-def planned(cache, **config):
-    ((name, (settings, experiments)),) = experiments_by_dataset(load_settings(config)).items()
-    return plan_dataset(name, settings, experiments, cache)
+from tests.pipeline.running import SMALL, cuefuse, planned, write_config
 
 
 @pytest.fixture
@@ -82,22 +73,22 @@ def test_frozen_dictionaries_leave_the_test_images_in_the_test(again, images):
             path, np.random.default_rng(int(path.stem)).integers(0, 255, (99, 99), np.uint8)
         )
     config = SMALL | {"images": str(images), "freeze_dictionaries": True}
-    plan, writers = planned(again / "results/_cache", **config)
-    writers[plan.manifest_path](again / "manifest.parquet")
+    record, _, writers = planned(again / "results", **config)
+    writers[record.files["manifest"]](again / "manifest.parquet")
     table = ImageTable.read(again / "manifest.parquet")
     tested = set(np.array(table.paths)[table.roles[0] == TEST])
     earlier = set(before["path"][before["splits"].str[0] == "test"])
     assert earlier < tested and len(tested - earlier) == 2
     with pytest.raises(InputError, match="would be left"):
-        planned(again / "results/_cache", **config | {"seed": 1})
+        planned(again / "results", **config | {"seed": 1})
 
 
 def test_a_few_images_are_not_said_to_fill_the_disk(drawn, tmp_path):
     for path in drawn.glob("red_[sd]*/0[012].png"):
         (tmp_path / path.parent.name).mkdir(exist_ok=True)
         shutil.copy(path, tmp_path / path.parent.name)
-    plan, _ = planned(Path("absent"), images=str(tmp_path), extends="fast", split={"folds": 3})
-    assert sum(cost_of(file).disk_mb for file in every_file(plan)) < 30
+    _, jobs, _ = planned(Path("absent"), images=str(tmp_path), extends="fast", split={"folds": 3})
+    assert sum(job.resources["disk_mb"] for job in jobs) < 30
 
 
 def test_run_reads_names_as_typed_and_takes_no_folder_for_its_profile(drawn, tmp_path):
@@ -120,7 +111,7 @@ def test_train_delivers_this_run_s_model_or_none(again, drawn):
     assert "made no model" in done.stderr and not out.exists()
     whole = kept.read_bytes()
     os.truncate(kept, 5000)
-    assert "rest on 18 of the images" in cuefuse(*train).stdout
+    assert "on 18 images" in cuefuse(*train).stdout
     assert out.read_bytes() == whole and config.read_text() == written
 
 

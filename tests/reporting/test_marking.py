@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from tests.pipeline.test_report import NAMES
 
 from cuefuse import load_run, train
 from cuefuse.config.experiments import build_experiments
-from cuefuse.pipeline.plan import plan_dataset
+from cuefuse.pipeline.dataset_plan import plan_dataset
 from cuefuse.text import for_spreadsheet
+from tests.reporting.test_report import NAMES
 
 pytestmark = [
     pytest.mark.slow,
@@ -75,6 +75,6 @@ def test_marks_are_saved_as_corrections_that_training_reads(browser, n_classes, 
     settings = load_run(tmp_path / "results/images").settings
     settings = settings.model_copy(update={"corrections": str(file)})
     experiments = build_experiments(settings, "images")
-    plan, _ = plan_dataset("images", settings, experiments, tmp_path / "results/_cache")
+    plan, *_ = plan_dataset("images", settings, experiments, tmp_path / "results")
     assert plan.description.corrections == {first: suggested, second: ""}
     assert for_spreadsheet(suggested) == suspects["suggested"][0]

@@ -15,6 +15,7 @@ from cuefuse.reporting import tables
 from cuefuse.results.cache.scores import Fit
 from cuefuse.results.outcomes import Costs, Outcome
 from cuefuse.results.record import Description
+from cuefuse.results.tables import table_frame
 from cuefuse.steps.labels import Labels
 from cuefuse.text import for_markdown, for_spreadsheet
 
@@ -49,7 +50,7 @@ def frame(rows, experiment="sift", contest=False, table=None, **options):
         LABELS, [np.eye(2)[[0, 0, 1, 1]], np.eye(2)[[0, 0, 0, 1]]], classifier=classifier, **options
     )
     table = Table(title=HOSTILE[1], rows=rows, contest=contest, **table or {})
-    return tables.table_frame(
+    return table_frame(
         SimpleNamespace(settings=settings, datasets={"soccer": soccer}), table
     ), table
 

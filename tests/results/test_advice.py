@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 from cuefuse.classifiers.svm import Svm
-from cuefuse.reporting import findings
-from cuefuse.reporting.suspects import Suspects
-from cuefuse.results import advice
+from cuefuse.results import advice, findings
 from cuefuse.results.audit import learning_curve
 from cuefuse.results.outcomes import HeldOut
+from cuefuse.results.suspects import Suspects
 from cuefuse.steps.labels import Labels
 from tests.stand_ins import GivenVectors, histograms, training
 

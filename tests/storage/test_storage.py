@@ -73,7 +73,9 @@ def test_any_images_words_and_pyramids_are_read_back(word_shards, tmp_path):
         WordLists.joined([encoded[i][1] for i in "ebcae"]),
     )
     write_pyramids(tmp_path / "pyramids.npz", pyramid, ["one", "two"], files)
-    read = Features(files, [tmp_path / "pyramids.npz"]).source("two", list("ebcae"))
+    read = Features({words.key: files, pyramid.key: [tmp_path / "pyramids.npz"]}).source(
+        "two", list("ebcae")
+    )
     for found, field in zip(read(words).fields, expected.fields, strict=True):
         assert_array_equal(found, field)
     assert_array_equal(read(pyramid), pyramid.count(expected))
@@ -85,4 +87,4 @@ def test_damage_is_noticed_although_only_some_images_are_read(word_shards):
     content[array_place(files[0], "two/words")[0] + 9000] ^= 1
     files[0].write_bytes(content)
     with pytest.raises(DamagedFileError, match=r"1\.npz is damaged"):
-        Features(files).source("two", ["a"])(words)
+        Features({words.key: files}).source("two", ["a"])(words)

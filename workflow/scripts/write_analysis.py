@@ -1,8 +1,8 @@
 import cuefuse.pipeline.start
 from cuefuse.pipeline.job import job
-from cuefuse.reporting.compression import compression_frame
+from cuefuse.reporting.frames import write_csv
 from cuefuse.results.run import load_planned_run
-from cuefuse.results.scores import difference_frame, write_csv
+from cuefuse.results.scores import compression_frame, difference_frame
 
 with job(snakemake) as (inputs, outputs, params):
     analyses = {"differences": difference_frame, "compression": compression_frame}

@@ -1,8 +1,9 @@
 import cuefuse.pipeline.start
 from cuefuse.pipeline.job import job
-from cuefuse.reporting.locations import as_markdown, location_frame
+from cuefuse.reporting.frames import write_csv
+from cuefuse.reporting.locations import as_markdown
+from cuefuse.results.locations import location_frame
 from cuefuse.results.run import load_planned_run
-from cuefuse.results.scores import write_csv
 from cuefuse.storage.files import write_text
 
 with job(snakemake) as (inputs, outputs, params):

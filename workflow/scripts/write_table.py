@@ -1,9 +1,10 @@
 import cuefuse.pipeline.start
 from cuefuse.pipeline.job import job
 from cuefuse.reporting.fragments import as_fragment
-from cuefuse.reporting.tables import as_latex, as_markdown, table_frame
+from cuefuse.reporting.frames import write_csv
+from cuefuse.reporting.tables import as_latex, as_markdown
 from cuefuse.results.run import load_planned_run
-from cuefuse.results.scores import write_csv
+from cuefuse.results.tables import table_frame
 from cuefuse.storage.files import write_text
 
 with job(snakemake) as (inputs, outputs, params):

@@ -19,6 +19,7 @@ from cuefuse.errors import InputError, listing, unknown
 from cuefuse.hashing import file_digest
 from cuefuse.model.file import read_model
 from cuefuse.model.predictor import Predictor
+from cuefuse.reporting.frames import write_csv, write_parquet
 from cuefuse.reporting.page import render_evaluation
 from cuefuse.reporting.summary import score_lines
 from cuefuse.results import scores
@@ -60,10 +61,10 @@ def main(options: argparse.Namespace) -> int:
     description += f"{n_classes} of its {len(model.classes)} classes"
     print("\n".join(map(for_terminal, score_lines(dataset, description))))
     if out := options.out:
-        scores.write_csv(out / "scores.csv", scores.score_frame(results))
-        scores.write_csv(out / "class_scores.csv", scores.class_score_frame(results))
-        scores.write_csv(out / "tables/summary.csv", scores.summary_frame(results))
-        scores.write_parquet(out / "predictions.parquet", scores.prediction_frame(results))
+        write_csv(out / "scores.csv", scores.score_frame(results))
+        write_csv(out / "class_scores.csv", scores.class_score_frame(results))
+        write_csv(out / "tables/summary.csv", scores.summary_frame(results))
+        write_parquet(out / "predictions.parquet", scores.prediction_frame(results))
         write_text(out / "report.html", render_evaluation(dataset, description))
         write_json(out / _RECORD, {"files": {name: file_digest(out / name) for name in _FILES}})
         print(f"Report: {out / 'report.html'}")

@@ -27,7 +27,7 @@ def main(options: argparse.Namespace) -> int:
         "Format": str(model.format),
         "Steps": ", ".join(model.steps),
         "Imports": ", ".join(map(ascii, model.modules)) or "no module of its own",
-        "Classes": f"{len(model.classes)}{', several an image' * model.multilabel}",
+        "Classes": f"{len(model.classes)}{', several an image' if model.multilabel else ''}",
     }
     lines = [f"{name + ':':17}{value}" for name, value in facts.items() if value]
     print("\n".join(map(for_terminal, [*lines, *map("  {}".format, model.classes)])))

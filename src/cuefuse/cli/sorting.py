@@ -58,7 +58,7 @@ def folder_names(labels: Iterable[str]) -> dict[str, str]:
 
 def numbered(name: str) -> Iterator[str]:
     """Yield `name`, `name (2)`, `name (3)` and so on."""
-    return (name + f" ({number})" * (number > 1) for number in itertools.count(1))
+    return (f"{name} ({number})" if number > 1 else name for number in itertools.count(1))
 
 
 def _plain(label: str) -> str:

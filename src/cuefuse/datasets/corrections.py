@@ -64,7 +64,7 @@ def correct(manifest: Manifest, file: Path, separator: str) -> Corrected:
         matrix[row] = np.where([name in (labels[row] or ()) for name in classes], 1, -1)
     summary = f"{file.name} changes the labels of {(matrix != before).any(axis=1).sum()} images "
     summary += f"and drops {(~kept).sum()}."
-    new = f"These classes are new in {file.name}:{listing(sorted(added))}" * bool(added)
+    new = f"These classes are new in {file.name}:{listing(sorted(added))}" if added else ""
     relabelled = replace(found, classes=classes, labels=Labels(matrix, found.labels.multilabel))
     corrected = replace(manifest, listing=relabelled).keeping(kept).noting(note, summary, new)
     cells = {

@@ -78,20 +78,17 @@ def read_folders(
     used = {folder for photo in every for folder in root.joinpath(*photo).parents}
     empty = sorted(filter(is_searched, beside - used))
     parts = [place.part or "train" for place in placed.values()]
-    layout = "a folder for each class" + f", in {' and '.join(sorted(set(parts)))}" * (
-        len(set(parts)) > 1
-    )
-    return (
-        replace(found, layout=layout)
-        .noting(
-            *search.notes(),
-            exclusion_note(len(every) - len(photos), exclude),
+    layout = "a folder for each class"
+    if len(set(parts)) > 1:
+        layout += f", in {' and '.join(sorted(set(parts)))}"
+    notes = [*search.notes(), exclusion_note(len(every) - len(photos), exclude)]
+    if loose:
+        notes.append(
             f"Left out {len(loose)} images that are in no class folder:{listing(loose, 5)}"
-            * bool(loose),
-            f"These class folders hold no images:{listing(empty)}" * bool(empty),
         )
-        .split_into(parts * is_split)
-    )
+    if empty:
+        notes.append(f"These class folders hold no images:{listing(empty)}")
+    return replace(found, layout=layout).noting(*notes).split_into(parts if is_split else [])
 
 
 def _places_at(depth: int, photos: Sequence[Parts]) -> dict[Parts, _Place]:

@@ -58,10 +58,10 @@ def read_label_table(
         *remarks,
         sought,
         exclusion_note(len(every) - len(entries), exclude),
-        left_out * bool(unlisted),
+        left_out if unlisted else "",
     )
     parts = [PART_NAMES.get(photo.part, "train") for photo in photos]
-    return found.noting(*notes).split_into(parts * is_split)
+    return found.noting(*notes).split_into(parts if is_split else [])
 
 
 def _located(entries: list[Entry], locator: Locator, file: Path) -> tuple[list[Entry], str]:
@@ -81,7 +81,7 @@ def _located(entries: list[Entry], locator: Locator, file: Path) -> tuple[list[E
     refuse_rows(file, "name no file as written, and do not tell the photos apart", meanings)
     examples = listing([f"{e.path} as {found[e.path][0]}" for e in sought], 3)
     note = f"{len(sought)} rows name no file as written, and were found by name:{examples}"
-    return [entry._replace(path=found[entry.path][0]) for entry in entries], note * bool(sought)
+    return [entry._replace(path=found[entry.path][0]) for entry in entries], note if sought else ""
 
 
 def _refuse_joined_labels(entries: list[Entry], file: Path, settings: LabelTableSettings) -> None:

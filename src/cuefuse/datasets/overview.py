@@ -14,11 +14,11 @@ def overview(manifest: Manifest, splits: np.ndarray, rule: PixelRule) -> str:
     found, n_groups = manifest.listing, manifest.groups.max() + 1
     counts = zip(found.classes, found.labels.positive.sum(axis=0), strict=True)
     named = [f"{name} ({count})" for name, count in counts]
-    rest = f", and {len(named) - _CLASSES_TO_NAME} more" * (len(named) > _CLASSES_TO_NAME)
+    rest = f", and {len(named) - _CLASSES_TO_NAME} more" if named[_CLASSES_TO_NAME:] else ""
     kind = "as given" if found.given is not None else f"{len(splits)} drawn"
     train, test = ((splits[0] == role).sum() for role in (TRAIN, TEST))
     lines = [
-        f"{len(named)} classes{', several an image' * found.labels.multilabel}: "
+        f"{len(named)} classes{', several an image' if found.labels.multilabel else ''}: "
         + ", ".join(named[:_CLASSES_TO_NAME])
         + rest,
         f"splits: {kind}, of {train} training and {test} test images",

@@ -11,7 +11,7 @@ from cuefuse.images.loading import SUFFIXES, is_photo
 
 _LITTER_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 _LITTER_FOLDERS |= {"lost+found", ".ipynb_checkpoints", ".git", ".snakemake", ".venv"}
-# What tells a run's results or work folder, in any release. Its figures are no photos.
+# What tells a run's results or work folder. Its figures are no photos.
 _MARKS_OF_A_RUN = ("_cache/_runs", "_cache/runs", "results/_cache/_runs", "results/_cache/runs")
 
 
@@ -49,9 +49,9 @@ class PhotoSearch:
     def notes(self) -> list[str]:
         holding = [path for path in self.hidden if next(PhotoSearch(True).under(path), None)]
         count = len(self.litter) + len(self.hidden) - len(holding)
-        notes = [f"Ignored {count} files and folders that are not images."] * bool(count)
+        notes = [f"Ignored {count} files and folders that are not images."] if count else []
         remark = f"Left out the images in these hidden folders; rename any class:{listing(holding)}"
-        return notes + [remark] * bool(holding)
+        return [*notes, remark] if holding else notes
 
 
 def _is_hidden(name: str) -> bool:

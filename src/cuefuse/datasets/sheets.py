@@ -100,7 +100,7 @@ def _workbook(file: Path, content: bytes, wanted: str | None) -> list[Sheet]:
         named = [s for s in book.worksheets if s.title.casefold() == wanted.casefold()]
         if not (shown := named):
             raise InputError(f"table.sheet: {unknown('sheet', wanted, book.sheetnames)}")
-    note = "Only the sheet '{}' was read; table.sheet names another." * (len(shown) > 1)
+    note = "Only the sheet '{}' was read; table.sheet names another." if shown[1:] else ""
     return [Sheet(_cell_rows(file, sheet), note.format(sheet.title)) for sheet in shown]
 
 
@@ -131,4 +131,4 @@ def _as_shown(cell: Any) -> str:
         return str(value) if isinstance(value, int) else f"{value:.15g}"
     thousands, digits, decimals, percent = form.groups("")
     width = len(digits) + len(decimals) + bool(decimals) + len(percent)
-    return format(value, f"0{width}{',' * bool(thousands)}.{len(decimals)}{percent or 'f'}")
+    return format(value, f"0{width}{',' if thousands else ''}.{len(decimals)}{percent or 'f'}")

@@ -9,7 +9,7 @@ from cuefuse.datasets.manifest import Manifest
 from cuefuse.datasets.options import SplitSettings
 from cuefuse.errors import InputError, listing
 from cuefuse.hashing import digest
-from cuefuse.steps.labels import Labels, deal_folds, group_classes
+from cuefuse.steps.labels import Labels, assign_folds, group_classes
 
 DEFAULT_SPLITS = 5
 
@@ -28,7 +28,7 @@ def make_splits(
     _check_class_sizes(manifest, rule)
     if rule.folds:
         order = _shuffled(manifest, seed, 0)
-        fold_of = deal_folds(found.labels, manifest.groups, order, rule.folds)
+        fold_of = assign_folds(found.labels, manifest.groups, order, rule.folds)
         folds = np.unique(fold_of)[:n_splits]
         return np.where(fold_of == folds[:, None], TEST, TRAIN).astype(np.int8)
     return np.array(
@@ -78,7 +78,9 @@ def _check_class_sizes(manifest: Manifest, rule: SplitSettings) -> None:
     for name, members in zip(found.classes, found.labels.positive.T, strict=True):
         n_images, n_groups = int(members.sum()), len(np.unique(manifest.groups[members]))
         if n_images < least or n_groups < 2:
-            alike = f" in {n_groups} group of copies or related photos" * (n_groups < n_images)
+            alike = (
+                f" in {n_groups} group of copies or related photos" if n_groups < n_images else ""
+            )
             small.append(f"{name}: {n_images}{alike}")
     if small:
         remedy = "lower split.train" if least > 2 else "set min_class_size to drop them"

@@ -77,7 +77,7 @@ def _drawn(explanation: Explanation) -> bytes:
         opacity = 0.85 * np.sqrt(np.abs(cue.map) / top)
         axes.imshow(cue.map, cmap="bwr", vmin=-top, vmax=top, alpha=opacity)
         total = "" if cue.total is None else f": {cue.total:+.2f}"
-        axes.set_title(cue.name + total + "\n(approximate map)" * (not cue.exact))
+        axes.set_title(cue.name + total + ("" if cue.exact else "\n(approximate map)"))
     for axes in (photo, *panels):
         axes.set_axis_off()
     title = f"{explanation.label} (probability {explanation.probability:.2f})"
@@ -94,7 +94,7 @@ def _drawn(explanation: Explanation) -> bytes:
 
 
 def may_replace(path: Path) -> bool:
-    """Whether a file is empty, or has the form of any release's drawings, and no other tag."""
+    """Whether a file is empty, or has the form of our drawings, and no other tag."""
     with suppress(OSError), Image.open(path if path.is_file() else "", formats=["PNG"]) as image:
         is_plain = image.mode == "RGBA" and image.info.keys() == {"dpi"}
         return is_plain and round(image.info["dpi"][0]) == DPI

@@ -52,7 +52,7 @@ class _Place(Section):
 
 class _About(Section):
     classifier: dict[str, Any]
-    #: By place in the graph, since a later release may give the same step another key.
+    #: By place in the graph, since a later version may give the same step another key.
     steps: list[_Place] = Field(max_length=MAX_STEPS)
     classes: list[str] = Field(min_length=1)
     multilabel: bool

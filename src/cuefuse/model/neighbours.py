@@ -1,4 +1,4 @@
-"""A bounded store of training images' vectors, for finding similar images and strangers."""
+"""A bounded store of training images' vectors, for finding similar and out-of-distribution ones."""
 
 import hashlib
 import math
@@ -9,9 +9,11 @@ from functools import cached_property
 import numpy as np
 
 from cuefuse.classifiers.kernels import vectors_of
+from cuefuse.cues.network.pretrained import Pretrained
+from cuefuse.cues.network.tokens import PooledTokens
 from cuefuse.errors import InputError
 from cuefuse.steps.roles import Channel, Classifier
-from cuefuse.steps.step import State
+from cuefuse.steps.step import State, Step
 from cuefuse.steps.training import Batch, Training
 
 #: At a byte a value, a store takes at most 4 MB.
@@ -21,22 +23,25 @@ _NEAREST, _ROWS = 3, 256
 _MARGIN = 6
 
 
-def has_vectors(classifier: Classifier) -> bool:
-    return any(isinstance(step, Channel) for step in classifier.inputs)
+def compared_channels(classifier: Classifier) -> list[Step]:
+    return [vectors_of(step) for step in classifier.inputs if isinstance(step, Channel)]
 
 
-def embedded(classifier: Classifier, batch: Batch) -> np.ndarray:
-    """Return float32 unit vectors: the channels as the classifier weighs them, projected."""
-    if not has_vectors(classifier):
+def embedded(
+    classifier: Classifier, batch: Batch, channels: np.ndarray | None = None
+) -> np.ndarray:
+    """Return float32 unit vectors: the channels, or some, as the classifier weighs them."""
+    if not (steps := compared_channels(classifier)):
         raise InputError("The model's classifier reads no vectors, so images cannot be compared.")
-    steps = [vectors_of(step) for step in classifier.inputs if isinstance(step, Channel)]
     weights = batch.state(classifier).get("weights", ())
     weights = weights if np.shape(weights) == (len(steps),) else np.ones(len(steps))
     parts = []
-    for step, weight in zip(steps, np.sqrt(weights).tolist(), strict=True):
-        vectors = batch.output(step)
+    for index in range(len(steps)) if channels is None else channels:
+        vectors, is_signed = batch.output(steps[index]), steps[index].signed  # type: ignore[attr-defined]
         # Under roots, histograms are compared by the Hellinger distance.
-        parts.append(weight * _unit(vectors if step.signed else np.sqrt(np.abs(vectors))))  # type: ignore[attr-defined]
+        parts.append(
+            weights[index] ** 0.5 * _unit(vectors if is_signed else np.sqrt(np.abs(vectors)))
+        )
     return _unit(projected(np.hstack(parts, dtype=np.float32)))
 
 
@@ -65,17 +70,25 @@ class Store:
     labels: np.ndarray
     #: The sorted novelty of training images, each with its own group held out of the store.
     held_out: np.ndarray
-    #: The novelty above which an image is unknown by default; none in the models of releases.
+    #: The novelty above which an image is unknown by default, if it has one.
     default_threshold: np.ndarray | None = None
+    #: The indices of the channels that are compared, unless all are.
+    channels: np.ndarray | None = None
 
     @classmethod
     def fit(cls, classifier: Classifier, training: Training, images: Sequence[str]) -> "Store":
         """`images` are the ids of the first rows of `training`, whose order is a random one."""
 
+        # A network's vector tells other kinds of image far better than the handmade cues beside it.
+        are_pooled = [
+            isinstance(s, PooledTokens | Pretrained) for s in compared_channels(classifier)
+        ]
+        channels = np.flatnonzero(are_pooled) if any(are_pooled) else None
+
         def vectors(rows: np.ndarray) -> np.ndarray:
             blocks = np.array_split(rows, math.ceil(len(rows) / _ROWS))
             batches = (Batch(training.shared(block), training.state) for block in blocks)
-            return np.concatenate([embedded(classifier, batch) for batch in batches])
+            return np.concatenate([embedded(classifier, batch, channels) for batch in batches])
 
         kept = _evenly_by_class(training.labels.indices[: len(images)])
         stored = vectors(kept)
@@ -88,7 +101,9 @@ class Store:
         held_out = np.sort(_mean_of_nearest(distances))
         threshold = _cautious_threshold(held_out, len(np.unique(training.groups[tried])))
         labels = training.labels.positive[kept]
-        return cls(in_bytes, np.array(images)[kept], labels, held_out, np.array(threshold))
+        return cls(
+            in_bytes, np.array(images)[kept], labels, held_out, np.array(threshold), channels
+        )
 
     @property
     def state(self) -> State:

@@ -10,7 +10,7 @@ from cuefuse.classifiers.calibration import calibrate, probabilities
 from cuefuse.errors import InputError, unknown
 from cuefuse.images.intensity import PixelRule
 from cuefuse.images.loading import ORDINARY, ImageLike, WorkingSize, load_image
-from cuefuse.model.neighbours import Store, embedded, has_vectors
+from cuefuse.model.neighbours import Store, compared_channels, embedded
 from cuefuse.model.training_record import TrainingRecord
 from cuefuse.steps.picture import Picture
 from cuefuse.steps.roles import (
@@ -43,7 +43,7 @@ class Predictor:
     size: WorkingSize
     step_names: Mapping[str, str]
     pixels: PixelRule = field(default_factory=PixelRule)
-    #: Released models have none of these. `seen` holds the training images' hashes, as uint64.
+    #: Only a saved model has these. `seen` holds the training images' hashes, as uint64.
     store: Store | None = None
     seen: np.ndarray | None = None
     origin: TrainingRecord | None = None
@@ -72,15 +72,15 @@ class Predictor:
 
     def remembering(self, training: Training, images: Sequence[str]) -> "Predictor":
         """Add what is kept of the training images, given their ids without the mirror images'."""
-        is_comparable = has_vectors(self.classifier)
+        is_comparable = compared_channels(self.classifier)
         store = Store.fit(self.classifier, training, images) if is_comparable else None
         return replace(self, store=store, seen=hashes_as_numbers(images))
 
     def required_store(self) -> Store:
         if self.store is None:
             raise InputError(
-                "This model keeps no record of its training images, as those of earlier releases "
-                "do not. Train it again."
+                "This model keeps no record of its training images, so it cannot compare new ones "
+                "with them. Train it again."
             )
         return self.store
 
@@ -110,8 +110,11 @@ class Predictor:
     def scores(self, images: Sequence[Encoded]) -> np.ndarray:
         return self.batch(images).output(self.classifier)
 
+    def embedded(self, batch: Batch) -> np.ndarray:
+        return embedded(self.classifier, batch, self.store.channels if self.store else None)
+
     def novelty(self, batch: Batch) -> np.ndarray:
-        return self.required_store().novelty(embedded(self.classifier, batch))
+        return self.required_store().novelty(self.embedded(batch))
 
     def are_unknown(
         self, images: Sequence[Encoded], batch: Batch, rate: float | None = None

@@ -51,7 +51,12 @@ def check_records(store: State, seen: State, classifier: Classifier, n_classes: 
         _check("record of images", seen, {"fingerprints": (shape, np.uint8)})
     if store:
         count = len(store["images"])
-        channels = (step for step in classifier.inputs if isinstance(step, Channel))
+        channels = [step for step in classifier.inputs if isinstance(step, Channel)]
+        if (chosen := store.get("channels")) is not None:
+            _check(
+                "store", store, {"channels": ((min(chosen.size, len(channels)),), len(channels))}
+            )
+            channels = [channels[index] for index in chosen]
         length = min(LENGTH, sum(channel.length_for(n_classes) for channel in channels))
         expected: Expected = {"vectors": ((max(count, 1), length), np.int8)}
         expected |= {"labels": ((count, n_classes), bool), "held_out": ((count,), None)}

@@ -16,7 +16,7 @@ from cuefuse.model.explain import explain
 from cuefuse.model.explanation import Explanation
 from cuefuse.model.file import read_model, write_model
 from cuefuse.model.locate import Box, locate
-from cuefuse.model.neighbours import LENGTH, embedded
+from cuefuse.model.neighbours import LENGTH
 from cuefuse.model.predictor import Encoded, Predictor
 
 IMAGES_AT_ONCE = 64
@@ -96,10 +96,13 @@ class Model:
 
     def embed(self, images: ImageLike | Iterable[ImageLike]) -> np.ndarray:
         """Return (images, at most 2048) float32 unit vectors, whose dot products are likeness."""
-        classifier = self._predictor.classifier
-        length = min(LENGTH, classifier.length_for(len(self.classes)))
-        batches = map(self._predictor.batch, self._encoded(images))
-        vectors = [embedded(classifier, batch) for batch in batches]
+        predictor, n_classes = self._predictor, len(self.classes)
+        vectors = [predictor.embedded(predictor.batch(each)) for each in self._encoded(images)]
+        length = (
+            predictor.store.vectors.shape[1]
+            if predictor.store
+            else min(LENGTH, predictor.classifier.length_for(n_classes))
+        )
         return np.concatenate(vectors) if vectors else np.empty((0, length), np.float32)
 
     def similar(self, image: ImageLike, k: int = 5) -> list[Neighbour]:

@@ -34,7 +34,8 @@ def snakemake_command(arguments: Sequence[str]) -> list[str]:
         # Else it would take anything named `default` in the working folder.
         start += ["--workflow-profile", str(HOME / "workflow/profiles/default")]
     end = words.index("--") if "--" in words else len(words)
-    settings = ["--configfile"] * bool(files) + files + ["--config"] * bool(pairs) + pairs
+    settings = ["--configfile", *files] if files else []
+    settings += ["--config", *pairs] if pairs else []
     return start + words[:end] + settings + words[end:]
 
 

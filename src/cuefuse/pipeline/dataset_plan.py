@@ -137,7 +137,7 @@ def _listed(plan: Plan, found: Survey, dataset: str, writers: Writers) -> dict[s
         writers[files["objects"]] = partial(write_records, kind=Object, records=objects)
     if plan.settings.save_model:
         seen = found.fingerprints()
-        key = digest([sha256(array).hexdigest() for array in seen.values()])
+        key = digest([sha256(array.tobytes()).hexdigest() for array in seen.values()])
         files["fingerprints"] = f"{plan.folder}/fingerprints-{key}.npz"
         writers[files["fingerprints"]] = partial(write_arrays, groups=[("", seen)])
     return files

@@ -50,8 +50,8 @@ def _panels(count: int, most_columns: int, size: tuple[float, float]) -> tuple[F
 
 
 def _title(name: str, dataset: Dataset | None) -> str:
-    remark = " (not run)" if not dataset else " (sample)" * (dataset.description.status == "sample")
-    return title_of(name) + remark
+    status = dataset.description.status if dataset else "not run"
+    return f"{title_of(name)} ({status})" if status in ("sample", "not run") else title_of(name)
 
 
 def primary_scores(results: Iterable[Result]) -> pd.DataFrame:

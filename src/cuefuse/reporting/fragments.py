@@ -52,12 +52,12 @@ def as_fragment(frame: pd.DataFrame, table: Table, label: str) -> str:
 
 
 def _datasets_across(lines: list[Line], table: Table) -> tuple[str, list[str]]:
-    datasets, heading = _grouped(lines, "dataset"), [*table.columns, *["Size"] * table.sizes]
+    datasets, heading = _grouped(lines, "dataset"), [*table.columns, *_if_sizes(table, "Size")]
     rows = []
     for same in _grouped(sorted(lines, key=lambda line: line["row"]), "row").values():
         found = {line["dataset"]: line for line in same}
         scores = (cell for name in datasets for cell in _scores(found.get(name)))
-        rows.append([*_names(same[0], table), *[_size(same)] * table.sizes, *scores])
+        rows.append([*_names(same[0], table), *_if_sizes(table, _size(same)), *scores])
     spans = _spans(len(heading), [(title_of(name), 2) for name in datasets])
     return _tabular(len(table.columns), heading + ["Ours", "Paper"] * len(datasets), rows, spans)
 
@@ -66,14 +66,14 @@ def _methods_across(lines: list[Line], table: Table) -> tuple[str, list[str]]:
     methods = _grouped(sorted(lines, key=lambda line: line["row"]), "row")
     heading, groups = ["Data set"], []
     for row, (first, *_) in methods.items():
-        under = ["Size"] * table.sizes + (["Score"] if row < 0 else ["Ours", "Paper"])
+        under = _if_sizes(table, "Size") + (["Score"] if row < 0 else ["Ours", "Paper"])
         heading += under
         groups.append(("Best score (cited)" if row < 0 else first["label"], len(under)))
     rows = []
     for name, same in _grouped(lines, "dataset").items():
         found, cells = {line["row"]: line for line in same}, [title_of(name)]
         for row in methods:
-            cells += [_size([found[row]]) if row in found else ""] * table.sizes
+            cells += _if_sizes(table, _size([found[row]]) if row in found else "")
             cells += _scores(found.get(row))[row < 0 :]
         rows.append(cells)
     return _tabular(1, heading, rows, _spans(1, groups))
@@ -86,7 +86,8 @@ def _classes_across(lines: list[Line], table: Table) -> tuple[str, list[str]]:
         for start in range(0, len(classes), _CLASSES_A_BLOCK):
             block = classes[start : start + _CLASSES_A_BLOCK]
             heading = [title_of(same[0]["dataset"]), "", *(name or "mean" for name in block)]
-            body += [r"\midrule"] * bool(body) + [_row(heading), r"\midrule"]
+            body += [r"\midrule"] if body else []
+            body += [_row(heading), r"\midrule"]
             for method in _grouped(same, "row").values():
                 found = {line["class"]: line for line in method}
                 ours, paper = zip(*(_scores(found.get(name)) for name in block), strict=True)
@@ -96,12 +97,14 @@ def _classes_across(lines: list[Line], table: Table) -> tuple[str, list[str]]:
 
 
 def _stacked(lines: list[Line], table: Table) -> tuple[str, list[str]]:
-    heading = [*table.columns, *["Size"] * table.sizes, "Ours", "Paper"]
+    heading = [*table.columns, *_if_sizes(table, "Size"), "Ours", "Paper"]
     columns, body = _tabular(len(table.columns), heading, [], [])
     for number, (name, same) in enumerate(_grouped(lines, "dataset").items()):
         title = rf"\multicolumn{{{len(heading)}}}{{c}}{{{for_latex(title_of(name))}}} \\"
-        body += [r"\midrule"] * bool(number) + [title]
-        body += [_row([*_names(n, table), *[_size([n])] * table.sizes, *_scores(n)]) for n in same]
+        body += [r"\midrule", title] if number else [title]
+        body += [
+            _row([*_names(n, table), *_if_sizes(table, _size([n])), *_scores(n)]) for n in same
+        ]
     return columns, body
 
 
@@ -117,7 +120,11 @@ def _names(line: Line, table: Table) -> list[str]:
     first, *rest = given or [line["label"], *[""] * (len(table.columns) - 1)]
     if line["row"] < 0 and table.across == "datasets":
         first = "Best score (cited)"
-    return [first + " (ours)" * (line["settings"] == "ours" and not table.contest), *rest]
+    return [f"{first} (ours)" if line["settings"] == "ours" and not table.contest else first, *rest]
+
+
+def _if_sizes(table: Table, cell: str) -> list[str]:
+    return [cell] if table.sizes else []
 
 
 def _size(lines: list[Line]) -> str:
@@ -131,7 +138,7 @@ def _scores(line: Line | None) -> list[str]:
         return ["", ""]
     paper = "" if math.isnan(line["paper"]) else _as_printed(line["paper"])
     if math.isnan(line["ours"]):
-        return ["not run" * (line["status"] == "not run"), paper]
+        return ["not run" if line["status"] == "not run" else "", paper]
     status = "" if line["status"] == "comparable" else f"({line['status']})"
     return [
         " ".join(filter(None, [percent(line["ours"], line["sd"]), status, line["mark"]])),
@@ -145,7 +152,8 @@ def _as_printed(score: float) -> str:
 
 def _notes(frame: pd.DataFrame, table: Table) -> str:
     sources = [f"{cited.source} for {title_of(name)}" for name, cited in table.cited.items()]
-    return footnote(frame, table) + f" The cited scores: {'; '.join(sources)}." * bool(sources)
+    cited = f" The cited scores: {'; '.join(sources)}." if sources else ""
+    return footnote(frame, table) + cited
 
 
 def _tabular(

@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +13,18 @@ import pandas as pd
 import yaml
 
 from cuefuse.model.training_record import versions
-from cuefuse.reporting import findings, tables
+from cuefuse.reporting import tables
 from cuefuse.reporting.charts import chart
+from cuefuse.reporting.pictures import data_url, patch_sheet, thumbnail
 from cuefuse.reporting.summary import choices, describe, score_rows, upper_bound
-from cuefuse.reporting.suspects import Suspects
-from cuefuse.results import advice
+from cuefuse.results import advice, findings
 from cuefuse.results.intervals import leading_metric, score_of
 from cuefuse.results.outcomes import Dataset
 from cuefuse.results.record import CACHE, size_figure
 from cuefuse.results.run import Run
 from cuefuse.results.scores import METRIC_NAMES, difference_frame
+from cuefuse.results.suspects import Suspects
+from cuefuse.results.tables import table_frame
 
 _STAGES = {
     "networks": "converting networks",
@@ -51,14 +54,14 @@ def render_report(run: Run, pictures: Mapping[str, bytes]) -> str:
             "size_figure": size_figure(dataset.name) if len(dataset.results) > 1 else None,
         }
 
-    frames = [(table, tables.table_frame(run, table)) for table in run.settings.tables.values()]
+    frames = [(table, table_frame(run, table)) for table in run.settings.tables.values()]
     settings = run.settings.model_dump(mode="json", exclude={"tables", "figures"})
     return _render(
         name=run.settings.name,
         datasets=list(map(section, run.datasets.values())),
         tables=[(t.title, tables.cells(frame), tables.footnote(frame, t)) for t, frame in frames],
         figures=run.settings.figures,
-        pictures={name: findings.data_url(png, "png") for name, png in pictures.items()},
+        pictures={name: data_url(png, "png") for name, png in pictures.items()},
         stages=stage_costs(run),
         settings=yaml.safe_dump(
             settings, sort_keys=False, allow_unicode=True, default_flow_style=None
@@ -84,7 +87,12 @@ def _render(**values: Any) -> str:
     # By its hash, the page lets this script run and no other.
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return environment.get_template("report.html.jinja").render(
-        **values, versions=versions(), script=script, script_hash=script_hash, chart=chart
+        **values,
+        versions=versions(),
+        script=script,
+        script_hash=script_hash,
+        chart=chart,
+        patch_sheet=patch_sheet,
     )
 
 
@@ -108,6 +116,7 @@ def _section(dataset: Dataset, description: str, suspects: dict[str, Any] | None
         "confusion": findings.confusion(dataset),
         "classes": findings.classes(dataset),
         "mistakes": findings.worst_mistakes(dataset),
+        "thumbnail": cache(partial(thumbnail, dataset)),
         "files": dataset.description,
     }
 

@@ -6,36 +6,37 @@ from pathlib import Path
 
 from cuefuse.model.file import copy_model
 from cuefuse.model.training_record import Score, TrainingRecord, versions
+from cuefuse.reporting.frames import write_csv, write_parquet
 from cuefuse.reporting.summary import describe, summary, upper_bound
-from cuefuse.reporting.suspects import Suspects
 from cuefuse.results import scores
 from cuefuse.results.cache.lists import as_unicode
 from cuefuse.results.intervals import leading_metric, score_of
 from cuefuse.results.outcomes import Dataset
 from cuefuse.results.provenance import provenance
 from cuefuse.results.run import Run
+from cuefuse.results.suspects import Suspects
 from cuefuse.storage.files import read_json, write_json, write_text
 from cuefuse.storage.npz import read_arrays, verify_arrays
 
 
 def write_scores(run: Run) -> None:
     folder, results = run.folder, scores.every_result(run)
-    scores.write_csv(folder / "scores.csv", scores.score_frame(results))
-    scores.write_csv(folder / "class_scores.csv", scores.class_score_frame(results))
-    scores.write_csv(folder / "choices.csv", scores.choice_frame(run))
-    scores.write_parquet(folder / "predictions.parquet", scores.prediction_frame(results))
-    scores.write_parquet(folder / "manifest.parquet", scores.manifest_frame(run))
+    write_csv(folder / "scores.csv", scores.score_frame(results))
+    write_csv(folder / "class_scores.csv", scores.class_score_frame(results))
+    write_csv(folder / "choices.csv", scores.choice_frame(run))
+    write_parquet(folder / "predictions.parquet", scores.prediction_frame(results))
+    write_parquet(folder / "manifest.parquet", scores.manifest_frame(run))
     write_text(folder / "summary.txt", summary(run))
     if "summary" not in run.settings.tables:
         frame = scores.summary_frame(results)
         if run.settings.corrections:
             corrected = (r for dataset in run.datasets.values() for r in dataset.results.values())
             frame["corrected"] = scores.summary_frame(corrected)["mean"]
-        scores.write_csv(folder / "tables" / "summary.csv", frame)
+        write_csv(folder / "tables" / "summary.csv", frame)
     for dataset in run.datasets.values():
         if run.settings.lists_suspects and dataset.held_out:
             suspects = Suspects(dataset, dataset.held_out, run.settings.table.separator)
-            scores.write_csv(folder / "tables" / "suspects.csv", suspects.frame())
+            write_csv(folder / "tables" / "suspects.csv", suspects.frame())
 
 
 def write_model(run: Run, target: Path) -> None:

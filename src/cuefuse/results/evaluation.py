@@ -30,12 +30,14 @@ def in_known_classes(found: Listing, model: Predictor) -> Listing:
             + listing(model.classes, 20)
         )
     counts = zip(names, found.labels.positive.sum(axis=0), is_known, strict=True)
-    strangers = [f"{name} ({count} images)" for name, count, known in counts if not known]
-    note = f"The model does not know these classes, so they are not scored:{listing(strangers)}"
+    unknown_classes = [f"{name} ({count} images)" for name, count, known in counts if not known]
+    note = (
+        f"The model does not know these classes, so they are not scored:{listing(unknown_classes)}"
+    )
     labels = Labels(found.labels.matrix[:, is_known], found.labels.multilabel)
     found = replace(found, classes=[n for n in names if n in model.classes], labels=labels)
     return found.keeping(np.logical_or(labels.positive.any(axis=1), labels.multilabel)).noting(
-        note * bool(strangers)
+        note if unknown_classes else ""
     )
 
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,21 +12,8 @@ from cuefuse.results.cache.lists import as_unicode
 from cuefuse.results.intervals import lead_of, leading_metric, score_of
 from cuefuse.results.outcomes import Dataset, Outcome, Result
 from cuefuse.results.run import Run
-from cuefuse.storage.files import FORMAT_VERSION, replacing
-from cuefuse.text import for_spreadsheet
 
 METRIC_NAMES = {"mean_class_accuracy": "mean class accuracy", "accuracy": "accuracy", "map": "mAP"}
-
-
-def write_csv(path: Path, frame: pd.DataFrame) -> None:
-    with replacing(path) as partial:
-        frame.map(for_spreadsheet).to_csv(partial, index=False, errors="backslashreplace")
-
-
-def write_parquet(path: Path, frame: pd.DataFrame) -> None:
-    frame.attrs["format"] = FORMAT_VERSION
-    with replacing(path) as partial:
-        frame.to_parquet(partial, index=False)
 
 
 def every_result(run: Run) -> list[Result]:
@@ -137,3 +123,21 @@ def manifest_frame(run: Run) -> pd.DataFrame:
         )
 
     return pd.concat(map(frame, run.datasets.values()))
+
+
+def compression_frame(run: Run) -> pd.DataFrame:
+    """Return what each compressor kept, and what it cost, as means over the splits."""
+    keys = ["dataset", "experiment", "step", "method", "size"]
+    measures = ["bits_before", "bits_after", "seconds"]
+    results = (d.results[name] for d in run.datasets.values() for name in d.record.compressing())
+    rows = [
+        {"dataset": result.dataset.name, "experiment": result.name}
+        | vars(compressor)
+        | {"step": result.step_names.get(compressor.step, "")}
+        for result in results
+        for outcome in result.outcomes
+        for compressor in outcome.fit.compressors
+    ]
+    frame = pd.DataFrame(rows, columns=keys + measures).astype(dict.fromkeys(measures, float))
+    frame = frame.groupby(keys, sort=False, as_index=False).mean()
+    return frame.assign(share_kept=frame["bits_after"] / frame["bits_before"]).round(4)

@@ -76,7 +76,7 @@ def group_classes(labels: Labels, groups: np.ndarray) -> np.ndarray:
     return classes
 
 
-def deal_folds(labels: Labels, groups: np.ndarray, order: np.ndarray, n_folds: int) -> np.ndarray:
+def assign_folds(labels: Labels, groups: np.ndarray, order: np.ndarray, n_folds: int) -> np.ndarray:
     """Return each image's fold. In `order`, groups go to the fold with least of their class."""
     classes, sizes = group_classes(labels, groups), np.bincount(groups)
     folds, totals = np.zeros(len(sizes), int), [0] * n_folds

@@ -15,7 +15,7 @@ from typing import Any, Protocol, TypeVar, cast
 import numpy as np
 
 from cuefuse.errors import InputError
-from cuefuse.steps.labels import Labels, deal_folds
+from cuefuse.steps.labels import Labels, assign_folds
 from cuefuse.steps.step import State, Step
 
 Result = TypeVar("Result")
@@ -118,11 +118,11 @@ class Training(Batch):
     def sample(self, count: int) -> Training:
         """Return about `count` of the images, stratified and with groups whole."""
         parts = round(len(self.labels) / count)
-        return _Subset(self, np.flatnonzero(self._deal(parts) == 0)) if parts > 1 else self
+        return _Subset(self, np.flatnonzero(self._assign(parts) == 0)) if parts > 1 else self
 
-    def _deal(self, n_parts: int) -> np.ndarray:
+    def _assign(self, n_parts: int) -> np.ndarray:
         order = np.random.default_rng(self.seed).permutation(self.groups.max() + 1)
-        return deal_folds(self.labels, self.groups, order, n_parts)
+        return assign_folds(self.labels, self.groups, order, n_parts)
 
     def shared(self, rows: np.ndarray) -> Source:
         """Give some rows of the results that no label has touched."""
@@ -132,7 +132,7 @@ class Training(Batch):
     def folds(self) -> list[Fold]:
         if self.groups.max() == 0:
             raise InputError("Cross-validation needs training images of at least 2 groups.")
-        fold_of = self._deal(self.n_folds)
+        fold_of = self._assign(self.n_folds)
         return [Fold(self, fold_of == fold, n) for n, fold in enumerate(np.unique(fold_of), 1)]
 
     @property

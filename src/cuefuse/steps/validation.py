@@ -36,7 +36,8 @@ def _sentence(model: type[BaseModel], faults: list[Any], where: str) -> str:
         # Locations also name the branches of unions, which mean nothing to a user.
         if fault["type"] == "extra_forbidden" and len(path) == len(fault["loc"]) - 1:
             prefix = ".".join(filter(None, [where, *path]))
-            return f"{prefix}: " * bool(prefix) + str(unknown("setting", part, model.model_fields))
+            error = unknown("setting", part, model.model_fields)
+            return f"{prefix}: {error}" if prefix else str(error)
         field = model.model_fields.get(part)
         if field is None and fault["type"] != "extra_forbidden":
             break

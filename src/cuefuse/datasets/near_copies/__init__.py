@@ -22,7 +22,8 @@ __all__ = [
     "thumbnail",
 ]
 
-#: Raise this when a picture would give another signature, or signatures other pairs.
+#: Raise this when a picture would give another signature, or signatures other pairs. Models keep
+#: signatures, so another layout of them is also another stored format.
 VERSION = 3
 FINGERPRINT_BYTES = SIGNATURE.itemsize
 _MOST_FAILURES = 2

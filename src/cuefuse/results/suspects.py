@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from cuefuse.datasets.corrections import label_cell
-from cuefuse.reporting.findings import thumbnail
 from cuefuse.results.cache.lists import as_unicode
 from cuefuse.results.outcomes import Dataset, HeldOut
 from cuefuse.text import for_spreadsheet
@@ -51,9 +50,6 @@ class Suspects:
         members = np.where(held_out.labels.positive, held_out.probabilities, -1)
         typical = held_out.rows[members.argmax(axis=0)]
         pairs = np.column_stack([held_out.labels.indices, self._doubted])
-        examples = {
-            label: thumbnail(self._dataset, typical[label]) for label in set(pairs[shown].flat)
-        }
         cards = []
         for index in shown:
             path, (label, suggested) = self._path(index), self._cells(index)
@@ -61,9 +57,9 @@ class Suspects:
             cards.append(
                 {
                     "path": path,
-                    "picture": thumbnail(self._dataset, held_out.rows[index]),
+                    "row": held_out.rows[index],
                     "confidence": self._confidence[index],
-                    "typical": [(self._dataset.classes[c], examples[c]) for c in classes],
+                    "typical": [(self._dataset.classes[c], typical[c]) for c in classes],
                     "options": [
                         ("Keep", label, lines.pop(path, "")),
                         ("Change to", suggested, _line(path, suggested)),

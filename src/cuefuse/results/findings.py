@@ -1,39 +1,15 @@
-"""What the report says about one data set's main experiment, as plain values."""
+"""What is known of one data set's main experiment, as plain values."""
 
-import base64
-import io
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from cuefuse.classifiers.metrics import class_scores
-from cuefuse.images.loading import UnreadableImageError, WorkingSize, load_image
 from cuefuse.results.intervals import pooled
 from cuefuse.results.outcomes import Dataset
 
 _N_MISTAKES, _N_CONFUSIONS = 18, 10
 _MOST_CLASSES_TO_DRAW = 150
-
-
-def data_url(content: bytes, kind: str) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
-
-
-def _jpeg(rgb: np.ndarray) -> str:
-    buffer = io.BytesIO()
-    Image.fromarray(rgb).save(buffer, "JPEG", quality=85)
-    return data_url(buffer.getvalue(), "jpeg")
-
-
-def thumbnail(dataset: Dataset, row: int) -> str:
-    """Return nothing if the file has gone since the run."""
-    file = Path(dataset.description.root, dataset.images.paths[row])
-    try:
-        return _jpeg(load_image(file, WorkingSize(160), dataset.pixel_rule))
-    except UnreadableImageError:
-        return ""
 
 
 def confusion(dataset: Dataset) -> dict[str, Any] | None:
@@ -77,14 +53,7 @@ def classes(dataset: Dataset) -> dict[str, Any]:
     patches = main.insights("patches")
     for position, index in enumerate(trained):
         rows[index]["parts"] = contributions[:, position].tolist()
-        for of_dictionary in patches.values():
-            # A row of patches for each word.
-            framed = np.pad(
-                of_dictionary[position],
-                [(0, 0), (0, 0), (1, 1), (1, 1), (0, 0)],
-                constant_values=255,
-            )
-            rows[index]["patches"].append(_jpeg(np.vstack([np.hstack(word) for word in framed])))
+        rows[index]["patches"] = [each[position] for each in patches.values()]
     return {
         "rows": rows,
         "channels": channels,
@@ -132,10 +101,8 @@ def worst_mistakes(dataset: Dataset) -> list[dict[str, Any]]:
                 worst[row] = (lead, guess)
     mistakes = []
     for row in sorted(worst, key=lambda row: -worst[row][0])[:_N_MISTAKES]:
-        if not (picture := thumbnail(dataset, row)):
-            continue
         path = dataset.images.paths[row]
         truth = [dataset.classes[index] for index in np.flatnonzero(dataset.labels.positive[row])]
         guess = dataset.classes[worst[row][1]]
-        mistakes.append({"picture": picture, "path": path, "truth": truth, "guess": guess})
+        mistakes.append({"row": row, "path": path, "truth": truth, "guess": guess})
     return mistakes

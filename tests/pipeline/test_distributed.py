@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from cuefuse import Model, load_run
 from cuefuse.classifiers.linear import fit_linear_svms
 from cuefuse.steps.labels import Labels
-from tests.pipeline.running import DIVIDED, jobs, snakemake, write_config
+from tests.pipeline.running import DISTRIBUTED, jobs, snakemake, write_config
 
 pytestmark = pytest.mark.slow
 
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 def test_scores_model_and_suspects_come_from_the_classes_jobs(images, tmp_path):
     shutil.move(images / "red_disc/01.png", images / "blue_star/moved.png")
     settings = {"images": str(images), "save_model": "split1", "shard_size": 40}
-    config = write_config(tmp_path, DIVIDED | settings)
+    config = write_config(tmp_path, DISTRIBUTED | settings)
     assert jobs(snakemake(tmp_path, "--configfile", config))["fit_classes"] == 2
     folder = tmp_path / "results/divided"
     run, choices = load_run(folder), pd.read_csv(folder / "choices.csv")
