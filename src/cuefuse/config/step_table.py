@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
+from cuefuse.compression.sweeps import Compressor
 from cuefuse.config.registry import StepBuilder, step_class
 from cuefuse.errors import InputError
 from cuefuse.keypoints.samplers import Grid
 from cuefuse.steps import ImageContext, ImageStep, Sampler, Step, Vectors, Words
-from cuefuse.steps.names import type_name
+from cuefuse.steps.names import STEP_TYPES, type_name
 
 #: By key: `settings`, with keys for inputs; those `inputs`; its `code`; and for words or vectors
 #: that are made image by image, the settings of the step that stands for the `stored` ones.
@@ -99,8 +100,11 @@ def rebuilt(table: StepTable, key: str, over_stored: bool = False) -> Step:
         if over_stored and (stored := entry["stored"]):
             kind = f"{__name__}:{_STAND_INS[stored['type']].__name__}"
             return stored | {"type": kind, "recorded_key": each}
-        if step_class(kind := entry["settings"]["type"]).code_key() != entry["code"]:
-            raise InputError(f"The code of '{kind}' has changed since the run. Run it again.")
+        found = step_class(name := entry["settings"]["type"])
+        # What a compressor learned is stored too, so it is not fitted by today's code.
+        is_fitted = over_stored and name in STEP_TYPES and issubclass(found, Compressor)
+        if found.code_key() != entry["code"] and not is_fitted:
+            raise InputError(f"The code of '{name}' has changed since the run. Run it again.")
         return entry["settings"]
 
     return StepBuilder({each: settings(each) for each in walk(table, key, over_stored)}).build(key)
