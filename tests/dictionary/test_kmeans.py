@@ -150,7 +150,7 @@ def test_a_few_candidates_mostly_hold_the_nearest_word(rgb):
     other = np.roll(rgb, 1, axis=1)
     first, second = (apply(s, other, {s.key: s.learn(sample)}).words for s in (exact, quick))
     assert 0.85 < np.mean(first == second) < 1
-    assert "candidates" not in exact.identity() and quick.key != exact.key
+    assert quick.key != exact.key
 
 
 def test_flat_descriptors_among_others_get_the_shortest_word(random):

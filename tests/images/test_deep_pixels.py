@@ -9,7 +9,7 @@ from PIL import Image
 
 from cuefuse.datasets.folders import read_folders
 from cuefuse.datasets.manifest import build_manifest
-from cuefuse.images.intensity import FIRST_RELEASE, PixelRule
+from cuefuse.images.intensity import PixelRule
 from cuefuse.images.loading import UnreadableImageError, load_image
 from cuefuse.images.options import PixelSettings
 from tests.images.test_loading import AS_IS, PICTURE
@@ -54,7 +54,7 @@ def test_colour_tiff_in_any_layout(tmp_path, pixels, options):
 def test_ordinary_tiff_as_pillow_shows_it(tmp_path, mode):
     image = Image.fromarray(PICTURE).convert(mode)
     image.save(tmp_path / "a.tif")
-    for rule in (PixelRule(), FIRST_RELEASE):
+    for rule in (PixelRule(), PixelRule(choice=None)):
         assert_allclose(load_image(tmp_path / "a.tif", AS_IS, rule), image.convert("RGB"))
 
 
@@ -68,7 +68,7 @@ def test_twelve_bit_colour(tmp_path, name):
     cv2.imwrite(tmp_path / name, (PICTURE[..., ::-1] * (4095 / 255)).astype(np.uint16))
     rule = PixelRule(ranges={"integer": (0, 4095)})
     assert_allclose(load_image(tmp_path / name, AS_IS, rule), PICTURE, atol=1)
-    assert load_image(tmp_path / name, AS_IS, FIRST_RELEASE).max() in (15, 16)
+    assert load_image(tmp_path / name, AS_IS, PixelRule(choice=None)).max() in (15, 16)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_a_stack_needs_a_setting(tmp_path, options, setting):
     assert_allclose(shown(file, bands=[1, 2, 3]), PICTURE)
     second = {"page": 2} if setting == "pixels.page" else {"bands": 2}
     assert_allclose(shown(file, **second), PICTURE[..., [1, 1, 1]])
-    assert_allclose(load_image(file, AS_IS, FIRST_RELEASE), GREY)
+    assert_allclose(load_image(file, AS_IS, PixelRule(choice=None)), GREY)
 
 
 @pytest.mark.parametrize("options", [{"planarconfig": "contig"}, {}])
@@ -135,4 +135,4 @@ def test_a_picture_outside_the_model_s_range_is_refused():
 def test_the_first_release_s_models_scale_each_file_by_itself():
     for white in (1.0, 255.0, 4095, 65535):
         pixels = (GREY * (white / 255)).astype(type(white))
-        assert_allclose(load_image(pixels, AS_IS, FIRST_RELEASE), GREY, atol=1)
+        assert_allclose(load_image(pixels, AS_IS, PixelRule(choice=None)), GREY, atol=1)

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageCms, ImageOps
 
 from cuefuse.errors import InputError
-from cuefuse.images.intensity import FIRST_RELEASE, PixelRule
+from cuefuse.images.intensity import PixelRule
 from cuefuse.images.loading import UnreadableImageError, WorkingSize, load_image
 from cuefuse.model.trained import several
 
@@ -177,7 +177,7 @@ def test_whatever_holds_a_picture_in_memory(tmp_path):
         several(PICTURE.transpose(2, 0, 1))
 
 
-@pytest.mark.parametrize("rule", [PixelRule(), FIRST_RELEASE])
+@pytest.mark.parametrize("rule", [PixelRule(), PixelRule(choice=None)])
 @pytest.mark.parametrize("pixels", [(PICTURE / 255 - 0.45) / 0.22, PICTURE / 127.5 - 1])
 def test_standardised_floats_are_refused(rule, pixels):
     with pytest.raises(ValueError, match="not normalised"):
