@@ -1,16 +1,14 @@
-"""How well wrong labels and strangers are found. Each is a run as in `runs`."""
+"""How well wrong labels and out-of-distribution images are found. Each is a run as in `runs`."""
 
 import io
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from benchmarks import generated
 from benchmarks.processes import CUEFUSE, Usage, measure
 from benchmarks.runs import Figures
-from cuefuse import load_run
 from cuefuse.datasets.published import read_published
 
 
@@ -33,23 +31,19 @@ def _mend(photos: pd.DataFrame, preset: str, folder: Path) -> str:
     truth = photos.set_index("path")["label"]
     results = folder / "work/results/photos"
 
-    def accuracy() -> float:
-        answers = load_run(results).predictions
-        return balanced_accuracy_score(truth[answers["path"]], answers["predicted"])
-
     random, given = np.random.default_rng(0), truth.copy()
     swapped = random.choice(truth.index, round(0.05 * len(truth)), replace=False)
     given[swapped] = [random.choice(truth[truth != label].unique()) for label in truth[swapped]]
     folder.mkdir(parents=True)
     given.to_csv(folder / "labels.csv")
-    first, before = _train(folder, preset), accuracy()
+    first = _train(folder, preset)
 
     suspects = pd.read_csv(results / "tables/suspects.csv")["path"].head(len(truth) // 10)
     found = suspects[suspects.isin(swapped)]
     truth[found].to_csv(folder / "corrections.csv")
     second = _train(folder, preset, "corrections=corrections.csv")
     return (
-        f"{len(found)} of {len(swapped)} found; accuracy {before:.1%}, then {accuracy():.1%}; "
+        f"{len(found)} of {len(swapped)} found; "
         f"the rerun takes {second.seconds / first.seconds:.2f} of {first.seconds:.0f} s"
     )
 
@@ -61,7 +55,7 @@ def wrong_labels(data: Path, work: Path) -> Figures:
             yield f"Swapped labels of {name} under `{preset}`", figure
 
 
-def strangers(data: Path, work: Path) -> Figures:
+def unknown(data: Path, work: Path) -> Figures:
     flowers = _photos(data, "flower17", 62)
     turn = flowers.groupby("label").cumcount()
     is_known = flowers["label"].isin(flowers["label"].unique()[:12])
@@ -73,16 +67,14 @@ def strangers(data: Path, work: Path) -> Figures:
     work.mkdir(parents=True)
     flowers[is_known & (turn < 42)].to_csv(work / "labels.csv", index=False)
     yield "`auto` on 504 flowers", _train(work, "auto")
-    for preset in ("auto", "pretrained", "fast", "texture", "accurate", "deep"):
+    for preset in ("auto", "fast"):
         _train(work, preset)
-        command = [CUEFUSE, "predict", preset, *pd.concat(new), "--unknown", "0.05"]
+        command = [CUEFUSE, "predict", preset, *pd.concat(new)]
         answers = pd.read_csv(io.StringIO(measure(command, work).output))
         answers.index = pd.concat(new).index.get_level_values(0)
         rejected = (answers["label"] == "unknown").groupby(level=0).mean()
-        novelty = answers["novelty"].drop("other")
-        auroc = roc_auc_score(novelty.index == "left out", novelty)
         shares = ", ".join(f"{kind} {rejected[kind]:.1%}" for kind in new)
-        yield f"`--unknown 0.05` under `{preset}`", f"rejects {shares}; AUROC {auroc:.3f}"
+        yield f"Unknown under `{preset}`", shares
 
 
 def evaluate(data: Path, work: Path) -> Figures:
@@ -95,4 +87,4 @@ def evaluate(data: Path, work: Path) -> Figures:
         yield f"`cuefuse evaluate` on {count} scenes", f"{1000 * usage.memory_gb:.0f} MB"
 
 
-ALL = {run.__name__: run for run in (wrong_labels, strangers, evaluate)}
+ALL = {run.__name__: run for run in (wrong_labels, unknown, evaluate)}
