@@ -1,8 +1,6 @@
 """What a whole command costs, with all the processes that it starts."""
 
-import compileall
 import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -11,11 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cuefuse.home import HOME
 from cuefuse.pipeline.command import snakemake_command
 
 CUEFUSE = Path(sys.executable).with_name("cuefuse")
-_FIRST_RELEASE = "37bd677"
 
 
 class Usage(NamedTuple):
@@ -65,23 +61,3 @@ def measure(command: Sequence[object], folder: Path, cores: int = 2) -> Usage:
 def workflow(configfile: object, *settings: str, cores: int = 2) -> list[str]:
     options = ["--cores", str(cores), "--configfile", str(configfile), "--config", *settings]
     return snakemake_command(options)
-
-
-def released(work: Path) -> Path:
-    """Return a copy of the first release, whose loops a run of its demo has compiled."""
-    folder = work.parent / _FIRST_RELEASE
-    if not folder.exists():
-        folder.mkdir(parents=True)
-        subprocess.run(
-            ["git", "archive", "-o", f"{folder}.tar", _FIRST_RELEASE], cwd=HOME, check=True
-        )
-        shutil.unpack_archive(f"{folder}.tar", folder)
-        compileall.compile_dir(folder / "src", quiet=1)
-        measure(as_released(workflow(folder / "config/config.yaml", "splits=1"), work), folder)
-    return folder
-
-
-def as_released(command: Sequence[str], work: Path) -> list[str]:
-    folder = released(work)
-    words = [word.replace(str(HOME / "workflow"), str(folder / "workflow")) for word in command]
-    return ["env", f"PYTHONPATH={folder / 'src'}", *words]

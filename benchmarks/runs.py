@@ -7,16 +7,16 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks import generated, time_spent, timeline
-from benchmarks.processes import CUEFUSE, as_released, measure, released, workflow
+from benchmarks.processes import CUEFUSE, measure, workflow
 
 Figures = Iterator[tuple[str, object]]
 _HERE = Path(__file__).parent
 
 
-def _scores(folder: Path, *also_by: str) -> pd.Series:
+def _scores(folder: Path) -> pd.Series:
     (file,) = folder.glob("results/*/scores.csv")
     scores = pd.read_csv(file).query("metric != 'accuracy'")
-    return 100 * scores.groupby(["experiment", *also_by])["value"].mean()
+    return 100 * scores.groupby("experiment")["value"].mean()
 
 
 def _peer(script: str, data: Path, folder: Path) -> tuple[float, float]:
@@ -31,13 +31,11 @@ def scenes(data: Path, work: Path) -> Figures:
     command = workflow(_HERE / "scenes.yaml", f"data={data}")
     ours = measure(command, work / "ours").seconds
     yield "15 Scenes, images to report", f"{ours:.1f} s, {_scores(work / 'ours')['exact']:.1f}%"
-    before = measure(as_released(command, work), work / "released").seconds
-    rivals = {
-        "the first release": (before, _scores(work / "released")["exact"]),
-        "the peers' script": _peer("peer_pipeline", data, work / "ours"),
-    }
-    for name, (seconds, score) in rivals.items():
-        yield f"The same by {name}", f"{seconds:.1f} s, {score:.1f}%; {seconds / ours:.2f} times"
+    seconds, score = _peer("peer_pipeline", data, work / "ours")
+    yield (
+        "The same by the peers' script",
+        f"{seconds:.1f} s, {score:.1f}%; {seconds / ours:.2f} times",
+    )
 
 
 def probe(data: Path, work: Path) -> Figures:
@@ -62,39 +60,15 @@ def scale(data: Path, work: Path) -> Figures:
         yield "Planning it again", measure([*command, "--dry-run"], folder)
         for stage, some in jobs.groupby("stage", sort=False):
             seconds, used, asked = some["seconds"], some["used_mb"].max(), some["asked_mb"].max()
-            memory = f"{used} MB" + f" of {asked:.0f} asked for" * bool(asked > 0)
+            memory = f"{used} MB of {asked:.0f} asked for" if asked > 0 else f"{used} MB"
             yield (
                 f"Its {len(some)} jobs for {stage}",
                 f"{seconds.sum():.0f} s, the longest {seconds.max():.0f}; {memory}",
             )
 
 
-def _beside_release(name: str, work: Path, *settings: str) -> Figures:
-    """Run one of the first release's own configs with both versions, so that the work is equal."""
-    command = workflow(released(work) / f"config/{name}.yaml", *settings)
-    folders = work / name, work / f"{name}-released"
-    ours, before = measure(command, folders[0]), measure(as_released(command, work), folders[1])
-    yield f"`{name}.yaml`", ours
-    yield (
-        "The same by the first release",
-        f"{before}; {before.seconds / ours.seconds:.2f} times as long, "
-        f"in {before.memory_gb / ours.memory_gb:.2f} times the memory",
-    )
-    apart = (_scores(folders[0], "dataset") - _scores(folders[1], "dataset")).abs()
-    yield (
-        "Their scores",
-        f"{(apart < 0.05).sum()} of {len(apart)} agree; the widest gap is {apart.max():.1f}",
-    )
-
-
 def demo(_data: Path, work: Path) -> Figures:
-    return _beside_release("config", work)
-
-
-def papers(data: Path, work: Path) -> Figures:
-    both = "voc2007,soccer,flower17"
-    for name, datasets in (("fernando2012", both), ("elfiky2012", f"scene15,{both}")):
-        yield from _beside_release(name, work, f"data={data}", f"datasets={datasets}")
+    yield "The demo", measure(workflow("config"), work)
 
 
 def planning(data: Path, work: Path) -> Figures:
@@ -142,5 +116,5 @@ def elfiky(data: Path, work: Path) -> Figures:
 
 ALL = {
     run.__name__: run
-    for run in (scenes, probe, scale, demo, papers, planning, voc, predict, fernando, elfiky)
+    for run in (scenes, probe, scale, demo, planning, voc, predict, fernando, elfiky)
 }
