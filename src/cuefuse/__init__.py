@@ -1,6 +1,7 @@
 """Fast, explainable image classifiers that fuse shape, colour and self-similarity."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -11,6 +12,10 @@ if TYPE_CHECKING:
     from cuefuse.model import Model
     from cuefuse.pipeline.api import train
     from cuefuse.results.run import load_run
+
+# Before either library is imported, here or in a job: cuefuse sends nothing anywhere.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 __all__ = [
     "AIB",
