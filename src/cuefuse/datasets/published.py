@@ -130,6 +130,18 @@ def _voc_list(path: Path) -> dict[str, int]:
     return labels
 
 
+def _solar_cells(folder: Path, _: Published) -> Listing:
+    """Each line of the list has a path, the probability of a defect, and the cell's type."""
+    path = folder / "labels.csv"
+    try:
+        rows = [line.split() for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
+        labels = [["defective" if float(row[1]) > 0.5 else "working"] for row in rows]
+    except (ValueError, IndexError) as error:
+        raise InputError(f"{path}: expected an image and a probability on each line.") from error
+    found = Listing.of_names(folder, [row[0] for row in rows], labels)
+    return replace(found, protocol=SplitSettings(train=0.75), status="comparable")
+
+
 PUBLISHED = {
     "soccer": Published("Soccer", 280, _class_folders(25), "a folder for each team"),
     "flower17": Published("Flower-17", 1360, _flowers, "jpg/ and datasplits.mat"),
@@ -146,6 +158,7 @@ PUBLISHED = {
     # Not the papers': tiles, with no middle and no upright.
     "eurosat": Published("EuroSAT", 27000, _class_folders(40), "a folder for each class"),
     "kth_tips": Published("KTH-TIPS", 810, _class_folders(10), "a folder for each class"),
+    "elpv": Published("ELPV", 2624, _solar_cells, "images/ and labels.csv"),
 }
 
 
