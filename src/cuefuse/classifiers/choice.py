@@ -84,14 +84,9 @@ class CautiousChoice(Choice):
     def fit(self, training: Training) -> State:
         trial = training.sample(self.subsample) if self.subsample else training
         held_out = [option.best_estimator(trial).cross_validate(trial) for option in self.options]
-        losses = np.array([log_losses(scores, trial.labels) for scores in held_out])
-        losses *= trial.labels.balancing_weights()
-        # Images of a group err together, so groups are what is counted.
-        gains = np.array([np.bincount(trial.groups, losses[0] - loss) for loss in losses])
-        errors = gains.std(axis=1, ddof=1) / np.sqrt(gains.shape[1])
-        is_clear = gains.mean(axis=1) > 2 * errors
+        losses = held_out_losses(held_out, trial)
         return {
-            "chosen": np.array(np.where(is_clear, gains.mean(axis=1), 0).argmax()),
+            "chosen": np.array(clearly_best(losses, trial.groups, 2)),
             "points": 100 * np.array([primary_metric(trial.labels, s) for s in held_out]),
             "losses": losses.mean(axis=1),
             "images": np.array(len(trial.labels)),
@@ -114,3 +109,17 @@ class CautiousChoice(Choice):
             f"in cross-validation on {state['images']} training images."
         )
         return super().choices(training) | {"reason": reason}
+
+
+def held_out_losses(scores: list[np.ndarray], training: Training) -> np.ndarray:
+    """Return (options, images) log losses, in which every class counts the same."""
+    losses = np.array([log_losses(each, training.labels) for each in scores])
+    return losses * training.labels.balancing_weights()
+
+
+def clearly_best(losses: np.ndarray, groups: np.ndarray, n_errors: float) -> int:
+    """Return the best option that beats the first by so many standard errors, or else 0."""
+    # Images of a group err together, so groups are what is counted.
+    gains = np.array([np.bincount(groups, losses[0] - loss) for loss in losses])
+    errors = gains.std(axis=1, ddof=1) / np.sqrt(gains.shape[1])
+    return int(np.where(gains.mean(axis=1) > n_errors * errors, gains.mean(axis=1), 0).argmax())
