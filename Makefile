@@ -1,6 +1,6 @@
 PYTHON ?= python3
 CORES ?= 2
-# Further arguments to `uv sync`, such as --extra deep.
+# Further arguments to `uv sync`, such as --extra slurm.
 SYNC ?=
 
 .PHONY: demo test lint benchmark install

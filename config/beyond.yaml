@@ -1,5 +1,4 @@
 # The presets against the best score that either paper prints for each of its data sets.
-# Needs the extra `deep`; without it, add `only=fast,accurate`.
 #
 #   snakemake --cores 2 --configfile config/beyond.yaml --config data=DIR
 

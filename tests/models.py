@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 
 from cuefuse import Model
-from cuefuse.config.experiments import build_experiments
+from cuefuse.config.experiments import build_experiments, with_class_names
 from cuefuse.config.merge import read_settings
 from cuefuse.config.registry import StepBuilder
-from cuefuse.cues.network.tokens import Network
+from cuefuse.cues.network.backbone import Converted
 from cuefuse.datasets.demo import COLOURS, SHAPES, SIDE, draw_image
 from cuefuse.dictionary.sampling import draw_descriptors
 from cuefuse.home import HOME
@@ -86,14 +86,16 @@ def fit_preset(name, **amended):
         n: s | small if s["type"] in ("gmm", "kmeans") else s for n, s in settings.steps.items()
     }
     steps |= {n: steps[n] | changes for n, changes in amended.items() if n in steps}
-    (experiment,) = build_experiments(settings.model_copy(update={"steps": steps}), "drawn")
+    classes = ["_".join(kind) for kind in KINDS[:3]]
+    settings = with_class_names(settings.model_copy(update={"steps": steps}), classes)
+    (experiment,) = build_experiments(settings, "drawn")
     options = getattr(experiment.classifier, "options", [experiment.classifier])
     return [fit_classifier(option, 2, kinds=KINDS[:3]) for option in options]
 
 
 def fit_classifier(classifier, each, multilabel=False, kinds=KINDS):
     states, names = loaded_states([classifier]), ["_".join(kind) for kind in kinds]
-    states |= {s.key: _converted(s) for s in classifier.walk() if isinstance(s, Network)}
+    states |= {s.key: _converted(s) for s in classifier.walk() if isinstance(s, Converted)}
     blank = Predictor(classifier, states, {}, names, False, WorkingSize(SIDE), {})
     images = [blank.open(draw_image(*kind, seed)[0]) for kind in kinds for seed in range(each)]
     for step in dictionaries(classifier):
@@ -106,7 +108,7 @@ def fit_classifier(classifier, each, multilabel=False, kinds=KINDS):
     return Model(Predictor.fit(classifier, training, states, names, WorkingSize(SIDE), {}))
 
 
-_converted = cache(Network.convert)
+_converted = cache(lambda step: step.convert())
 
 
 def reloaded(model, folder):

@@ -1,4 +1,4 @@
-# `accurate` fused with a pretrained network. Needs the extra `deep`, and downloads 88 MB once.
+# `accurate` fused with a pretrained network. Downloads 88 MB once.
 
 extends: accurate
 

@@ -1,5 +1,4 @@
-# A frozen DINOv2 in ONNX Runtime, with colour bound to its patches. Training needs the extra `deep`
-# and downloads 88 MB once; prediction needs neither.
+# A frozen DINOv2 in ONNX Runtime, with colour bound to its patches. Downloads 88 MB once.
 #
 # Cross-validation puts colour first only where that is clearly better.
 

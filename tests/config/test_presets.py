@@ -2,20 +2,14 @@ import pytest
 
 from cuefuse.config.experiments import build_experiments
 from cuefuse.config.merge import load_settings
-from cuefuse.cues.network import hub
-from cuefuse.errors import InputError, UnavailableError
+from cuefuse.cues.network.tokens import Network
+from cuefuse.errors import InputError
 from cuefuse.home import PRESETS
 from cuefuse.pipeline.trainer import Request, _settings
 
 
 @pytest.fixture
-def with_network(monkeypatch):
-    monkeypatch.setattr(hub, "require", lambda *_: None)
-    monkeypatch.setattr(hub, "_config_or_error", lambda _: {"hidden_size": 48, "patch_size": 14})
-
-
-@pytest.fixture
-def trained(tmp_path, with_network):
+def trained(tmp_path):
     """Return the experiment that `train` would save."""
 
     def plan(pairs="", preset=None):
@@ -53,19 +47,11 @@ def test_another_preset_s_names_are_refused(trained, pair):
     assert trained(pair, "accurate").name == "accurate"
 
 
-def test_the_hidden_size_is_read(trained):
-    assert trained(preset="pretrained").classifier.options[0].channels[0].length == 96
-    assert trained("steps.pretrained.model=other", "deep").classifier.channels[0].length == 96
-
-
-def test_without_the_weights_auto_uses_the_rest_and_says_so(trained, monkeypatch):
-    assert not trained().note
-    monkeypatch.setattr(hub, "_config_or_error", lambda _: OSError("No route.\nMore."))
-    auto = trained()
-    assert auto.classifier.names == ("all_handmade", "accurate", "texture")
-    assert "without a pretrained network" in auto.note and auto.note.endswith("No route.")
-    with pytest.raises(UnavailableError, match="Cannot load the pretrained model"):
-        trained(preset="pretrained")
+def test_one_setting_changes_the_network(trained):
+    auto = trained("steps.network.model=facebook/dinov2-base").classifier
+    assert {step.width for step in auto.walk() if isinstance(step, Network)} == {768}
+    deep = trained("steps.pretrained.model=facebook/dinov2-large", "deep").classifier
+    assert deep.channels[0].length == 2048
 
 
 @pytest.mark.parametrize(

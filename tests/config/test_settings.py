@@ -69,11 +69,7 @@ def test_a_bad_setting_is_named(config, message):
 @pytest.mark.parametrize(
     "path", sorted((HOME / "config").rglob("*.yaml")), ids=lambda path: path.stem
 )
-def test_shipped_configs_build_and_survive_being_stored(path, monkeypatch):
-    # So that the presets with a network build without the extra `deep`, and offline.
-    sizes = {"hidden_size": 384, "patch_size": 14}
-    monkeypatch.setattr("cuefuse.cues.network.hub.read_config", lambda _: sizes)
-    monkeypatch.setattr("cuefuse.cues.network.hub.require", lambda *_: None)
+def test_shipped_configs_build_and_survive_being_stored(path):
     settings = load_settings(read_config(path), [path])
     assert settings.name == {"config": "demo"}.get(path.stem, path.stem)
     for dataset in settings.datasets or ["soccer"]:

@@ -1,6 +1,5 @@
 """Models that a release wrote must give the same answers in every later one."""
 
-import importlib.util
 import json
 import os
 import shutil
@@ -12,10 +11,10 @@ from numpy.testing import assert_allclose
 
 from cuefuse import Model
 from tests.migrations.record import EXPERIMENTS
-from tests.pipeline.running import CHECKOUT, call, cuefuse
+from tests.networks import WITHOUT_PYTORCH, needs_transformers
+from tests.pipeline.running import CHECKOUT, call
 
 FOLDER = Path(__file__).with_name("stored")
-FIRST_RELEASE = "37bd677"
 # Processors round differently, which can move a keypoint to another word.
 ACROSS_PROCESSORS = 0.05
 
@@ -48,27 +47,30 @@ def test_every_kind_of_classifier_still_gives_its_answers(release, kind):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs the extra `deep`")
+@needs_transformers
 @pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="needs the project's history")
 @pytest.mark.parametrize("release", [1], indirect=True)
-def test_deep_model_trained_by_the_release_itself(release, tmp_path):
-    """Such a model is too large to commit. It holds all of `accurate` too."""
-    call(["git", "archive", "--output", tmp_path / "source.tar", FIRST_RELEASE], cwd=CHECKOUT)
+@pytest.mark.parametrize(("commit", "preset"), [("37bd677", "deep"), ("66a5d16", "pretrained")])
+def test_networks_stored_by_the_releases_themselves(release, commit, preset, tmp_path):
+    """Such models are too large to commit."""
+    call(["git", "archive", "--output", tmp_path / "source.tar", commit], cwd=CHECKOUT)
     shutil.unpack_archive(tmp_path / "source.tar", tmp_path / "source")
-    train = "train photos --out deep --preset deep --config splits=1 image_size=160"
+    train = f"train photos --out {preset} --preset {preset} --config splits=1 image_size=160"
     script = (
         "import glob, json, cuefuse, cuefuse.cli\n"
         f"assert cuefuse.__file__.startswith({str(tmp_path)!r})\n"
         f"assert not cuefuse.cli.main({train!r}.split())\n"
         "images = sorted(glob.glob('new/*/*.png'))\n"
-        "print(json.dumps(cuefuse.Model.load('deep').decision_function(images).tolist()))"
+        f"print(json.dumps(cuefuse.Model.load({preset!r}).predict_proba(images).tolist()))"
     )
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "source/src")}
     printed = call([sys.executable, "-c", script], cwd=release, env=environment).stdout
-    scores = Model.load(release / "deep").decision_function(sorted(release.glob("new/*/*.png")))
-    assert_allclose(scores, json.loads(printed.splitlines()[-1]), atol=1e-4)
-    why = Model.load(release / "deep").explain(min(release.glob("new/*/*.png")))
+    Model.load(release / preset).save(tmp_path / "saved again")
+    model = Model.load(tmp_path / "saved again")
+    scores = model.predict_proba(sorted(release.glob("new/*/*.png")))
+    assert_allclose(scores, json.loads(printed.splitlines()[-1]), atol=1e-3)
+    why = model.explain(min(release.glob("new/*/*.png")))
     parts = (cue.map.sum() if cue.has_place else cue.total for cue in why.cues)
     assert_allclose(sum(parts) + why.bias, why.score, atol=1e-4)
-    done = cuefuse("predict", "deep", "new", "--cores", "2", cwd=release)
+    done = call([sys.executable, "-c", WITHOUT_PYTORCH, "predict", preset, "new"], cwd=release)
     assert len(done.stdout.splitlines()) == 1 + len(scores) and not done.stderr

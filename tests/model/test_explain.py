@@ -1,5 +1,3 @@
-import importlib.util
-
 import cv2
 import numpy as np
 import pytest
@@ -9,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from cuefuse.datasets.demo import draw_image
 from tests.models import ADDITIVE, KINDS, OTHERS, fit, fit_preset, reloaded
-from tests.networks import needs_deep, save_tiny_network
+from tests.networks import save_tiny_network, save_tiny_siglip
 
 
 @pytest.mark.parametrize("name", ADDITIVE)
@@ -45,15 +43,17 @@ def test_presets_evidence_sums_to_the_score(preset):
 
 
 @pytest.mark.slow
-@needs_deep
-@pytest.mark.parametrize("preset", ["pretrained", "deep", "auto"])
+@pytest.mark.parametrize("preset", ["pretrained", "deep", "auto", "best"])
 def test_patches_and_class_token_sum_to_the_score(preset, tmp_path):
     folder = save_tiny_network(tmp_path / "network", num_register_tokens=2)
-    models = fit_preset(preset, network={"model": folder}, pretrained={"model": folder})
+    second = {"model": save_tiny_siglip(tmp_path / "second"), "side": 64}
+    first = {"model": folder}
+    models = fit_preset(preset, network=first, pretrained=first, second_network=second)
     for model in models:
         check_sums_on_any_image(model)
-    why = models[0].explain(draw_image("red", "star", 50)[0])
-    assert [cue.has_place for cue in why.cues].count(False) == 1 and why.cues[-1].total
+    why = reloaded(models[0], tmp_path).explain(draw_image("red", "star", 50)[0])
+    placeless = [cue.total for cue in why.cues if not cue.has_place]
+    assert len(placeless) == {"auto": 3, "best": 5}.get(preset, 1) and placeless[0]
     why.save(tmp_path / "why.png")
 
 
@@ -71,7 +71,6 @@ def test_maps_find_the_object_and_approximate_ones_say_so(name, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs the extra `deep`")
 def test_pretrained_cue_fuses_and_is_saved_whole(tmp_path):
     model = fit({"channels": [{"type": "pretrained", "side": 112}, "colours"]}, each=3)
     images = [draw_image(*kind, 50)[0] for kind in KINDS]
@@ -79,25 +78,3 @@ def test_pretrained_cue_fuses_and_is_saved_whole(tmp_path):
     assert_allclose(
         reloaded(model, tmp_path).decision_function(images), model.decision_function(images)
     )
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs the extra `deep`")
-def test_pretrained_cue_from_a_folder_matches_the_librarys_forward_pass(tmp_path):
-    import torch
-    from transformers import AutoModel
-
-    from cuefuse.cues.network.pretrained import Pretrained
-    from tests.stand_ins import apply
-
-    network, image = (
-        AutoModel.from_pretrained("facebook/dinov2-small"),
-        draw_image("red", "star", 0)[0][:140, :140],
-    )
-    network.save_pretrained(tmp_path)
-    pixels = (torch.tensor(image) / 255 - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor(
-        [0.229, 0.224, 0.225]
-    )
-    expected = network(pixels.permute(2, 0, 1)[None]).pooler_output[0].detach().numpy()
-    ours = apply(Pretrained(model=str(tmp_path), side=140), image)
-    assert_allclose(ours[:384] * 2**0.5, expected / np.linalg.norm(expected), atol=1e-4)

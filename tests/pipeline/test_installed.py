@@ -73,16 +73,15 @@ def test_train_on_soccer_and_predict_with_the_lowest_declared_versions(data, tmp
     )
 
 
-def test_without_the_extra_the_message_says_what_to_install(installed, drawn, tmp_path):
-    done = call(
-        [installed / "cuefuse", "train", drawn, "--out", "m", "--preset", "deep"],
-        fails=True,
-        cwd=tmp_path,
-    )
-    assert '".[deep]"' in done.stderr and "Traceback" not in done.stderr
-    auto = call([installed / "cuefuse", "train", drawn, "--out", "m", "--", "-n"], cwd=tmp_path)
-    (line,) = (line for line in auto.stderr.splitlines() if "without a pretrained" in line)
-    assert '".[deep]"' in line and "convert_network" not in auto.stdout
+def test_the_plain_wheel_is_light_and_trains_auto_with_its_network(installed, drawn, tmp_path):
+    (packages,) = installed.parent.glob("lib/*/site-packages")
+    files = (file for file in packages.rglob("*.*") if file.is_file() and file.suffix != ".pyc")
+    assert sum(file.stat().st_size for file in files) < 1.3e9 and not (packages / "torch").exists()
+    for name in ("red_star", "blue_disc"):
+        shutil.copytree(drawn / name, tmp_path / "photos" / name)
+    train = ["train", "photos", "--out", "m", "--config", "splits=1"]
+    call([installed / "cuefuse", *train], cwd=tmp_path)
+    assert "network" in call([installed / "cuefuse", "info", "m"], cwd=tmp_path).stdout
 
 
 def test_predicts_where_nothing_can_be_written(installed, finished, drawn, tmp_path):

@@ -1,6 +1,7 @@
 """The presets with a network, from the command to a prediction."""
 
 import io
+import os
 import shutil
 import sys
 
@@ -9,14 +10,10 @@ import pandas as pd
 import pytest
 
 from cuefuse import load_run
-from tests.networks import needs_deep, save_tiny_network
+from tests.networks import WITHOUT_PYTORCH, save_tiny_network, save_tiny_siglip
 from tests.pipeline.running import call, cuefuse, stored_files, write_config
 
-pytestmark = [pytest.mark.slow, needs_deep]
-WITHOUT_PYTORCH = (
-    "import sys; sys.modules.update(torch=None, transformers=None, onnx=None)\n"
-    "from cuefuse.cli import main; sys.exit(main())"
-)
+pytestmark = pytest.mark.slow
 #: Patch tokens in the papers' methods, beside the preset.
 STEPS = {
     "token_bag": {"type": "pyramid", "words": "token_words", "levels": 1},
@@ -59,3 +56,29 @@ def test_pretrained_trains_once_and_predicts_without_pytorch(drawn, tmp_path):
     assert one.stdout == two.stdout and not one.stderr
     answers = pd.read_csv(io.StringIO(one.stdout))
     assert (answers["path"].str.split("/").str[1] == answers["label"]).all()
+
+
+def test_best_reads_the_classes_names_and_records_its_networks(drawn, tmp_path):
+    for name in ("red_star", "blue_disc"):
+        shutil.copytree(drawn / name, tmp_path / "photos" / name)
+    steps = {
+        "network": {"model": save_tiny_network(tmp_path / "first")},
+        "second_network": {"model": save_tiny_siglip(tmp_path / "second"), "side": 64},
+    }
+    config = write_config(tmp_path, {"steps": steps, "image_size": 96, "splits": 1})
+    cuefuse(
+        "train", "photos", "--out", "m", "--preset", "best", "--configfile", config, cwd=tmp_path
+    )
+    run = load_run(tmp_path / "m.work/results/photos")
+    assert len(stored_files(tmp_path / "m.work", "networks")) == 3
+    assert run.vectors("class_names").shape == (16, 2)
+    assert set(run.record["provenance"]["networks"]) == {each["model"] for each in steps.values()}
+    answers = pd.read_csv(io.StringIO(cuefuse("predict", "m", "photos", cwd=tmp_path).stdout))
+    assert (answers["path"].str.split("/").str[1] == answers["label"]).all()
+
+
+def test_without_the_weights_train_stops_and_says_what_to_do(drawn, tmp_path):
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
+    done = cuefuse("train", drawn, "--out", "m", fails=True, cwd=tmp_path, env=offline)
+    assert "--preset accurate" in done.stderr and "hf download facebook/dinov2-small" in done.stderr
+    assert "Traceback" not in done.stderr and not (tmp_path / "m").exists()

@@ -1,7 +1,6 @@
 from functools import partial
 
 import cuefuse.pipeline.start
-from cuefuse.cues.network.tokens import Network
 from cuefuse.pipeline.job import in_order, job
 from cuefuse.results.cache.images import open_pictures, with_output, write_descriptors
 from cuefuse.results.cache.lists import read_shard_lists
@@ -13,6 +12,5 @@ with job(snakemake) as (inputs, outputs, params):
     kept = inputs.keypoints, inputs.descriptors
     pictures = open_pictures(cue, images, params.reading, *kept)
     states = loaded_states([cue]) | read_networks(inputs.networks)
-    pictures = cue.in_batches(pictures) if isinstance(cue, Network) else pictures
     described = in_order(partial(with_output, cue, states), pictures, snakemake.threads)
     write_descriptors(outputs.descriptors, cue, described, states)

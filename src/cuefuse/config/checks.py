@@ -14,7 +14,7 @@ from cuefuse.steps.step import Step
 def check_experiments(experiments: list[Experiment], manifest: Manifest, n_train: int) -> list[str]:
     """Refuse what cannot work, and return notes on what may not."""
     checked, colour = set(), False
-    notes = [experiment.note for experiment in experiments if experiment.note]
+    notes = []
     for experiment in experiments:
         for step in experiment.classifier.walk():
             if (step.key, experiment.size) in checked or not isinstance(step, ImageStep):

@@ -14,7 +14,6 @@ from cuefuse.config.merge import amend, for_dataset
 from cuefuse.config.registry import StepBuilder
 from cuefuse.config.schema import ExperimentSettings, Settings
 from cuefuse.config.sources import dataset_names
-from cuefuse.cues.network.tokens import Network
 from cuefuse.errors import InputError, UnavailableError, unknown
 from cuefuse.images.loading import WorkingSize
 from cuefuse.steps.roles import Classifier, Cue
@@ -30,8 +29,6 @@ class Experiment:
     size: WorkingSize
     #: The config's name for each step that has one, by key.
     step_names: dict[str, str]
-    #: Says what it has to do without.
-    note: str = ""
 
 
 def experiments_by_dataset(settings: Settings) -> dict[str, tuple[Settings, list[Experiment]]]:
@@ -66,6 +63,15 @@ def build_experiments(settings: Settings, dataset: str) -> list[Experiment]:
         for name in set(settings.keep_descriptors) - set(cues):
             raise InputError(f"keep_descriptors: {unknown('cue', name, cues)}")
     return built
+
+
+def with_class_names(settings: Settings, classes: list[str]) -> Settings:
+    """Fill in the steps that read the classes' names, which only the images can tell."""
+    steps = {
+        name: step | {"classes": classes} if step.get("type") == "class_names" else step
+        for name, step in settings.steps.items()
+    }
+    return settings.model_copy(update={"steps": steps})
 
 
 def every_experiment(settings: Settings, dataset: str) -> list[Experiment]:
@@ -152,12 +158,11 @@ class _Builder:
         self, name: str, spec: ExperimentSettings, changes: dict[str, Any]
     ) -> Experiment:
         size = WorkingSize(spec.image_size or self.settings.image_size, self.settings.enlarge)
-        classifier, note = self._among(name, spec) if spec.among else (None, "")
-        classifier = classifier or self._chosen(name, spec, changes)
+        classifier = self._among(name, spec) if spec.among else self._chosen(name, spec, changes)
         names = {
             s.key: self.step_names[s.key] for s in classifier.walk() if s.key in self.step_names
         }
-        return Experiment(name, classifier, size, names, note)
+        return Experiment(name, classifier, size, names)
 
     def _chosen(self, name: str, spec: ExperimentSettings, changes: dict[str, Any]) -> Classifier:
         options = {
@@ -172,26 +177,16 @@ class _Builder:
             subsample=spec.subsample,
         )
 
-    def _among(self, name: str, spec: ExperimentSettings) -> tuple[Classifier, str]:
-        options, lack = {}, None
-        for other in spec.among:
-            try:
-                option = self._reference(f"{name}.among", other)
-                for network in (step for step in option.walk() if isinstance(step, Network)):
-                    network.check()
-                options[other] = option
-            except UnavailableError as error:
-                lack = error
+    def _among(self, name: str, spec: ExperimentSettings) -> Classifier:
+        options = {other: self._reference(f"{name}.among", other) for other in spec.among}
+        for other in options:
             if self.settings.experiments[other].image_size not in (None, spec.image_size):
                 raise InputError(f"experiments.{name}.among: '{other}' has another image_size.")
-        if lack and not options:
-            raise lack
-        note = f"{name} goes without a pretrained network, which would cut its errors. {lack}"
-        first, *others = options.values()
-        if others:
-            choice = {"options": (first, *others), "names": tuple(options)}
-            first = CautiousChoice(**choice, subsample=spec.subsample)  # type: ignore[arg-type]
-        return first, note if lack else ""
+        if len(options) == 1:
+            return options[spec.among[0]]
+        return CautiousChoice(
+            options=tuple(options.values()), names=tuple(options), subsample=spec.subsample
+        )
 
     def _reference(self, key: str, other: str) -> Classifier:
         experiments = self.settings.experiments.items()

@@ -3,7 +3,7 @@
 import importlib
 import sys
 import typing
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from cuefuse.errors import InputError, unknown
@@ -39,6 +39,15 @@ def check_module(module: str) -> None:
 def as_settings(step: Step) -> dict[str, Any]:
     """Write a step as plain values, with its inputs nested in it."""
     return {"type": type_name(step), **step.settings(as_settings)}
+
+
+def nested_steps(value: Any) -> Iterator[dict[str, Any]]:
+    """Yield each step's settings in what `as_settings` wrote, every step before its inputs."""
+    if isinstance(value, dict) and isinstance(value.get("type"), str):
+        yield value
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from nested_steps(inner)
 
 
 class StepBuilder:

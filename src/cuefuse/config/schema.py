@@ -53,8 +53,7 @@ class ExperimentSettings(Section):
     channels: list[Any] = Field([], description="Steps that give vectors or kernels.")
     among: Names = Field(
         [],
-        description="Instead, experiments for cross-validation to choose among, the safest first. "
-        "Those whose network cannot be had are left out.",
+        description="Instead, experiments for cross-validation to choose among, the safest first.",
     )
     classifier: dict[str, Any] = Field({}, description="Amends the run's; a `type` replaces it.")
     set: dict[str, Any] = Field({}, description="`STEP.SETTING: value`, for this experiment alone.")

@@ -15,6 +15,9 @@ MAX_KEYPOINTS = 2_000_000
 # Most images of a set share a few sizes.
 _LAYOUTS = {False: lru_cache(16)(lattices), True: lru_cache(16)(symmetric_lattices)}
 
+#: DINOv2's own preprocessing scales the short side to 256, and keeps the central 224.
+CENTRAL_SHARE = 224 / 256
+
 
 class Grid(Sampler):
     """A dense grid at several scales."""
@@ -51,14 +54,26 @@ class Tiling(Sampler):
     region: PositiveFloat = Field(1.0, description="Side of what SIFT describes, in cells.")
 
     def apply(self, image: ImageContext) -> Keypoints:
-        width, height = image.picture.width, image.picture.height
+        sides = np.array([image.picture.width, image.picture.height])
+        covered = self._covered(sides)
 
         def centres(count: int) -> Points:
-            y, x = (np.indices((count, count)).reshape(2, -1) + 0.5) / count
-            sigma = np.full(count**2, self.region * (width * height) ** 0.5 / count / 12)
-            return Points(np.column_stack([x * width - 0.5, y * height - 0.5, sigma]).astype("f"))
+            shares = (np.indices((count, count)).reshape(2, -1)[::-1].T + 0.5) / count
+            places = shares * covered + (sides - covered) / 2 - 0.5
+            sigma = np.full(count**2, self.region * covered.prod() ** 0.5 / count / 12)
+            return Points(np.column_stack([places, sigma]).astype("f"))
 
-        return Keypoints.evenly(tuple(map(centres, self.divisions)), width, height)
+        return Keypoints.evenly(tuple(map(centres, self.divisions)), *sides.tolist())
+
+    def _covered(self, sides: np.ndarray) -> np.ndarray:
+        return sides
+
+
+class CentralTiling(Tiling):
+    """As `tiling`, but of the central square that a network's `centre` sees."""
+
+    def _covered(self, sides: np.ndarray) -> np.ndarray:
+        return np.full(2, CENTRAL_SHARE * sides.min())
 
 
 class Mix(Sampler):

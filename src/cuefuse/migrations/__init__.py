@@ -6,7 +6,8 @@ Each module takes one older format, by its version number. All other code knows 
 from pathlib import Path
 from typing import Any
 
-from cuefuse.migrations import format1, format2, format3
+from cuefuse.migrations import format1, format2, format3, old_networks
+from cuefuse.steps.step import State, Step
 from cuefuse.storage.files import read_versioned
 
 Json = dict[str, Any]
@@ -37,6 +38,12 @@ def _dataset_record(plan: Json, version: int, results: Path) -> Json:
     return format3.dataset_record(plan, results) if version == 3 else plan
 
 
-def model_settings(about: Json, version: int) -> Json:
+def model_settings(about: Json, groups: dict[str, State], version: int) -> Json:
     """Upgrade a model's `model/about`."""
-    return format2.model_settings(about) if version <= 2 else about
+    about = format2.model_settings(about) if version <= 2 else about
+    return about if version > 3 else old_networks.with_settings(about, groups)
+
+
+def model_states(steps: list[Step], states: dict[str, State], version: int) -> dict[str, State]:
+    """Upgrade what a model's steps hold, by their keys."""
+    return states if version > 3 else states | old_networks.states(steps, states)

@@ -28,11 +28,15 @@ def explain(model: Predictor, source: ImageLike, label: str | None) -> Explanati
                 Evidence(name, by_occlusion(model, image, encoded, step, index), False, total)
             )
             continue
-        cues.append(Evidence(name, _spread(placed), True, float(placed.evidence.sum())))
+        heat = _spread(placed)
+        if has_place := placed.placeless is None or len(placed.evidence) > 1 or heat.any():
+            cues.append(Evidence(name, heat, True, float(placed.evidence.sum())))
         if placed.placeless is not None:
-            blank = np.zeros_like(cues[-1].map)
-            tokens.append(Evidence(f"{name}'s class token", blank, False, placed.placeless, False))
-    bias = None if cues[0].total is None else float(batch.state(classifier)["bias"][index])
+            name = f"{name}'s class token" if has_place else name
+            tokens.append(Evidence(name, np.zeros_like(heat), False, placed.placeless, False))
+    bias = (
+        None if (cues + tokens)[0].total is None else float(batch.state(classifier)["bias"][index])
+    )
     facts = (model.classes[index], float(probabilities[index]), float(scores[0, index]), bias)
     is_unknown = bool(model.are_unknown([encoded], batch)[0])
     return Explanation(image.picture.rgb, *facts, cues + tokens, is_unknown)

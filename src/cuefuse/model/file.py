@@ -15,7 +15,7 @@ import numpy as np
 from pydantic import Field, ValidationError
 
 from cuefuse import migrations
-from cuefuse.config.registry import as_settings, check_module, from_settings
+from cuefuse.config.registry import as_settings, check_module, from_settings, nested_steps
 from cuefuse.config.schema import Side
 from cuefuse.errors import InputError
 from cuefuse.images.intensity import PixelRule
@@ -38,7 +38,7 @@ _MOST_INFLATION, _FREE_INFLATION_BYTES = 4, 64_000_000
 # Settings that a step would otherwise fill in by reading whatever path or address the file names.
 _FILLED_IN: dict[str, dict[str, Any]] = {
     "colour_names": {"table_hash": "saved"},
-    "pretrained": {"model_hash": "saved", "width": 1},
+    "pretrained": {"model_hash": "saved", "width": 1, "patch": 1},
     "network": {"model_hash": "saved", "width": 1, "patch": 1},
 }
 
@@ -167,7 +167,7 @@ def _array(content: bytes) -> np.ndarray:
 
 def _about(groups: dict[str, State]) -> _About:
     about, version = json.loads(groups["model"]["about"].item()), int(groups["format"][""])
-    return _About.model_validate(migrations.model_settings(about, version))
+    return _About.model_validate(migrations.model_settings(about, groups, version))
 
 
 def _origin(groups: dict[str, State]) -> TrainingRecord | None:
@@ -176,13 +176,13 @@ def _origin(groups: dict[str, State]) -> TrainingRecord | None:
 
 
 def _modules(about: _About) -> list[str]:
-    kinds = (each["type"] for each in _step_settings(about.classifier))
+    kinds = (each["type"] for each in nested_steps(about.classifier))
     return sorted({kind.partition(":")[0] for kind in kinds if ":" in kind})
 
 
 def _predictor(groups: dict[str, State], path: Path) -> Predictor:
     about = _about(groups)
-    settings = list(_step_settings(about.classifier))
+    settings = list(nested_steps(about.classifier))
     if len(settings) > MAX_STEPS:
         raise InputError(f"it has more than the limit of {MAX_STEPS:,} steps.")
     for module in _modules(about):
@@ -203,6 +203,7 @@ def _predictor(groups: dict[str, State], path: Path) -> Predictor:
     for grid in (step for step in steps if isinstance(step, Grid) and size.enlarge):
         grid.check_size(size.long_side, size.long_side // 2)
     states = {key: groups[place.state] for key, place in places.items()}
+    states = migrations.model_states(steps, states, int(groups["format"][""]))
     check_states(steps, states, groups["calibration"], len(about.classes))
     names = {key: place.name for key, place in places.items() if place.name}
     facts = about.classes, about.multilabel, size, names, about.pixels
@@ -215,14 +216,6 @@ def _predictor(groups: dict[str, State], path: Path) -> Predictor:
         groups["seen"].get("fingerprints"),
     )
     return Predictor(classifier, states, groups["calibration"], *facts, *records)
-
-
-def _step_settings(value: Any) -> Iterator[dict[str, Any]]:
-    if isinstance(value, dict) and isinstance(value.get("type"), str):
-        yield value
-    if isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _step_settings(inner)
 
 
 def _graph(step: Step) -> Iterator[Step]:

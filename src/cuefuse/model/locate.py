@@ -6,8 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cuefuse.cues.network.pretrained import Pretrained
-from cuefuse.cues.network.tokens import Network
+from cuefuse.cues.network.backbone import Backbone
 from cuefuse.images.loading import ImageLike, load_sized
 from cuefuse.location.search import Window, best_window
 from cuefuse.model.evidence import cue_evidence
@@ -70,7 +69,7 @@ def evidence_grid(
             losses = by_occlusion(model, image, encoded, step, index) * 8 / grid.size
             grid += cv2.resize(losses, (columns, rows), interpolation=cv2.INTER_AREA)
             continue
-        is_deep = any(isinstance(source, Network | Pretrained) for source in step.walk())
+        is_deep = any(isinstance(source, Backbone) for source in step.walk())
         binned, blur = _binned(placed, rows, columns), _NETWORK_BLUR if is_deep else _BLUR
         grid += cv2.GaussianBlur(binned, (0, 0), blur, borderType=cv2.BORDER_REFLECT)
     return grid

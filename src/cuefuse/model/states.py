@@ -7,11 +7,13 @@ import numpy as np
 
 from cuefuse.classifiers.kernels import Linear
 from cuefuse.classifiers.lrff import Logistic, Lrff
+from cuefuse.classifiers.named_svm import NamedSvm
 from cuefuse.classifiers.svm import Svm
 from cuefuse.compression.steps import MergedBins, Projection
 from cuefuse.compression.words import MergedWords
 from cuefuse.cues.colour_names import ColourNames
-from cuefuse.cues.network.tokens import Network
+from cuefuse.cues.network.backbone import Backbone
+from cuefuse.cues.network.class_names import ClassNames
 from cuefuse.datasets.near_copies import FINGERPRINT_BYTES
 from cuefuse.dictionary.kmeans import KMeans
 from cuefuse.dictionary.mixture import Gmm
@@ -89,8 +91,10 @@ def _expected(step: Step, state: State, n_classes: int) -> Expected:
 
     if isinstance(step, ColourNames):
         return {"table": ((32768, 16), np.float32)}
-    if isinstance(step, Network):
+    if isinstance(step, Backbone):
         return {"onnx": ((np.size(state.get("onnx", 0)),), np.uint8)}
+    if isinstance(step, ClassNames):
+        return {"texts": ((n_classes, step.image.length), np.float32)}
     if isinstance(step, KMeans):
         expected: Expected = {"centroids": ((step.size, step.cue.dimension), np.uint8)}
         if "candidates" in state:
@@ -129,6 +133,7 @@ def _shapes(step: Step, n_classes: int) -> dict[str, tuple[int, ...]]:
 
 def _expected_of_svm(step: Svm, n_support: int, n_classes: int) -> Expected:
     expected: Expected = {"bias": ((n_classes,), None), "weights": ((len(step.kernels),), None)}
+    expected |= {"name_weight": ((), None)} if isinstance(step, NamedSvm) else {}
     for index, kernel in enumerate(step.kernels):
         length = kernel.length_for(n_classes)
         if isinstance(kernel, Linear) and step.combine != "product":

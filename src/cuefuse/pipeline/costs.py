@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from cuefuse.compression.sweeps import Compressor
-from cuefuse.cues.network.pretrained import Pretrained
-from cuefuse.cues.network.tokens import Network
+from cuefuse.cues.network.backbone import Backbone
+from cuefuse.cues.network.class_names import ClassNames
 from cuefuse.dictionary.mixture import Gmm
 from cuefuse.encoding.pyramid import Pyramid
 from cuefuse.keypoints.detectors import Detector
@@ -50,7 +50,8 @@ def image_seconds(
         for d in dictionaries(step)
     )
     seconds = n_passes * plan.mean_area / _PIXELS_A_SECOND + products / _PRODUCTS_A_SECOND
-    seconds += sum((cue.dimension / 768) ** 2 for cue in cues if isinstance(cue, Network))
+    networks = [s for s in distinct(step.walk(is_read)) if isinstance(s, Backbone)]
+    seconds += sum(2 * (s.dimension / 768) ** 2 for s in networks if not is_read(s))
     # Nothing is known of a user's vector that is made straight from the image.
     return seconds or float(isinstance(step, Vectors) and not step.inputs)
 
@@ -65,8 +66,16 @@ def fit_seconds(step: Step, splits: list[Split]) -> float:
 
 def network_bytes(steps: list[Step]) -> float:
     """Return the memory that running the networks among some steps takes."""
-    graphs = sum(1400 * step.dimension**2 for step in steps if isinstance(step, Network))
-    return graphs + sum(900e6 for step in steps if isinstance(step, Pretrained))
+    networks = [step for step in steps if isinstance(step, Backbone)]
+    # CUDA's libraries take gigabytes of the host's memory too.
+    libraries = 3e9 if any(step.is_on_gpu for step in networks) else 0
+    return libraries + sum((5000 if step.floats else 2500) * step.dimension**2 for step in networks)
+
+
+def of_conversion(step: Step) -> Needs:
+    width = next(source.dimension for source in step.walk() if isinstance(source, Backbone))
+    seconds = 300 + (step.length if isinstance(step, ClassNames) else 0)
+    return Needs(5000 * width**2, seconds, 600 * width**2)
 
 
 def of_dictionaries(plan: Plan, step: Dictionary) -> Needs:

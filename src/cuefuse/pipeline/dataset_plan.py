@@ -11,7 +11,13 @@ import numpy as np
 
 from cuefuse.compression.sweeps import Compressor, smallest
 from cuefuse.config.checks import check_experiments
-from cuefuse.config.experiments import Experiment, every_experiment, named_steps
+from cuefuse.config.experiments import (
+    Experiment,
+    build_experiments,
+    every_experiment,
+    named_steps,
+    with_class_names,
+)
 from cuefuse.config.schema import Settings
 from cuefuse.config.step_table import step_table
 from cuefuse.datasets.objects import Object, read_objects
@@ -37,6 +43,8 @@ def plan_dataset(
     """Nothing is written here, so that a run which is refused leaves no trace."""
     last = LastRun(results / settings.name, name) if settings.freeze_dictionaries else None
     found = survey(name, settings, results, last)
+    if (named := with_class_names(settings, found.table.classes)).steps != settings.steps:
+        settings, experiments = named, build_experiments(named, name)
     n_train = min(len(split.originals) for split in found.splits)
     found.description.notes.extend(check_experiments(experiments, found.manifest, n_train))
     plan = _plan(name, settings, experiments, found, last)

@@ -7,6 +7,7 @@ from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
 from cuefuse.classifiers.choice import Choice
+from cuefuse.classifiers.named_svm import NamedSvm
 from cuefuse.classifiers.svm import Svm
 from cuefuse.cues.network.tokens import Network
 from cuefuse.hashing import digest
@@ -92,7 +93,9 @@ def is_distributed(step: Step, split: Split) -> bool:
     if isinstance(step, Choice):
         are_svms = (isinstance(o, Svm) and is_distributed(o, split) for o in step.options)
         return bool(step.subsample) and not step.against and all(are_svms)
-    if type(step) is not Svm or step.combine == "product" or not step.max_exact:
+    if not isinstance(step, Svm) or type(step) not in (Svm, NamedSvm):
+        return False
+    if step.combine == "product" or not step.max_exact:
         return False
     is_stored = all(isinstance(kernel.input, ImageStep) for kernel in step.kernels)
     return is_stored and len(split.train) > step.max_exact

@@ -9,7 +9,7 @@ import numpy as np
 from cuefuse.classifiers.balancing import is_unequal
 from cuefuse.classifiers.choice import Choice
 from cuefuse.compression.sweeps import Compressor, smallest
-from cuefuse.cues.network.tokens import Network
+from cuefuse.cues.network.backbone import Converted
 from cuefuse.encoding.pyramid import Pyramid
 from cuefuse.hashing import digest
 from cuefuse.pipeline import costs
@@ -97,7 +97,7 @@ def export_model(plan: Plan, step: Classifier, split: Split, **params: Any) -> J
     name, inputs, needs = _whole_fit(plan, "export_model", step, (split,), params)
     steps = distinct(step.walk())
     inputs["dictionaries"] = paths(learn_dictionaries(plan, d) for d in dictionaries(step))
-    inputs["networks"] = paths(convert_network(plan, s) for s in steps if isinstance(s, Network))
+    inputs["networks"] = paths(convert_network(plan, s) for s in steps if isinstance(s, Converted))
     inputs["images"] = [shard.path for shard in shards(plan, stored_steps(step)[0])]
     # The model is also tried on some images.
     needs = needs._replace(memory=needs.memory + 1000 * plan.mean_area + costs.network_bytes(steps))

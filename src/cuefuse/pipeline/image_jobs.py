@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import Any
 
-from cuefuse.cues.network.tokens import Network
+from cuefuse.cues.network.backbone import Converted
 from cuefuse.keypoints.detectors import Detector
 from cuefuse.keypoints.samplers import Mix
 from cuefuse.pipeline import costs
@@ -22,9 +22,9 @@ def detect_keypoints(plan: Plan, detectors: Mix) -> dict[Shard, Job]:
 
 
 @once
-def convert_network(plan: Plan, step: Network) -> Job:
+def convert_network(plan: Plan, step: Converted) -> Job:
     output = f"networks/{file_name(plan.label(step))}-{step.key[:12]}.npz"
-    needs = Needs(9000 * step.dimension**2, 300, 160 * step.dimension**2)
+    needs = costs.of_conversion(step)
     return plan.add("convert_network", step, [output], {}, needs)
 
 
@@ -105,7 +105,7 @@ def image_inputs(
         "descriptors": paths(
             job for cue in kept for shard, job in cue.items() if holds_some(shard)
         ),
-        "networks": paths(convert_network(plan, s) for s in computed if isinstance(s, Network)),
+        "networks": paths(convert_network(plan, s) for s in computed if isinstance(s, Converted)),
     }
     # One shard of each kept cue is open at a time.
     held = sum(1e6 * max(job.resources["disk_mb"] for job in cue.values()) for cue in kept)

@@ -9,7 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from cuefuse.cues.network.hub import revision
 from cuefuse.home import COMMAND_VARIABLE, HOME
 from cuefuse.model.training_record import versions
 from cuefuse.results.record import DatasetRecord
@@ -27,7 +26,7 @@ def provenance(records: list[DatasetRecord]) -> dict[str, Any]:
         "processor": _processor(),
         "packages": packages,
         "command": os.environ.get(COMMAND_VARIABLE),
-        "networks": {n["model"]: n["model_hash"] or revision(n["model"]) for n in networks},
+        "networks": {n["model"]: n["model_hash"] or n["revision"] for n in networks},
         "datasets": {record.name: record.hash for record in records},
     }
 

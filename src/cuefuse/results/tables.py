@@ -9,8 +9,7 @@ import pandas as pd
 from cuefuse.classifiers.metrics import class_scores, metrics
 from cuefuse.config.schema import Citation, Row, Table
 from cuefuse.cues.colour_names import ColourNames
-from cuefuse.cues.network.pretrained import Pretrained
-from cuefuse.cues.network.tokens import Network
+from cuefuse.cues.network.backbone import Backbone
 from cuefuse.results.intervals import pooled
 from cuefuse.results.outcomes import Dataset, Outcome, Result
 from cuefuse.results.run import Run
@@ -105,7 +104,7 @@ def _values(dataset: Dataset, outcomes: Sequence[Outcome], metric: str, label: s
 def status_of(run: Run, result: Result, is_ours: bool) -> str:
     """Say whether a score can be set against a paper's, or why not."""
     dataset = result.dataset
-    if any(isinstance(step, Network | Pretrained) for step in result.classifier.walk()):
+    if any(isinstance(step, Backbone) for step in result.classifier.walk()):
         return "pretrained"
     if dataset.description.status == "sample":
         return "sample"

@@ -1,9 +1,6 @@
-import itertools
-
-import numpy as np
 import pytest
 
-from cuefuse.cues.network.weights import renamed
+from cuefuse.cues.network.weights import by_any_name
 
 #: Under Transformers 4.46 and 5.27: DINOv2's, and then ViT's.
 NAMES = [
@@ -20,7 +17,7 @@ OLD |= {"mlp.weights_in.bias": [8, 9]}
 NEW |= {"mlp.gate_proj.bias": [8], "mlp.up_proj.bias": [9]}
 
 
-@pytest.mark.parametrize(("stored", "wanted"), list(itertools.product([OLD, NEW], repeat=2)))
-def test_weights_take_either_version_s_names(stored, wanted):
-    found = renamed({name: np.array(value) for name, value in stored.items()}, wanted)
-    assert {name: value.tolist() for name, value in found.items()} == wanted
+@pytest.mark.parametrize("stored", [OLD, NEW])
+def test_weights_are_found_under_either_version_s_names(stored):
+    weights = by_any_name(stored, stored.__getitem__)
+    assert {name: weights(name).tolist() for name in OLD} == OLD

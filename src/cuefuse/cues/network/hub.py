@@ -1,94 +1,106 @@
-"""Where a pretrained network comes from: the Hugging Face hub, or a folder."""
+"""Where a pretrained network's files come from: a folder, the hub's cache, or the hub."""
 
-import importlib.util
 import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import cv2
-import numpy as np
-
-from cuefuse.errors import UnavailableError
+from cuefuse.errors import InputError, UnavailableError
 from cuefuse.hashing import digest, file_digest
 
 DEFAULT_MODEL = "facebook/dinov2-small"
-INSTALL = 'the extra `deep`: in the cuefuse checkout, `pip install ".[deep]"`'
-
-_WEIGHTS = "model.safetensors"
-_IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_PAUSES = (0, 1, 3)
 
 
-def require(*modules: str) -> None:
-    if missing := [name for name in modules if not importlib.util.find_spec(name)]:
-        raise UnavailableError(
-            f"A pretrained network needs {', '.join(missing)}. Install {INSTALL}."
-        )
+class Release(NamedTuple):
+    """What is known of a network before its weights are read."""
+
+    revision: str | None
+    width: int
+    patch: int
+
+
+PINNED = {
+    DEFAULT_MODEL: Release("ed25f3a31f01632728cabb09d1542f84ab7b0056", 384, 14),
+    "facebook/dinov2-base": Release("f9e44c814b77203eaa57a6bdbbd535f21ede1415", 768, 14),
+    "facebook/dinov2-large": Release("47b73eefe95e8d44ec3623f8890bd894b6ea2d6c", 1024, 14),
+    "facebook/dinov2-with-registers-small": Release(
+        "0d9846e56b43a21fa46d7f3f5070f0506a5795a9", 384, 14
+    ),
+    "facebook/dinov2-with-registers-base": Release(
+        "a1d738ccfa7ae170945f210395d99dde8adb1805", 768, 14
+    ),
+    "google/siglip2-base-patch16-224": Release("75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2", 768, 16),
+}
 
 
 def folder_hash(model: str) -> str | None:
     if not Path(model).is_dir():
         return None
-    return digest([file_digest(path) for path in sorted(Path(model).iterdir()) if path.is_file()])
-
-
-def revision(model: str) -> str | None:
-    """Return the commit of the weights in the hub's cache."""
-    import huggingface_hub as hub
-
-    path = hub.try_to_load_from_cache(model, _WEIGHTS)
-    return Path(path).parent.name if isinstance(path, str) else None
-
-
-def read_config(model: str) -> dict[str, Any]:
-    """Return a network's settings, once its weights are known to be at hand or on offer."""
-    require("transformers")
-    if isinstance(found := _config_or_error(model), Exception):
-        raise _not_loaded(model, found)
-    return found
+    files = [path for path in sorted(Path(model).iterdir()) if path.is_file()]
+    return _hash_of(tuple((path, path.stat().st_mtime_ns, path.stat().st_size) for path in files))
 
 
 @cache
-def _config_or_error(model: str) -> dict[str, Any] | Exception:
-    """A failure is remembered too, since each try may wait for a connection."""
+def _hash_of(files: tuple[tuple[Path, int, int], ...]) -> str:
+    """Every experiment builds the step anew, and the weights may take gigabytes."""
+    return digest([file_digest(path) for path, _, _ in files])
+
+
+def read_config(model: str, revision: str | None) -> tuple[dict[str, Any], str | None]:
+    """Return a network's settings, and the commit that they are from."""
+    file = fetch(model, revision, "config.json")
+    with reading(model):
+        return dict(json.loads(file.read_bytes())), (
+            None if Path(model).is_dir() else file.parent.name
+        )
+
+
+def fetch(model: str, revision: str | None, name: str) -> Path:
+    """Return a network's file. The hub's client keeps only downloads that are whole."""
+    if Path(model).is_dir():
+        return Path(model, name)
     import huggingface_hub as hub
 
-    def cached(name: str) -> str | None:
-        return path if isinstance(path := hub.try_to_load_from_cache(model, name), str) else None
+    if Path(model).is_absolute():
+        raise UnavailableError(f"The network's folder {model} does not exist.")
+    for pause in _PAUSES:
+        time.sleep(pause)
+        try:
+            cached = hub.try_to_load_from_cache(model, name, revision=revision)
+            is_cached = isinstance(cached, str)
+            return Path(
+                cached if is_cached else hub.hf_hub_download(model, name, revision=revision)
+            )
+        except Exception as error:
+            failure, status = error, getattr(getattr(error, "response", None), "status_code", None)
+            if status in (401, 403, 404) or hub.constants.HF_HUB_OFFLINE:
+                break
+    pin = f" --revision {revision}" if revision else ""
+    raise UnavailableError(
+        f"Cannot download the pretrained network '{model}': {_first_line(failure)}\n"
+        "The presets fast, accurate and texture need no download; add --preset accurate.\n"
+        f"Or run `hf download {model}{pin}` on a machine with internet, and copy its "
+        "~/.cache/huggingface to this one."
+    ) from failure
 
+
+@contextmanager
+def reading(model: str) -> Iterator[None]:
+    """Word any fault in a network's files, which may be cut short or another network's."""
     try:
-        if Path(model).is_dir():
-            return json.loads(Path(model, "config.json").read_bytes())
-        if not cached(_WEIGHTS):
-            hub.get_hf_file_metadata(hub.hf_hub_url(model, _WEIGHTS))
-        file = cached("config.json") or hub.hf_hub_download(model, "config.json")
-        return json.loads(Path(file).read_bytes())
+        yield
+    except InputError:
+        raise
     except Exception as error:
-        return error
+        raise InputError(
+            f"Cannot read the pretrained network '{model}': {type(error).__name__}: "
+            f"{_first_line(error)}\nIf its files are damaged, delete them and download them again."
+        ) from error
 
 
-def load_network(model: str) -> Any:
-    """Return the network in PyTorch. The hub's client keeps only downloads that are whole."""
-    from transformers import AutoModel
-    from transformers.utils import logging
-
-    logging.disable_progress_bar()
-    try:
-        return AutoModel.from_pretrained(model, use_safetensors=True).float().eval()
-    except Exception as error:
-        raise _not_loaded(model, error) from error
-
-
-def _not_loaded(model: str, error: Exception) -> UnavailableError:
-    cause = (str(error).strip() or type(error).__name__).splitlines()[0]
-    return UnavailableError(
-        f"Cannot load the pretrained model '{model}'. Check the name and the network, or give a "
-        f"folder that holds it. {cause}"
-    )
-
-
-def network_input(rgb: np.ndarray, side: int) -> np.ndarray:
-    """Squeeze a picture to (3, side, side) float32, standardised as ImageNet's were."""
-    square = cv2.resize(rgb, (side, side), interpolation=cv2.INTER_AREA)
-    standardised = (square / 255 - _IMAGENET_MEAN) / _IMAGENET_DEVIATION
-    return standardised.transpose(2, 0, 1).astype(np.float32, order="C")
+def _first_line(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0]

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from cuefuse.cues.network.tokens import Network
+from cuefuse.cues.network.backbone import Converted
 from cuefuse.results.cache.headers import by_step, header
 from cuefuse.steps.step import State
 from cuefuse.storage.npz import read_arrays, write_arrays
 
 
-def write_network(file: Path, step: Network) -> None:
+def write_network(file: Path, step: Converted) -> None:
     write_arrays(file, [header(step), ("graph", step.convert())])
 
 

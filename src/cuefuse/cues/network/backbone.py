@@ -1,0 +1,117 @@
+"""What every step that runs a pretrained network has: its settings, its graph and its session."""
+
+import math
+import threading
+from abc import abstractmethod
+from functools import partial
+from typing import Any
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from cuefuse.cues.network import hub
+from cuefuse.cues.network.architectures import image_graph, tower_config
+from cuefuse.cues.network.graph import Graph
+from cuefuse.cues.network.pixels import network_input
+from cuefuse.cues.network.quantisation import checked_graph
+from cuefuse.cues.network.runtime import has_gpu_runtime, start_session
+from cuefuse.cues.network.weights import by_any_name
+from cuefuse.errors import InputError
+from cuefuse.steps.roles import ImageContext, ImageStep
+from cuefuse.steps.step import State
+
+# In floats they fill the 2 GB that an ONNX graph can hold.
+_MOST_WEIGHTS = 500_000_000
+_STARTING = threading.Lock()
+
+
+class Converted(ImageStep):
+    """A step whose state comes from a download. The workflow makes it once; a model keeps it."""
+
+    @abstractmethod
+    def convert(self) -> State:
+        """Return the state that `apply` needs."""
+
+
+class Backbone(Converted):
+    """A frozen vision transformer."""
+
+    model: str = Field(hub.DEFAULT_MODEL, description="A Hugging Face name, or a folder.")
+    revision: str | None = Field(None, description="Its commit on the hub; else a pinned one.")
+    side: int = Field(224, ge=28, le=1024, description="The side of the square that it sees.")
+    device: str | None = Field(
+        None, description="`cpu`, `cuda` or `cuda:N`; else a GPU if the extra `gpu` is installed."
+    )
+    floats: bool | None = Field(
+        None, description="Run in floats, not in 8 bits; the default if a device is used or named."
+    )
+    width: PositiveInt | None = Field(None, description="Filled in: the hidden size.")
+    patch: PositiveInt | None = Field(None, description="Filled in: a patch's side, in pixels.")
+    model_hash: str | None = Field(None, description="Filled in from a folder's content.")
+
+    def model_post_init(self, _: Any) -> None:
+        filled = self.__dict__
+        filled["model_hash"] = self.model_hash or hub.folder_hash(self.model)
+        if not (self.width and self.patch and (self.revision or self.model_hash)):
+            filled.update(self._release()._asdict())
+        if self.floats is not False and not self.device:
+            filled["device"] = "cuda" if has_gpu_runtime() else None
+        if self.floats is None:
+            filled["floats"] = bool(self.device)
+        if self.side < filled["patch"]:
+            raise ValueError(f"side must be at least a patch, {self.patch} pixels.")
+
+    def _release(self) -> hub.Release:
+        if self.model in hub.PINNED and not (self.revision or self.model_hash):
+            return hub.PINNED[self.model]
+        published, revision = hub.read_config(self.model, self.revision)
+        if not (config := tower_config(published)):
+            raise InputError(f"'{self.model}' is not a DINOv2, a ViT or a SigLIP of fixed size.")
+        with hub.reading(self.model):
+            return hub.Release(revision, int(config["hidden_size"]), int(config["patch_size"]))
+
+    def identity(self) -> dict[str, Any]:
+        chosen = {"device": self.is_on_gpu, "model": self.model_hash or self.model}
+        return super().identity() | chosen
+
+    @property
+    def is_on_gpu(self) -> bool:
+        """Byte products have no GPU kernel."""
+        return bool(self.floats and self.device and self.device.startswith("cuda"))
+
+    @property
+    def dimension(self) -> int:
+        assert self.width
+        return self.width
+
+    @property
+    def patches_a_side(self) -> int:
+        assert self.patch
+        return self.side // self.patch
+
+    def convert(self) -> State:
+        from safetensors import safe_open
+
+        config = tower_config(hub.read_config(self.model, self.revision)[0]) or {}
+        path = hub.fetch(self.model, self.revision, "model.safetensors")
+        with hub.reading(self.model), safe_open(path, "np") as file:
+            names = [name for name in file.keys() if not name.startswith("text_")]  # noqa: SIM118
+            if sum(math.prod(file.get_slice(n).get_shape()) for n in names) > _MOST_WEIGHTS:
+                raise InputError(f"'{self.model}' passes the limit of {_MOST_WEIGHTS:,} weights.")
+            weights = by_any_name(names, file.get_tensor)
+            build = partial(image_graph, config=config, weights=weights, side=self.side)
+            graph = build(Graph()) if self.floats else checked_graph(build, self.side)
+        return {"onnx": np.frombuffer(graph, np.uint8)}
+
+    def run(self, image: ImageContext, centre: bool = False) -> list[np.ndarray]:
+        """Return the graph's outputs, as `architectures` describes them."""
+        with _STARTING:
+            if "session" not in self.__dict__:
+                graph, device = image.state(self)["onnx"], self.device if self.floats else None
+                self.__dict__["session"] = start_session(graph.tobytes(), device)
+        pixels = network_input(image.picture.rgb, self.side, centre)
+        outputs = [each[0] for each in self.__dict__["session"].run(None, {"pixels": pixels})]
+        tokens, n_patches = outputs[0], self.patches_a_side**2
+        if n_patches >= len(tokens) or tokens.shape[1:] != (self.dimension,):
+            raise InputError(f"'{self.model}' gives no class token and {n_patches} patch tokens.")
+        return outputs
