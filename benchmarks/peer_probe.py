@@ -18,7 +18,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from transformers import AutoModel
 
-from cuefuse.cues.network.hub import DEFAULT_MODEL, network_input
+from cuefuse.cues.network.hub import DEFAULT_MODEL
+from cuefuse.cues.network.pixels import network_input
 
 CORES, BATCH = 2, 4
 
@@ -34,7 +35,7 @@ def main(images: Path, manifest: Path) -> float:
 
     def embed(paths: np.ndarray) -> np.ndarray:
         photos = (np.asarray(Image.open(images / path).convert("RGB")) for path in paths)
-        pixels = torch.from_numpy(np.stack([network_input(rgb, 224) for rgb in photos]))
+        pixels = torch.from_numpy(np.concatenate([network_input(x, 224, True) for x in photos]))
         with torch.inference_mode():
             tokens = network(pixel_values=pixels).last_hidden_state
         return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1).numpy()

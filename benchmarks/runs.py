@@ -40,7 +40,7 @@ def scenes(data: Path, work: Path) -> Figures:
 
 def probe(data: Path, work: Path) -> Figures:
     settings = f"data={data}", "datasets=scene15", "splits=1", "split={train: 20, test: 20}"
-    for preset in ("fast", "accurate", "pretrained"):
+    for preset in ("fast", "accurate", "auto"):
         seconds = measure(workflow(preset, *settings), work / preset).seconds
         score = _scores(work / preset)[preset]
         yield f"`{preset}` on 600 of the 15 Scenes", f"{seconds:.0f} s, {score:.1f}%"

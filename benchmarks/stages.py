@@ -26,7 +26,8 @@ from cuefuse import Model, dense_sift, intersection_kernel
 from cuefuse.compression.aib import merge_tree
 from cuefuse.compression.ditc import ditc
 from cuefuse.compression.information import joint_table
-from cuefuse.cues.network import hub
+from cuefuse.cues.network.hub import DEFAULT_MODEL
+from cuefuse.cues.network.pixels import network_input
 from cuefuse.cues.sift import Sift
 from cuefuse.dictionary.kmeans import KMeans, kmeans
 from cuefuse.dictionary.mixture import Gmm, moments
@@ -288,14 +289,15 @@ def prediction(inputs: Inputs) -> Iterator[Row]:
 
 def network(inputs: Inputs) -> Iterator[Row]:
     import torch
+    from transformers import AutoModel
 
     torch.set_num_threads(1)
-    model, peer = _trained(inputs, "pretrained"), hub.load_network(hub.DEFAULT_MODEL)
-    pixels = [hub.network_input(Picture(_as_stored(path)).rgb, 224) for path in inputs.flowers]
+    model, peer = _trained(inputs, "pretrained"), AutoModel.from_pretrained(DEFAULT_MODEL)
+    pixels = [network_input(Picture(_as_stored(path)).rgb, 224) for path in inputs.flowers]
     with torch.inference_mode():
         times = race(
             lambda: list(map(model.predict, inputs.flowers)),
-            lambda: [peer(pixel_values=torch.from_numpy(image[None])) for image in pixels],
+            lambda: [peer(pixel_values=torch.from_numpy(image)) for image in pixels],
             rounds=2,
         )
     yield Row(

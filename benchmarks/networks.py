@@ -1,0 +1,60 @@
+"""What building each network's graph costs, and how well it agrees with Transformers."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.processes import measure
+from benchmarks.runs import Figures
+from cuefuse.cues.network.pixels import DEVIATION, MEAN, network_input
+from cuefuse.cues.network.quantisation import agreement
+from cuefuse.cues.network.tokens import Network
+from cuefuse.datasets.published import PUBLISHED, read_published
+from cuefuse.images.loading import WorkingSize, load_image
+from cuefuse.steps.picture import Picture
+from cuefuse.steps.roles import ImageContext
+
+_MODELS = [f"facebook/dinov2-{size}" for size in ("small", "with-registers-small", "base")]
+_MODELS += ["google/siglip2-base-patch16-224"]
+_IMAGES_A_SET = 3
+
+
+def building(_data: Path, work: Path) -> Figures:
+    script = "from cuefuse.cues.network.tokens import Network; Network().convert()"
+    # The first time may download.
+    *_, usage = (measure([sys.executable, "-c", script], work, cores=1) for _ in range(2))
+    yield "Building the default graph", f"{usage.seconds:.1f} s, {usage.memory_gb:.2f} GB"
+
+
+def fidelity(data: Path, _work: Path) -> Figures:
+    sets = [read_published(name, data).files for name in PUBLISHED if (data / name).exists()]
+    files = [f for each in sets for f in each[:: len(each) // _IMAGES_A_SET][:_IMAGES_A_SET]]
+    pictures = [Picture(load_image(file, WorkingSize(360))) for file in files]
+    for model in _MODELS:
+        expected = _by_transformers(Network(model=model), pictures)
+        for step in (Network(model=model, floats=floats) for floats in (True, False)):
+            states = {step.key: step.convert()}
+            found = (step.run(ImageContext(picture, states))[0] for picture in pictures)
+            cosines = list(map(agreement, found, expected))
+            yield (
+                f"`{model}` {'in floats' if step.floats else 'as delivered'}",
+                f"cosine {np.mean(cosines):.5f}, at least {min(cosines):.5f} on {len(files)} "
+                f"images; {states[step.key]['onnx'].size / 1e6:.0f} MB",
+            )
+
+
+def _by_transformers(step: Network, pictures: list[Picture]) -> list[np.ndarray]:
+    import torch
+    from transformers import AutoModel
+
+    network = AutoModel.from_pretrained(step.model, revision=step.revision).requires_grad_(False)
+    pixels = np.concatenate([network_input(picture.rgb, step.side) for picture in pictures])
+    if not hasattr(network, "vision_model"):
+        return list(network(torch.from_numpy(pixels)).last_hidden_state.numpy())
+    pixels = 2 * (pixels * DEVIATION[:, None, None] + MEAN[:, None, None]) - 1
+    found = network.vision_model(torch.from_numpy(pixels))
+    return list(torch.cat([found.pooler_output[:, None], found.last_hidden_state], 1).numpy())
+
+
+ALL = {run.__name__: run for run in (building, fidelity)}
