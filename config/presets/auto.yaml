@@ -1,20 +1,31 @@
-# The default: cross-validation chooses among the other presets and their fusions. Without the extra
-# `deep` or the network's weights, it chooses among the rest.
+# The default: a frozen DINOv2 sees the whole image and its central square. Cross-validation adds
+# colour, or leaves out the earlier layers, only where that is clearly better.
 
+# `accurate` and `texture` are here to be named by `only`, and are not computed otherwise.
 extends: [accurate, texture, pretrained]
+
+steps:
+  network: {centre: true, middle_layers: true}
+  central_patches: {type: central_tiling, divisions: [16]}
+  central_tokens: {type: patch_tokens, network: network, keypoints: central_patches, centre: true}
+  central_words: {type: kmeans, cue: central_tokens, size: 32, samples: 20000, iterations: 10}
+
+  centre: {type: pooled_tokens, network: network, centre: true}
+  central_parts: {type: vlad, words: central_words}
+  middle_layers: {type: middle_layers, network: network}
 
 only: [auto]
 
 experiments:
-  network_and_texture:
-    channels: [whole_image, parts, edges, tones]
-    classifier: {loss: squared, C: 3, weights: [1, 0.3, 0.6, 0.3]}
-  all_cues:
-    channels: [whole_image, parts_with_colour, colours, shape_with_colour, colour_edges, layout, texture]
-    classifier: {loss: squared, weights: [1, 1, 0.5, 1, 1, 0.2, 0.2]}
-  all_handmade:
-    channels: [shape_with_colour, colour_edges, layout, texture, edges, tones]
-    classifier: {loss: squared, weights: [1, 1, 0.5, 0.5, 0.5, 0.5]}
+  all_layers:
+    channels: [whole_image, centre, parts, central_parts, middle_layers]
+    classifier: {loss: squared, weights: [0.5, 0.5, 0.25, 0.25, 3]}
+  last_layer:
+    channels: [whole_image, centre]
+    classifier: {loss: squared, weights: [0.5, 0.5]}
+  with_colour:
+    channels: [whole_image, centre, parts_with_colour, central_parts, middle_layers, colours]
+    classifier: {loss: squared, weights: [0.5, 0.5, 1, 0.5, 4, 1]}
   auto:
-    among: [network_and_texture, network_first, colour_first, all_cues, all_handmade, accurate, texture]
+    among: [all_layers, last_layer, with_colour, colour_first]
     subsample: 2000
