@@ -36,16 +36,16 @@ def test_bytes_agree_with_floats_and_cannot_saturate(tmp_path, rgb):
 
 
 def test_what_fails_in_bytes_stays_in_floats(tmp_path, rgb):
-    """Each perceptron gets two units whose large outputs cancel, which rounding upsets."""
+    """The second layer's perceptron gets two large units that cancel, which rounding upsets."""
     n_sound = len(byte_weights(Network(model=save_tiny_network(tmp_path), side=56)))
     weights = load_file(file := tmp_path / "model.safetensors")
-    for name, array in weights.items():
-        if "fc1" in name:
-            array[1] = array[0] = 30 * array[0]
-        if name.endswith("fc2.weight"):
-            array[:, 1:3] = 0
-            array[:, 0] *= 30
-            array[:, 1] = -array[:, 0]
+    widen, bias, narrow = (
+        weights[f"encoder.layer.1.mlp.{name}"] for name in ("fc1.weight", "fc1.bias", "fc2.weight")
+    )
+    widen[1], bias[:2] = 100 * widen[1], 1000
+    widen[0] += widen[1]
+    narrow[:, 0] *= 10
+    narrow[:, 1] = -narrow[:, 0]
     save_file(weights, file)
     step = Network(model=str(tmp_path), side=56)
     floats = tokens_of(Network(model=step.model, side=56, floats=True), rgb)

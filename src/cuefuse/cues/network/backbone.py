@@ -98,7 +98,8 @@ class Backbone(Converted):
             names = [name for name in file.keys() if not name.startswith("text_")]  # noqa: SIM118
             if sum(math.prod(file.get_slice(n).get_shape()) for n in names) > _MOST_WEIGHTS:
                 raise InputError(f"'{self.model}' passes the limit of {_MOST_WEIGHTS:,} weights.")
-            weights = by_any_name(names, file.get_tensor)
+            # Opened for each array, or the whole mapped file would count as our memory.
+            weights = by_any_name(names, lambda name: safe_open(path, "np").get_tensor(name))
             build = partial(image_graph, config=config, weights=weights, side=self.side)
             graph = build(Graph()) if self.floats else checked_graph(build, self.side)
         return {"onnx": np.frombuffer(graph, np.uint8)}

@@ -1,5 +1,6 @@
 """A graph with as many products in 8 bits as a comparison with floats allows."""
 
+import math
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,20 +15,28 @@ from cuefuse.cues.network.runtime import start_session
 
 #: On the trial pictures. Rare images do worse, and must stay above 0.99.
 LEAST_COSINE = 0.996
-#: What may be in bytes, from the most to the least. The perceptrons' second products suffer most.
-_LADDER = (("attend", "gather", "widen", "narrow"), ("attend", "gather", "widen"), ("widen",))
+# The share of the first layers to keep in floats, tried in turn. Flat backgrounds upset those.
+_SHARES_IN_FLOATS = (1 / 6, 1 / 2)
 
 
 def checked_graph(build: Callable[[Graph], bytes], side: int) -> bytes:
     """`build` fills a graph with a network, and returns its bytes."""
     pictures = [network_input(rgb, side) for rgb in trial_pictures()]
     expected, peaks = _in_floats(build, pictures)
-    for kinds in _LADDER:
-        chosen = {name: peak for name, peak in peaks.items() if name.partition(".")[2] in kinds}
+    for share in _SHARES_IN_FLOATS:
+        chosen = _in_bytes(peaks, share)
         if _agrees(graph := build(Graph(chosen, halves=True)), pictures, expected):
             return graph
     graph = build(Graph(halves=True))
     return graph if _agrees(graph, pictures, expected) else build(Graph())
+
+
+def _in_bytes(peaks: dict[str, np.ndarray], share: float) -> dict[str, np.ndarray]:
+    """A perceptron's second product is never in bytes: it would double the error."""
+    n_layers = sum(name.endswith(".attend") for name in peaks)
+    layers = range(math.ceil(share * n_layers), n_layers)
+    names = (f"{layer}.{kind}" for layer in layers for kind in ("attend", "gather", "widen"))
+    return {name: peaks[name] for name in names}
 
 
 def trial_pictures() -> list[np.ndarray]:
@@ -51,8 +60,7 @@ def _in_floats(
     outputs = [session.run(None, {"pixels": pixels}) for pixels in pictures]
     largest = zip(*(each[-len(watched.products) :] for each in outputs[::2]), strict=True)
     peaks = {n: np.max(each, axis=0) for n, each in zip(watched.products, largest, strict=True)}
-    # The attention pool has one token, and so nothing to gain.
-    return [each[0] for each in outputs], {n: p for n, p in peaks.items() if "pool" not in n}
+    return [each[0] for each in outputs], peaks
 
 
 def _agrees(graph: bytes, pictures: list[np.ndarray], expected: list[np.ndarray]) -> bool:
