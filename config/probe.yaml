@@ -1,48 +1,42 @@
-# Every preset against a frozen DINOv2 with a linear probe, on the same splits. Needs the extra `deep`.
+# The presets with a network against a frozen DINOv2 with a linear probe, on the same splits.
 #
 #   snakemake --cores 2 --configfile config/probe.yaml --config data=DIR
 
-extends: [fast, deep, auto]
-datasets: [soccer, flower17, scene15, butterflies, eurosat, kth_tips, voc2007]
-only: [fast, accurate, texture, probe, float_probe, deep, pretrained, auto]
+extends: [fast, deep, best]
+datasets: [soccer, flower17, scene15, butterflies, eurosat, kth_tips, elpv, voc2007]
+only: [probe, auto, best]
 main: auto
 
-# To save time, the larger sets have fewer splits, and PyTorch does not describe VOC.
+# So that two cores are done in an hour, the sets have one split, and the larger ones are sampled.
+splits: 1
 per_dataset:
-  eurosat: {splits: 1}
-  kth_tips: {splits: 3}
-  flower17: {splits: 1}
-  scene15: {splits: 1, split: {train: 100, test: 60}}
+  flower17: {split: {train: 15, test: 15, redraw: true}}
+  scene15: {split: {train: 20, test: 20}}
+  butterflies: {split: {train: 26, test: 30}}
+  eurosat: {split: {train: 30, test: 30}}
+  kth_tips: {split: {train: 10, test: 25}}
+  elpv: {split: {train: 100, test: 120}}
+  voc2007: {split: {train: 10, test: 10, redraw: true}}
+
+steps:
+  probed: {type: pretrained, model: facebook/dinov2-small, centre: true}
 
 experiments:
   fast: {image_size: 256}
   probe:
-    channels: [whole_image]
-    classifier: &probe {type: logistic, root: false, l1_ratio: 0.01, strengths: [0.03, 0.01, 0.003, 0.001]}
-  float_probe:
-    channels: [pretrained]
-    classifier: *probe
-    datasets: &small [soccer, flower17, scene15, butterflies, eurosat, kth_tips]
-  deep: {datasets: *small}
+    channels: [probed]
+    classifier:
+      {type: logistic, root: false, l1_ratio: 0.01, strengths: [0.1, 0.03, 0.01, 0.003, 0.001, 0.0003]}
 
 baseline: probe
 compare:
-  - [auto, float_probe]
-  - [auto, deep]
-  - [auto, pretrained]
-  - [texture, fast]
-  - [texture, accurate]
+  - [best, auto]
 
 tables:
   presets:
     title: The presets against a linear probe
     sizes: false
     rows:
-      - {experiment: fast}
-      - {experiment: accurate}
-      - {experiment: texture}
-      - {experiment: probe, label: "probe, 8 bits"}
-      - {experiment: float_probe, label: "probe, floats"}
-      - {experiment: deep}
-      - {experiment: pretrained}
+      - {experiment: probe}
       - {experiment: auto}
+      - {experiment: best}
