@@ -1,4 +1,4 @@
-# Finding objects in VOC 2007. Needs its Annotations folder, and for `pretrained` the extra `deep`.
+# Finding objects in VOC 2007. Needs its Annotations folder.
 #
 #   snakemake results/location/tables/{evidence,windows}.md --cores 2 \
 #     --configfile config/location.yaml --config data=DIR
