@@ -52,16 +52,16 @@ def test_examples_run(page, file, content, drawn, tmp_path):
     """A block that starts with `# NAME.EXT` is saved under that name; sh and python blocks run."""
     for name in ("red_star", "red_disc", "blue_disc"):
         shutil.copytree(drawn / name, tmp_path / "photos" / name)
-    published.class_folders(tmp_path / "later", ["red_star"], each=2)
     (tmp_path / "new").mkdir()
     for number in (1, 2):
+        published.save(tmp_path / f"later/red_star/{number}.png", 0, 100 + number)
         shutil.copy(drawn / f"red_star/0{number}.png", tmp_path / f"new/{number}.png")
     published.class_folders(tmp_path / "data/scene15", ["coast", "forest", "street"], each=8)
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     for language, code in re.findall(r"```(\w+)\n(.*?)```", (CHECKOUT / page).read_text(), re.S):
         if named := re.match(r"# (\w+\.\w+)\n", code):
             (tmp_path / named[1]).write_text(code)
-        else:
+        elif language != "console":
             runner = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}[language]
             call([*runner, code], cwd=tmp_path, env=environment)
     assert content in (tmp_path / file).read_text()

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from cuefuse import Model
+from tests import published
 from tests.pipeline.running import SMALL, call, cuefuse, small_run, write_config
 
 pytestmark = pytest.mark.slow
@@ -136,7 +137,11 @@ def test_multilabel_from_table_to_prediction(drawn, tmp_path):
     listed = cuefuse("predict", tmp_path / "results/small/model.cuefuse", drawn / "red_star").stdout
     labels = pd.read_csv(io.StringIO(listed))["label"].value_counts()
     assert labels["red"] == 8 and labels["star"] >= 6 and "blue" not in labels
-    options = tmp_path / "results/small/model.cuefuse", tmp_path / "labels.csv", "--out", tmp_path
+    later = [[f"later/{n}.png", ";".join(published.KINDS[n % 9]), ""] for n in range(36)]
+    for number, (path, *_) in enumerate(later):
+        published.save(tmp_path / path, number, 100 + number)
+    table = write_table(tmp_path / "later.csv", later)
+    options = tmp_path / "results/small/model.cuefuse", table, "--out", tmp_path
     assert "mAP" in cuefuse("evaluate", *options).stdout
     assert pd.read_csv(tmp_path / "scores.csv")["value"].item() > 0.9
     assert pd.read_csv(tmp_path / "results/small/tables/suspects.csv")["label"].str.count(";").all()
