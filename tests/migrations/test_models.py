@@ -7,12 +7,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
-from cuefuse import Model
+from cuefuse import Model, load_run
 from tests.migrations.record import EXPERIMENTS
 from tests.networks import WITHOUT_PYTORCH, needs_transformers
-from tests.pipeline.running import CHECKOUT, call
+from tests.pipeline.running import CHECKOUT, call, cuefuse
 
 FOLDER = Path(__file__).with_name("stored")
 # Processors round differently, which can move a keypoint to another word.
@@ -74,3 +74,8 @@ def test_networks_stored_by_the_releases_themselves(release, commit, preset, tmp
     assert_allclose(sum(parts) + why.bias, why.score, atol=1e-4)
     done = call([sys.executable, "-c", WITHOUT_PYTORCH, "predict", preset, "new"], cwd=release)
     assert len(done.stdout.splitlines()) == 1 + len(scores) and not done.stderr
+    if preset == "pretrained":
+        results = release / "pretrained.work/results/photos"
+        before = load_run(results).dictionary("token_words")["centroids"]
+        cuefuse(*train.split(), "freeze_dictionaries=true", cwd=release)
+        assert_array_equal(load_run(results).dictionary("token_words")["centroids"], before)
