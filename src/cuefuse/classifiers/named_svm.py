@@ -17,7 +17,7 @@ class NamedSvm(Svm):
 
     names: Vectors = Field(description="A value for each class, as `class_names` gives.")
     name_weights: tuple[PositiveFloat, ...] = Field(
-        (2.5, 5, 10, 20),
+        (2.5, 5.0, 10.0, 20.0),
         min_length=1,
         description="To try. If none clearly helps, the weight is 0.",
     )
