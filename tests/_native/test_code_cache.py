@@ -19,6 +19,7 @@ def test_a_change_in_another_file_is_seen_and_a_failed_write_is_no_fault(tmp_pat
         ignore=lambda *_: ["__pycache__"],
     )
     (tmp_path / "cuefuse/__init__.py").touch()
+    shutil.copy(CHECKOUT / "src/cuefuse/hashing.py", tmp_path / "cuefuse")
     (package / "outer.py").write_text(LOOP.format("inner"))
 
     def result(value, before=""):
