@@ -8,7 +8,7 @@ per_dataset:
   flower17: {split: {train: 5, test: 25}}
   scene15: {split: {train: 5, test: 35}}
   butterflies: {split: {train: 5, test: 51}}
-  eurosat: {split: {train: 5, test: 55}}
+  eurosat: {split: {train: 5, redraw: true}}
   kth_tips: {split: {train: 5, test: 30}}
   elpv: {split: {train: 5, test: 215}}
 

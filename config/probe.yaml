@@ -7,13 +7,12 @@ datasets: [soccer, flower17, scene15, butterflies, eurosat, kth_tips, elpv, voc2
 only: [probe, auto, best]
 main: auto
 
-# So that two cores are done in an hour, the sets have one split, and the larger ones are sampled.
+# So that two cores are done in an hour, the sets have one split, and most are sampled.
 splits: 1
 per_dataset:
   flower17: {split: {train: 15, test: 15, redraw: true}}
   scene15: {split: {train: 20, test: 20}}
   butterflies: {split: {train: 26, test: 30}}
-  eurosat: {split: {train: 30, test: 30}}
   kth_tips: {split: {train: 10, test: 25}}
   elpv: {split: {train: 100, test: 120}}
   voc2007: {split: {train: 10, test: 10, redraw: true}}
