@@ -71,8 +71,8 @@ def test_best_reads_the_classes_names_and_records_its_networks(drawn, tmp_path):
     )
     run = load_run(tmp_path / "m.work/results/photos")
     assert len(stored_files(tmp_path / "m.work", "networks")) == 3
-    assert run.vectors("class_names").shape == (16, 2)
-    assert set(run.record["provenance"]["networks"]) == {each["model"] for each in steps.values()}
+    assert run.features("class_names").shape == (16, 2)
+    assert set(run.provenance["networks"]) == {each["model"] for each in steps.values()}
     answers = pd.read_csv(io.StringIO(cuefuse("predict", "m", "photos", cwd=tmp_path).stdout))
     assert (answers["path"].str.split("/").str[1] == answers["label"]).all()
 
