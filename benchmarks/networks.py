@@ -53,7 +53,7 @@ def _by_transformers(step: Network, pictures: list[Picture]) -> list[np.ndarray]
     if not hasattr(network, "vision_model"):
         return list(network(torch.from_numpy(pixels)).last_hidden_state.numpy())
     pixels = 2 * (pixels * DEVIATION[:, None, None] + MEAN[:, None, None]) - 1
-    found = network.vision_model(torch.from_numpy(pixels))
+    found = network.vision_model(torch.from_numpy(pixels).float())
     return list(torch.cat([found.pooler_output[:, None], found.last_hidden_state], 1).numpy())
 
 

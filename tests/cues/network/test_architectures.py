@@ -59,7 +59,7 @@ def test_siglip_s_towers(tmp_path):
     step = Network(model=save_tiny_siglip(tmp_path), side=64, floats=True)
     network, ((tokens, _),) = oracle(step.model), ours(step, [IMAGE])
     pixels = network_input(IMAGE, 64) * DEVIATION[:, None, None] + MEAN[:, None, None]
-    expected = network.vision_model(tensor(2 * pixels - 1))
+    expected = network.vision_model(tensor(2 * pixels - 1).float())
     assert_allclose(tokens[0], expected.pooler_output[0], atol=2e-4)
     assert_allclose(tokens[1:], expected.last_hidden_state[0], atol=2e-4)
     names = ClassNames(image=ClassToken(network=step), prompt="{}", classes=("Red_star", "blue"))

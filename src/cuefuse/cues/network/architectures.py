@@ -113,7 +113,7 @@ def _siglip(graph: Graph, config: Mapping[str, Any], weights: Weights, side: int
     table = weights("vision_model.embeddings.position_embedding.weight")
     weight, bias = _affine(weights, "vision_model.embeddings.patch_embedding")
     # SigLIP takes pixels from -1 to 1, so the projection first undoes ImageNet's standardisation.
-    scale, shift = np.float32(2) * DEVIATION, np.float32(2) * MEAN - 1
+    scale, shift = np.array([2 * DEVIATION, 2 * MEAN - 1], np.float32)
     x = _patches(graph, (weight * scale[:, None, None], bias + weight.sum(axis=(2, 3)) @ shift))
     x = graph.op("Add", x, _positions(table, side // config["patch_size"], antialias=False))
     after = list(_encoded(graph, config, x, _siglip_layers(config, weights, "vision_model")))

@@ -81,10 +81,11 @@ def fetch(model: str, revision: str | None, name: str) -> Path:
                 break
     pin = f" --revision {revision}" if revision else ""
     raise UnavailableError(
-        f"Cannot download the pretrained network '{model}': {_first_line(failure)}\n"
-        "The presets fast, accurate and texture need no download; add --preset accurate.\n"
+        f"Cannot download the pretrained network '{model}'. "
+        "The presets fast, accurate and texture need no download; add --preset accurate. "
         f"Or run `hf download {model}{pin}` on a machine with internet, and copy its "
-        "~/.cache/huggingface to this one."
+        "~/.cache/huggingface to this one. "
+        f"The cause: {_first_line(failure)}"
     ) from failure
 
 
@@ -98,7 +99,7 @@ def reading(model: str) -> Iterator[None]:
     except Exception as error:
         raise InputError(
             f"Cannot read the pretrained network '{model}': {type(error).__name__}: "
-            f"{_first_line(error)}\nIf its files are damaged, delete them and download them again."
+            f"{_first_line(error)}. If its files are damaged, delete them and download them again."
         ) from error
 
 

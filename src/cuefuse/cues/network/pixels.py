@@ -7,7 +7,7 @@ from PIL import Image
 from cuefuse.keypoints.samplers import CENTRAL_SHARE
 
 #: ImageNet's.
-MEAN, DEVIATION = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
+MEAN, DEVIATION = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)])
 
 
 def network_input(rgb: np.ndarray, side: int, centre: bool = False) -> np.ndarray:
