@@ -14,7 +14,6 @@ from cuefuse.steps.step import Step
 def check_experiments(experiments: list[Experiment], manifest: Manifest, n_train: int) -> list[str]:
     """Refuse what cannot work, and return notes on what may not."""
     checked, colour = set(), False
-    notes = []
     for experiment in experiments:
         for step in experiment.classifier.walk():
             if (step.key, experiment.size) in checked or not isinstance(step, ImageStep):
@@ -26,11 +25,8 @@ def check_experiments(experiments: list[Experiment], manifest: Manifest, n_train
                 name = experiment.step_names.get(step.key, experiment.name)
                 _check_dictionary(step, name, experiment.size, manifest, n_train)
     n_grey = sum(fact.grey for fact in manifest.facts)
-    if colour and n_grey:
-        notes += [
-            f"{n_grey} of {len(manifest.facts)} images are grey, so colour cues see no colour."
-        ]
-    return notes
+    note = f"{n_grey} of {len(manifest.facts)} images are grey, so colour cues see no colour."
+    return [note] if colour and n_grey else []
 
 
 def _check_dictionary(
