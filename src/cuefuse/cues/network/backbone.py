@@ -108,8 +108,8 @@ class Backbone(Converted):
         """Return the graph's outputs, as `architectures` describes them."""
         with _STARTING:
             if "session" not in self.__dict__:
-                graph, device = image.state(self)["onnx"], self.device if self.floats else None
-                self.__dict__["session"] = start_session(graph.tobytes(), device)
+                graph, gpu = image.state(self)["onnx"], self.device if self.is_on_gpu else None
+                self.__dict__["session"] = start_session(graph.tobytes(), gpu)
         pixels = network_input(image.picture.rgb, self.side, centre)
         outputs = [each[0] for each in self.__dict__["session"].run(None, {"pixels": pixels})]
         tokens, n_patches = outputs[0], self.patches_a_side**2

@@ -4,6 +4,8 @@ import os
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from cuefuse.errors import InputError
 
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
@@ -15,13 +17,13 @@ def has_gpu_runtime() -> bool:
     return _CUDA in onnxruntime.get_available_providers()
 
 
-def start_session(graph: bytes, device: str | None = None) -> Any:
-    """Start on a device such as `cuda:1`; on the CPU if that is absent, or cannot run the graph."""
+def start_session(graph: bytes, gpu: str | None = None) -> Any:
+    """Start on a GPU such as `cuda:1`; on the CPU if that is absent, or cannot run the graph."""
     import onnxruntime
 
-    if device and device.startswith("cuda") and has_gpu_runtime():
+    if gpu and has_gpu_runtime():
         with suppress(Exception):
-            return _on_gpu(graph, int(device.partition(":")[2] or 0))
+            return _on_gpu(graph, int(gpu.partition(":")[2] or 0))
     try:
         return onnxruntime.InferenceSession(graph, _options(), [_CPU])
     except Exception as error:
@@ -29,7 +31,6 @@ def start_session(graph: bytes, device: str | None = None) -> Any:
 
 
 def _on_gpu(graph: bytes, index: int) -> Any:
-    import numpy as np
     import onnxruntime
 
     onnxruntime.preload_dlls()
