@@ -42,7 +42,8 @@ def image_bytes(plan: Plan, step: Step, n_splits: int = 1) -> float:
 def image_seconds(
     plan: Plan, step: Step, is_read: Callable[[Step], bool] = lambda _: False
 ) -> float:
-    cues = distinct(s for s in step.walk(is_read) if isinstance(s, Cue) and not is_read(s))
+    computed = distinct(s for s in step.walk(is_read) if not is_read(s))
+    cues = [s for s in computed if isinstance(s, Cue)]
     detectors = [s for s in distinct(step.walk()) if isinstance(s, Detector)]
     n_passes = len(cues) if isinstance(step, Cue | Words | Vectors) else 2 * len(detectors)
     products = len(plan.pools) * sum(
@@ -50,8 +51,7 @@ def image_seconds(
         for d in dictionaries(step)
     )
     seconds = n_passes * plan.mean_area / _PIXELS_A_SECOND + products / _PRODUCTS_A_SECOND
-    networks = [s for s in distinct(step.walk(is_read)) if isinstance(s, Backbone)]
-    seconds += sum(2 * (s.dimension / 768) ** 2 for s in networks if not is_read(s))
+    seconds += sum(2 * (s.dimension / 768) ** 2 for s in computed if isinstance(s, Backbone))
     # Nothing is known of a user's vector that is made straight from the image.
     return seconds or float(isinstance(step, Vectors) and not step.inputs)
 
