@@ -1,6 +1,7 @@
 """Files with more than 8 bits, more than 3 bands or more than one page."""
 
 import cv2
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -136,3 +137,84 @@ def test_the_first_release_s_models_scale_each_file_by_itself():
     for white in (1.0, 255.0, 4095, 65535):
         pixels = (GREY * (white / 255)).astype(type(white))
         assert_allclose(load_image(pixels, AS_IS, PixelRule(choice=None)), GREY, atol=1)
+
+
+@pytest.mark.parametrize("n_glints", [1, 3])
+def test_a_glint_decides_no_range(tmp_path, random, n_glints):
+    frames = random.integers(100, 401, (30, 32, 32), np.uint16)
+    frames[:n_glints, :4, :4] = 65535
+    assert rule_of(tmp_path, frames).ranges == {"integer": (100, 400)}
+
+
+@pytest.mark.parametrize(
+    ("dtype", "missing", "tag"),
+    [
+        (np.float32, np.finfo(np.float32).min, "-3.4028234663852886e+38"),
+        (np.float32, -99.9, "-99.9"),
+        (np.float32, np.finfo(np.float32).max, None),
+        (np.int16, -9999, None),
+        (np.uint16, 0, "0"),
+        (np.uint16, 65535, "65535"),
+    ],
+)
+def test_no_data_is_masked(tmp_path, random, dtype, missing, tag):
+    values = random.uniform(1000, 1200, (32, 32)).astype(dtype)
+    values[:20] = missing
+    (tmp_path / "a").mkdir()
+    tags = [(42113, "s", 0, tag, True)] if tag else []
+    tifffile.imwrite(tmp_path / "a/gap.tif", values, extratags=tags)
+    rule = rule_of(tmp_path, [values[20:], values[20:].T], [True] * 3)
+    assert list(rule.ranges.values()) == [(1000, 1200)]
+    grey = load_image(tmp_path / "a/gap.tif", AS_IS, rule)[..., 0]
+    assert grey[:20].max() < 5 and np.allclose(grey[20:], (values[20:] - 1000) * 1.275, atol=1)
+
+
+def test_a_page_with_gdals_mask_is_no_stack(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        tiff.write(DEEP, photometric="rgb", metadata=None)
+        tiff.write(GREY[..., 0] < 250, photometric="mask", subfiletype=4, metadata=None)
+    assert_allclose(shown(tmp_path / "a.tif"), np.where(GREY < 250, PICTURE, 20))
+
+
+TWELVE = (PICTURE * (4095 / 255)).round().astype(np.uint16)
+
+
+@pytest.mark.parametrize("pixels", [TWELVE, TWELVE[..., [0]]])
+def test_a_declared_depth_serves_a_model_of_8_bits(tmp_path, pixels):
+    expected, pixels = PICTURE if pixels.shape[2] == 3 else GREY, pixels.squeeze()
+    assert_allclose(shown(imagecodecs.jpeg2k_encode(pixels, 0, bitspersample=12)), expected, atol=1)
+    tifffile.imwrite(tmp_path / "a.tif", pixels, extratags=[(281, "H", 1, 4095, True)])
+    assert_allclose(shown(tmp_path / "a.tif"), expected, atol=1)
+
+
+def test_an_undeclared_depth_is_refused_and_the_named_setting_reads_it(tmp_path, rgb):
+    with pytest.raises(UnreadableImageError, match=r"pixels\.range=0,4095"):
+        shown(TWELVE)
+    rule = rule_of(tmp_path, [rgb, PICTURE], range="0,4095")
+    assert_allclose(load_image(TWELVE, AS_IS, rule), PICTURE)
+    assert_allclose(load_image(PICTURE, AS_IS, rule), PICTURE)
+    with pytest.raises(UnreadableImageError, match=r"pixels\.range"):
+        load_image(DEEP, AS_IS, rule, is_new=True)
+
+
+@pytest.mark.parametrize("extra", [0, 1, 2])
+def test_a_fourth_band_of_data_is_not_lost(tmp_path, rgb, extra):
+    bands = np.dstack([rgb, rgb[::-1, :, 0]])
+    tifffile.imwrite(tmp_path / "a.tif", bands, photometric="rgb", extrasamples=[extra])
+    with pytest.raises(UnreadableImageError, match=r"4 bands.*pixels\.bands"):
+        shown(tmp_path / "a.tif")
+    Image.fromarray(bands).save(tmp_path / "a.png")
+    for name in ("a.tif", "a.png"):
+        assert_allclose(shown(tmp_path / name, bands="4,1,2"), bands[..., [3, 0, 1]])
+
+
+def test_transparency_is_mentioned(tmp_path, rgb):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        Image.fromarray(np.dstack([rgb, rgb[..., ord(name) % 3]])).save(tmp_path / name / "1.png")
+    assert "pixels.bands" in build_manifest(read_folders(tmp_path), {}).listing.notes[0]
+
+
+def test_opencvs_tiff_with_opacity(tmp_path):
+    cv2.imwrite(tmp_path / "a.tif", np.dstack([PICTURE[..., ::-1], GREY[..., 0] | 255]))
+    assert_allclose(shown(tmp_path / "a.tif"), PICTURE)

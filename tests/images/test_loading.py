@@ -5,11 +5,11 @@ import zlib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 from cuefuse.errors import InputError
 from cuefuse.images.intensity import PixelRule
-from cuefuse.images.loading import UnreadableImageError, WorkingSize, load_image
+from cuefuse.images.loading import UnreadableImageError, WorkingSize, load_image, load_sized
 from cuefuse.model.trained import several
 
 AS_IS = WorkingSize(4096, enlarge=False)
@@ -59,8 +59,31 @@ def test_grey_of_any_depth(tmp_path, name, dtype, white):
 
 
 def test_transparency_shows_white(tmp_path):
-    Image.new("RGBA", (4, 4), (0, 0, 0, 0)).save(tmp_path / "a.png")
-    assert (load_image(tmp_path / "a.png", AS_IS) == 255).all()
+    marks = 255 * np.eye(4, dtype=np.uint8)
+    Image.fromarray(np.dstack([0 * marks] * 3 + [marks])).save(tmp_path / "a.png")
+    assert_array_equal(load_image(tmp_path / "a.png", AS_IS)[..., 0], 255 - marks)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.webp"])
+def test_white_marks_on_a_clear_ground_show_over_black(tmp_path, name):
+    marks = 255 * np.eye(4, dtype=np.uint8)
+    Image.fromarray(np.dstack([marks | 255] * 3 + [marks])).save(tmp_path / name, lossless=True)
+    assert_array_equal(load_image(tmp_path / name, AS_IS)[..., 0], marks)
+
+
+def test_a_png_with_megabytes_of_metadata(tmp_path):
+    (about := PngImagePlugin.PngInfo()).add_itxt("XML:com.adobe.xmp", "x" * 3_000_000, zip=True)
+    Image.fromarray(PICTURE).save(tmp_path / "a.png", pnginfo=about)
+    assert_array_equal(load_image(tmp_path / "a.png", AS_IS), PICTURE)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_a_huge_picture_is_thinned_and_keeps_its_size(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("cuefuse.images.rasters._LARGEST_BYTES", 9000)
+    monkeypatch.setattr("cuefuse.images.rasters._THINNED_BYTES", 7000)
+    Image.fromarray(PICTURE).save(tmp_path / name)
+    rgb, size = load_sized(tmp_path / name, AS_IS)
+    assert size == (96, 64) and np.array_equal(rgb, PICTURE[::2, ::2])
 
 
 def test_a_faulty_colour_profile_is_ignored(tmp_path):
@@ -147,6 +170,8 @@ def test_every_orientation_as_pillow_has_it(tmp_path, name, orientation):
     Image.fromarray(PICTURE).save(tmp_path / name, exif=exif)
     upright = np.asarray(ImageOps.exif_transpose(image))
     assert_array_equal(load_image(tmp_path / name, AS_IS), upright)
+    with Image.open(tmp_path / name) as opened:
+        assert_array_equal(load_image(opened, AS_IS), upright)
 
 
 def test_rotation_beside_a_resolution_written_as_text(tmp_path):

@@ -12,10 +12,11 @@ from tqdm import tqdm
 from cuefuse.datasets.near_copies import SIDE, VERSION, thumbnail
 from cuefuse.hashing import digest, stream_digest
 from cuefuse.images.intensity import PixelRule, extremes
-from cuefuse.images.loading import UnreadableImageError, as_viewed, reading
+from cuefuse.images.loading import UnreadableImageError, as_viewed, read_raster, reading
 from cuefuse.images.options import PixelSettings
-from cuefuse.images.rasters import read_raster
 
+# Raise this when a file may be read differently.
+_VERSION = 2
 _READ_AT_ONCE = 1 << 24
 # The least long side to decode: to tell flat and grey, and to fill the thumbnail of a 4:3 photo.
 _GLANCE, _THUMBNAIL_DECODE = 32, SIDE * 4 // 3
@@ -37,13 +38,16 @@ class ImageInfo(NamedTuple):
     low: float = 0.0
     high: float = 255.0
     thumbnail: bytes = b""
+    is_translucent: bool = False
 
 
 def inspect_all(
     files: list[str], known: Mapping[str, ImageInfo], choice: PixelSettings, has_thumbnail: bool
 ) -> list[ImageInfo]:
     """Open the files that are new or changed, on all of this machine's cores."""
-    manner = digest(choice.page, choice.bands, VERSION if has_thumbnail else None)
+    manner = digest(
+        _VERSION, choice.page, choice.bands, bool(choice.range), VERSION if has_thumbnail else None
+    )
     facts = {f: known[f] for f in files if f in known and _is_unchanged(f, known[f], manner)}
     new = [file for file in files if file not in facts]
     if not new:
@@ -95,4 +99,7 @@ def _inspect(path: Path, manner: str, choice: PixelSettings, has_thumbnail: bool
     flat, grey = (pixels == pixels[0]).all(), (pixels[:, 1:] == pixels[:, :1]).all()
     low, high = ranges.get(raster.kind, (0.0, 255.0))
     small = thumbnail(rgb) if has_thumbnail else b""
+    facts = facts._replace(
+        is_translucent=raster.opacity is not None and bool(raster.opacity.min() < 255)
+    )
     return facts._replace(flat=bool(flat), grey=bool(grey), low=low, high=high, thumbnail=small)

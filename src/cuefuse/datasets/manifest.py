@@ -52,7 +52,8 @@ class Manifest:
             ends = [(f.low, f.high) for f, trains in pairs if trains and f.kind == kind]
             if found := choice.range or (ends and common_range(ends, kind)):
                 ranges[kind] = found
-        if choice.range and not ranges:
+        # A wider range than theirs is for the deep images that the model may be given.
+        if choice.range and not ranges and choice.range[1] <= 255:
             ranges["8-bit"] = choice.range
         return PixelRule(choice=choice, ranges=ranges)
 
@@ -96,6 +97,11 @@ def build_manifest(
         notes.append(
             f"{len(flat)} images are one flat colour. They are kept, but predict answers "
             f"'unknown' for such pictures:{listing(flat, 5)}"
+        )
+    if clear := [p for p, fact in zip(found.paths, facts, strict=True) if fact.is_translucent]:
+        notes.append(
+            f"{len(clear)} images have transparency, and are shown over white. If that band holds "
+            f"data, choose three of the four with pixels.bands:{listing(clear, 3)}"
         )
 
     specimens, note = ([], "") if found.protocol else specimen_sets(found, group_folders)

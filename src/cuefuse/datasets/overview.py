@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cuefuse.datasets.inspection import ImageInfo
 from cuefuse.datasets.listing import TEST, TRAIN
 from cuefuse.datasets.manifest import Manifest
 from cuefuse.errors import listing
@@ -30,4 +31,11 @@ def overview(manifest: Manifest, splits: np.ndarray, rule: PixelRule) -> str:
         f"{kind} values: black is {black:g} and white is {white:g} (see pixels.range)"
         for kind, (black, white) in rule.ranges.items()
     ]
+    if n_blank := sum(_is_outside(fact, rule) for fact in manifest.facts):
+        lines.append(f"{n_blank} images lie wholly outside that range, and come out blank")
     return f"Read {len(found.paths)} images, from {found.layout}:{listing(lines)}"
+
+
+def _is_outside(image: ImageInfo, rule: PixelRule) -> bool:
+    black, white = rule.ranges.get(image.kind, (image.low, image.high))
+    return image.high < black or image.low > white

@@ -8,15 +8,15 @@ from pydantic import Field, FiniteFloat
 
 from cuefuse.errors import InputError
 from cuefuse.images.options import PixelSettings
-from cuefuse.images.rasters import Raster
+from cuefuse.images.rasters import Range, Raster
 from cuefuse.steps.validation import Section
-
-Range = tuple[float, float]
 
 _WHITES = (1, 255, 1023, 4095, 16383, 65535)
 # The share of values at either end that may be hot or dead pixels; and how far a picture may
 # overshoot a customary range, as sharpening and resampling make it do.
 _STRAYS, _OVERSHOOT = 0.001, 0.25
+# The share of the pictures at either end that may be outliers.
+_ODD_PICTURES = 0.1
 _VALUES_TO_LOOK_AT = 1 << 18
 
 
@@ -33,12 +33,16 @@ class PixelRule(Section):
         if raster.kind == "8-bit" and "8-bit" not in self.ranges:
             return raster.values
         black, white = self._range(raster)
-        values = np.nan_to_num(raster.values - np.float64(black), posinf=0, neginf=0)
-        scaled = np.rint(np.clip(values * (255 / (white - black or 1)), 0, 255)).astype(np.uint8)
+        scaled = np.empty(raster.values.shape, np.uint8)
+        # Some rows at a time, since doubles are eight times the size of the result.
+        for rows in np.array_split(np.arange(len(scaled)), scaled.size // (1 << 22) + 1):
+            values = np.nan_to_num(raster.values[rows] - np.float64(black), posinf=0, neginf=0)
+            scaled[rows] = np.rint(np.clip(values * (255 / (white - black or 1)), 0, 255))
         if is_new and self.choice:
             (low, high), (darkest, lightest) = extremes(raster.values), extremes(scaled)
             is_foreign = raster.kind not in self.ranges or high < black or low > white
-            if darkest == lightest and low < high and is_foreign:
+            is_deeper = high - low > 4 * (white - black) and np.mean(scaled == 255) > 0.5
+            if is_deeper or (darkest == lightest and low < high and is_foreign):
                 raise InputError(_mismatch(low, high, f"{black:g} to {white:g}"))
         return scaled
 
@@ -48,7 +52,8 @@ class PixelRule(Section):
             whites = (1, 255, 4095, 65535)[raster.kind == "integer" :]
             return 0, next((white for white in whites if largest <= white), float(largest))
         deep = [found for kind, found in self.ranges.items() if kind != "8-bit"]
-        return self.ranges.get(raster.kind) or next(iter(deep), None) or nominal_range(raster)
+        known = self.ranges.get(raster.kind) or next(iter(deep), None) or self.choice.range
+        return known or nominal_range(raster)
 
 
 def extremes(values: np.ndarray) -> Range:
@@ -64,16 +69,29 @@ def extremes(values: np.ndarray) -> Range:
 
 
 def nominal_range(raster: Raster) -> Range:
-    """Return the range that the type implies, for a model that knows only 8-bit images."""
+    """Return the range that the file declares or its type implies, for a model of 8-bit images."""
     dtype, (low, high) = raster.values.dtype, extremes(raster.values)
+    if raster.declared and raster.declared[0] <= low <= high <= raster.declared[1]:
+        return raster.declared
     if dtype.kind in "iu" and dtype.itemsize <= 2:
-        return 0, np.iinfo(dtype).max
+        return _unless_nearly_black(low, high, np.iinfo(dtype).max)
     # Wider integers and floats often hold plain bytes. Standardised values reach a few units.
     for white in (1, 255) if dtype.kind == "f" else (255, 65535):
         slack = _OVERSHOOT * white if dtype.kind == "f" else 0
         if -slack <= low <= high <= white + slack and not (white == 255 and slack and high < 8):
-            return 0, white
+            return _unless_nearly_black(low, high, white) if white > 255 else (0, white)
     raise InputError(_mismatch(low, high, "0 to 1, or 0 to 255"))
+
+
+def _unless_nearly_black(low: float, high: float, white: int) -> Range:
+    """Cameras store 10, 12 or 14 bits in 16, and seldom say so."""
+    if low < high <= white // 4:
+        guess = next(each for each in _WHITES[2:] if high <= each)
+        raise InputError(
+            f"its values reach only {high:g} of {white}, it does not declare its depth, and the "
+            f"training images have 8 bits; convert it, or train with pixels.range=0,{guess}"
+        )
+    return 0, white
 
 
 def refuse_standardised(raster: Raster) -> None:
@@ -83,9 +101,17 @@ def refuse_standardised(raster: Raster) -> None:
 
 
 def common_range(pictures: Iterable[Range], kind: str) -> Range:
-    """Return a range that holds all the pictures', rounded so that one more seldom moves it."""
-    lows, highs = zip(*pictures, strict=True)
-    low, high = min(lows), max(highs)
+    """Return a range for all the pictures but outliers, rounded so that few more move it."""
+    ends = np.array(list(pictures))
+    # A flat picture, such as one without data, says nothing of the contrast.
+    ends = varied if len(varied := ends[ends[:, 0] < ends[:, 1]]) else ends
+    lows, highs = np.sort(ends, axis=0).T
+    if len(ends) > 4:
+        n_odd = math.ceil(_ODD_PICTURES * len(ends))
+        span = highs[-1 - n_odd] - lows[n_odd]
+        lows = lows[1:][lows[1:] >= lows[n_odd] - span]
+        highs = highs[:-1][highs[:-1] <= highs[-1 - n_odd] + span]
+    low, high = float(lows[0]), float(highs[-1])
     for white in _WHITES:
         slack = 0.05 * white if kind == "float" else 0
         if -slack <= low <= high <= white + slack and high - low >= white / 2:
@@ -98,6 +124,6 @@ def common_range(pictures: Iterable[Range], kind: str) -> Range:
 
 def _mismatch(low: float, high: float, wanted: str) -> str:
     return (
-        f"its values run from {low:.3g} to {high:.3g}, and the model reads {wanted}; give the "
-        "pixels as the training images had them, not normalised"
+        f"its values run from {low:.5g} to {high:.5g}, and the model reads {wanted}; give the "
+        "pixels as the training images had them, not normalised; or train with a pixels.range"
     )

@@ -14,18 +14,20 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageCms, UnidentifiedImageError
 
 from cuefuse.errors import InputError
-from cuefuse.images import rasters
+from cuefuse.images import formats, rasters
+from cuefuse.images.dicom import read_dicom
 from cuefuse.images.intensity import PixelRule, refuse_standardised
+from cuefuse.images.options import PixelSettings
+from cuefuse.images.pillow import from_pillow, read_pillow
 from cuefuse.images.rasters import Raster
+from cuefuse.images.tiff import read_tiff
 
 #: A file's path or content, a PIL image, or (height, width) grey or (height, width, 3 or 4) RGB(A).
 ImageLike = str | os.PathLike[str] | bytes | BinaryIO | Image.Image | ArrayLike
 
-_RAW = {".arw", ".cr2", ".cr3", ".dng", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".srw"}
-_HEIF = {".heic", ".heif"}
-SUFFIXES = {".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".jxl", ".pbm"}
-SUFFIXES |= {".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp", *_RAW, *_HEIF}
 ORDINARY = PixelRule()
+# From this level up, a picture is as good as white.
+_WHITE = 239
 
 
 class UnreadableImageError(InputError):
@@ -48,20 +50,15 @@ class WorkingSize(NamedTuple):
         return cv2.resize(rgb, size, interpolation=method)
 
 
-def is_photo(path: Path) -> bool:
-    """Tell photos, readable or not, from litter: by the name, or else by the first bytes."""
-    # Opening a pipe would wait for ever. A link to nothing is a lost photo.
-    if not path.is_file():
-        return not path.exists() and path.suffix.lower() in SUFFIXES
-    if path.suffix.lower() in SUFFIXES or path.name.endswith("~"):
-        return not path.name.endswith("~")
-    try:
-        with Image.open(path, formats=[*rasters.FORMATS, "TIFF"]):
-            return True
-    except Image.DecompressionBombError:
-        return True
-    except Exception:
-        return False
+def read_raster(file: BinaryIO, long_side: int, choice: PixelSettings | None) -> Raster:
+    """Decode at no less than `long_side`. For a `choice` of None, see `PixelRule`."""
+    start = file.read(132)
+    file.seek(0)
+    if formats.is_dicom(start):
+        return read_dicom(file, choice)
+    if start.startswith(formats.TIFF_STARTS):
+        return read_tiff(file, choice)
+    return read_pillow(file, long_side, choice)
 
 
 def load_image(
@@ -78,7 +75,7 @@ def load_sized(
     if isinstance(source, str | os.PathLike):
         with reading(path := Path(source)), path.open("rb") as file:
             seekable = file if file.seekable() else io.BytesIO(file.read())
-            raster = rasters.read_raster(seekable, size.long_side, rule.choice)
+            raster = read_raster(seekable, size.long_side, rule.choice)
             return size.scale(as_viewed(raster, rule, is_new)), raster.upright_size
     with reading(None):
         raster = _in_memory(source, size, rule)
@@ -110,9 +107,9 @@ def save_image(source: ImageLike, stem: Path) -> Path:
 def _in_memory(source: ImageLike, size: WorkingSize, rule: PixelRule) -> Raster:
     content = source.read() if hasattr(source, "read") else source
     if isinstance(content, bytes | bytearray | memoryview):
-        return rasters.read_raster(io.BytesIO(content), size.long_side, rule.choice)
+        return read_raster(io.BytesIO(content), size.long_side, rule.choice)
     if isinstance(source, Image.Image):
-        return rasters.with_bands(rasters.from_pillow(source), rule.choice)
+        return rasters.with_bands(from_pillow(source), rule.choice)
     raster = rasters.from_values(np.asarray(source), rule.choice)
     if rule.choice is None:
         refuse_standardised(raster)
@@ -122,7 +119,7 @@ def _in_memory(source: ImageLike, size: WorkingSize, rule: PixelRule) -> Raster:
 @contextmanager
 def reading(path: Path | None) -> Iterator[None]:
     """Turn any failure into one message. Decoders raise all manner of errors on damaged files."""
-    if path and path.suffix.lower() in _RAW:
+    if path and path.suffix.lower() in formats.RAW:
         raise UnreadableImageError(f"{path}: camera RAW is not read; export it as JPEG or TIFF.")
     try:
         yield
@@ -133,17 +130,17 @@ def reading(path: Path | None) -> Iterator[None]:
 
 def _cause(path: Path | None, error: Exception) -> str:
     if isinstance(error, Image.DecompressionBombError):
-        return rasters.TOO_MANY_PIXELS
+        return f"more than the limit of {rasters.MAX_PIXELS:,} pixels"
     if isinstance(error, UnidentifiedImageError):
-        if path and path.suffix.lower() in _HEIF and "HEIF" not in rasters.FORMATS:
+        if path and path.suffix.lower() in formats.HEIF and "HEIF" not in formats.FORMATS:
             return "HEIC needs a plug-in; run `pip install pillow-heif`"
         is_empty = path and not path.stat().st_size
-        return "empty file" if is_empty else "not an image in a format that is read"
-    return getattr(error, "strerror", None) or str(error) or type(error).__name__
+        return "empty file" if is_empty else "not an image in a format that is read, such as PNG"
+    return getattr(error, "strerror", None) or " ".join(str(error).split()) or type(error).__name__
 
 
 def as_viewed(raster: Raster, rule: PixelRule, is_new: bool = False) -> np.ndarray:
-    """Convert to 8-bit sRGB, with transparency over white."""
+    """Convert to 8-bit sRGB, with transparency over white; or over black, if white hides it all."""
     values = raster.values if raster.space else rule.as_bytes(raster, is_new)
     values = np.ascontiguousarray(255 - values if raster.is_negative else values)
     mode = raster.space or ("L" if values.shape[2] == 1 else "RGB")
@@ -151,9 +148,10 @@ def as_viewed(raster: Raster, rule: PixelRule, is_new: bool = False) -> np.ndarr
         return values if mode == "RGB" else cv2.cvtColor(values, cv2.COLOR_GRAY2RGB)
     image = Image.frombytes(mode, values.shape[1::-1], values.tobytes())
     if raster.opacity is not None:
-        white, image = Image.new("RGBA", image.size, "white"), image.convert("RGBA")
-        image.putalpha(Image.fromarray(raster.opacity))
-        image = Image.alpha_composite(white, image).convert("RGB")
+        marks, opacity = image.convert("RGB"), Image.fromarray(raster.opacity)
+        image = Image.composite(marks, Image.new("RGB", image.size, "white"), opacity)
+        if np.min(image.getextrema()) >= _WHITE and np.ptp(raster.opacity):
+            image = Image.composite(marks, Image.new("RGB", image.size, "black"), opacity)
     if raster.profile and (transform := _to_srgb(bytes(raster.profile), image.mode)):
         image = transform.apply(image)
     return np.asarray(image.convert("RGB"))
