@@ -2,9 +2,8 @@
 
 import pytest
 
-from cuefuse.datasets.label_table import read_label_table
 from cuefuse.datasets.listing import TEST, TRAIN
-from cuefuse.datasets.options import LabelTableSettings
+from tests.datasets.reading import read_table
 
 
 def read(folder, headings, **settings):
@@ -12,7 +11,7 @@ def read(folder, headings, **settings):
     for row in rows:
         (folder / row[:5]).touch()
     (folder / "t.csv").write_text("\n".join([f"path,label,{headings}", *rows]))
-    return read_label_table(folder / "t.csv", LabelTableSettings(**settings))
+    return read_table(folder / "t.csv", **settings)
 
 
 @pytest.mark.parametrize("group", ["patient_id", "Patient ID", "subject", "lesionId", "specimen"])
@@ -22,7 +21,7 @@ def test_they_are_used_and_the_others_named(tmp_path, group, split):
     assert found.groups == ["p1", "p1", "p2"] and found.given.tolist() == [[TRAIN, TRAIN, TEST]]
     (note,) = found.notes
     assert f"'{group}' gives the group" in note and f"'{split}' gives the split" in note
-    assert note.endswith("not used: 'camera'.")
+    assert note.endswith("not used: 'camera'.") and found.columns == {"camera": list("xxy")}
 
 
 def test_the_widest_group_is_taken_unless_a_setting_says_otherwise(tmp_path):

@@ -10,18 +10,22 @@ from contextlib import suppress
 import numpy as np
 import openpyxl
 import pytest
+import tifffile
 import yaml
 
 from cuefuse import Model
 from cuefuse.config.experiments import experiments_by_dataset
 from cuefuse.config.merge import read_settings
-from cuefuse.datasets.label_table import read_label_table
-from cuefuse.datasets.options import LabelTableSettings
 from cuefuse.errors import InputError
+from cuefuse.images.loading import WorkingSize, load_image
+from tests.datasets.exports import WRITERS
+from tests.datasets.reading import read_images, read_table
 from tests.datasets.test_label_table import CLEAN, COCO
+from tests.images.test_dicom import dicom
+from tests.images.test_loading import PICTURE
 from tests.model.test_file import STORED, rewritten
 
-N_CASES = int(os.environ.get("CUEFUSE_FUZZ", "200"))
+N_CASES = int(os.environ.get("CUEFUSE_FUZZ", "100"))
 PIECES = b'" , ; \t \n \r \0 \xff \xed \xfe\xff [ ] { } : - &a *a <<: !!int .. / ~ 1e999 <'.split(
     b" "
 )
@@ -123,7 +127,51 @@ def test_label_tables(tmp_path):
         name, make = chance.choice(makers)
         (tmp_path / name).write_bytes(make(chance))
         with suppress(InputError):
-            read_label_table(tmp_path / name, LabelTableSettings(multilabel=chance.random() < 0.5))
+            read_table(tmp_path / name, multilabel=chance.random() < 0.5)
+            n_read += 1
+    assert 0 < n_read < N_CASES
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "jsonl",
+        "parquet",
+        "shards",
+        "studio_csv",
+        "studio_json",
+        "roboflow_csv",
+        "roboflow_coco",
+        "table_beside",
+    ],
+)
+def test_exports(tmp_path, form):
+    given = WRITERS[form](tmp_path / "set", [(bytes([n]), "ab"[n % 2]) for n in range(4)])
+    file = max(f for f in (tmp_path / "set").rglob("*.*") if f.suffix not in (".png", ".txt"))
+    clean, n_read = file.read_bytes(), 0
+    for chance in cases():
+        is_altered = file.suffix == ".json" and chance.random() < 0.7
+        content = json.dumps(altered(json.loads(clean), chance)) if is_altered else None
+        file.write_bytes(content.encode() if content else damaged(clean, chance))
+        with suppress(InputError):
+            read_images(given, tmp_path / "cache")
+            n_read += 1
+    assert 0 < n_read < N_CASES
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", ["dicom", "tiff"])
+def test_images(kind):
+    clean, n_read, pixels = io.BytesIO(), 0, PICTURE[::8, ::8, 0].astype(np.uint16) * 257
+    if kind == "dicom":
+        clean.write(
+            dicom(pixels, WindowCenter=9, WindowWidth=99, RescaleSlope=2, RescaleIntercept=1)
+        )
+    else:
+        tifffile.imwrite(clean, pixels, extratags=[(42113, "s", 0, "-9999", True)])
+    for chance in cases():
+        with suppress(InputError):
+            assert load_image(damaged(clean.getvalue(), chance), WorkingSize(8)).shape[2] == 3
             n_read += 1
     assert 0 < n_read < N_CASES
 

@@ -1,13 +1,17 @@
+import datetime
 import json
-from pathlib import Path
+import os
 
 import openpyxl
+import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from cuefuse.datasets.label_table import read_label_table
 from cuefuse.datasets.listing import TEST, TRAIN
-from cuefuse.datasets.options import LabelTableSettings
+from cuefuse.datasets.names import tidy
 from cuefuse.errors import InputError
+from tests.datasets.reading import read_table
 
 CLEAN = """path,label,split,group
 img/a.jpg,007,train,g1
@@ -38,7 +42,7 @@ def read(tmp_path):
     def read(content, name="labels.csv", **settings):
         if content is not None:
             (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_label_table(tmp_path / name, LabelTableSettings(**settings))
+        return read_table(tmp_path / name, **settings)
 
     return read
 
@@ -70,6 +74,7 @@ def rows(found):
         "My trees, 2024\n\n" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN + CLEAN,
+        CLEAN.replace("path,label", "File Name,class"),
         "\n".join([CLEAN.splitlines()[0], *CLEAN.splitlines()[:0:-1]]),
     ],
 )
@@ -116,7 +121,7 @@ def test_other_headings_and_a_separate_folder(read, tmp_path):
         (CLEAN.replace("test", "tset"), r"row 3: 'tset'"),
         (CLEAN.replace("NA", "oak, red"), "row 3: more cells than headings"),
         (CLEAN.replace("split", "label"), "2 columns headed 'label'"),
-        (CLEAN.replace("path", "file"), "table.path and table.label"),
+        (CLEAN.replace("path", "where"), "table.path and table.label"),
         ("path,label\n", "no rows"),
         ("", "no row with the headings"),
     ],
@@ -243,6 +248,77 @@ def test_an_archive_is_to_be_unpacked(read):
 
 def test_an_unreadable_folder_beside_a_table_is_passed_over(read, tmp_path, monkeypatch):
     (tmp_path / "private").mkdir()
-    listed = Path.iterdir
-    monkeypatch.setattr(Path, "iterdir", lambda p: listed(p / "x" if p.name == "private" else p))
+    listed = os.scandir
+    monkeypatch.setattr(os, "scandir", lambda p: listed(p / "x" if "private" in str(p) else p))
     assert rows(read(CLEAN)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("value", "pattern", "shown"),
+    [
+        (7, '"img_"000', "img_007"),
+        (2.5, "0", "3"),
+        (0.125, "0.00", "0.13"),
+        (7, r"0\ \m\m", "7 mm"),
+        (0.075, "0.0%", "7.5%"),
+        (12345, "#,##0;[Red]-#,##0", "12,345"),
+        (-7, "000", "-007"),
+        ("oak", '"old "@', "old oak"),
+        (0.5, "# ?/?", None),
+        (12345, "0.0E+00", None),
+        (datetime.datetime(2024, 1, 2), "d-mmm", None),
+        (datetime.datetime(2024, 1, 2), "yyyy-mm-dd", "2024-01-02"),
+    ],
+)
+def test_a_cell_is_read_as_shown_or_refused(read, tmp_path, value, pattern, shown):
+    book = openpyxl.Workbook()
+    for row in (("path", "label", "remark"), ("img/a.jpg", value), ("img/b.jpg", "~", value)):
+        book.active.append(row)
+    book.active["B2"].number_format = book.active["C3"].number_format = pattern
+    book.save(tmp_path / "labels.xlsx")
+    if shown:
+        assert labels(read(None, "labels.xlsx")) == [[shown], ["~"]]
+    else:
+        with pytest.raises(InputError, match=r"row 2.*Format the column as text"):
+            read(None, "labels.xlsx")
+
+
+@pytest.mark.parametrize("gap", ["  ", "\t", ",", " "])
+def test_a_plain_list_is_read_under_the_setting_that_its_refusal_names(read, gap):
+    content = "img/a.jpg 1.0 mono\nimg/b.jpg 0.0 poly\n".replace(" ", gap)
+    with pytest.raises(InputError, match=r"table\.headings=path,label,remark"):
+        read(content)
+    assert labels(read(content, headings="path,label,remark")) == [["1.0"], ["0.0"]]
+
+
+def test_a_column_for_each_class_with_one_mark_a_row_is_one_label(read):
+    found = read("image,oak,elm\nimg/a.jpg,1.0,0.0\nimg/b.jpg,0,1")
+    assert labels(found) == [["oak"], ["elm"]] and not found.labels.multilabel
+
+
+def test_a_table_without_a_usual_heading_names_its_columns(read):
+    with pytest.raises(InputError, match=r"table\.label to one of genus, species"):
+        read("path,genus,species\nimg/a.jpg,x,y")
+
+
+NAMES = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=6).map(tidy)
+
+
+@given(
+    names=st.lists(NAMES.filter(lambda n: n and n[0] not in "[({"), min_size=3, max_size=3),
+    form=st.sampled_from([",", ";", "\t", "jsonl", "json", "parquet"]),
+    order=st.permutations(range(3)),
+)
+def test_any_labels_in_any_form_and_order_come_back(tmp_path_factory, names, form, order):
+    folder = tmp_path_factory.mktemp("table")
+    frame = pd.DataFrame({"label": names, "path": ["0.jpg", "1.jpg", "2.jpg"]}).iloc[order]
+    for path in frame["path"]:
+        (folder / path).touch()
+    file = folder / f"t.{form if form.isalpha() else 'csv'}"
+    if form == "parquet":
+        frame.to_parquet(file)
+    elif form.isalpha():
+        frame.to_json(file, orient="records", lines=form == "jsonl")
+    else:
+        frame.to_csv(file, sep=form, index=False)
+    assert labels(read_table(file, case="distinct", multilabel=False)) == [[n] for n in names]

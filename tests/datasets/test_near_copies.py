@@ -80,11 +80,7 @@ def test_a_search_is_done_once_and_again_when_an_image_changes(drawn, tmp_path, 
         "cuefuse.datasets.groups.near_copies", lambda *_: searches.append(1) or [(0, 1)]
     )
     for _ in range(2):
-        assert build_manifest(read_folders(folder), {}, links=links).groups[:3].tolist() == [
-            0,
-            0,
-            1,
-        ]
+        assert np.bincount(build_manifest(read_folders(folder), {}, links=links).groups).max() == 2
     assert len(searches) == 1
     (folder / "red_star/00.png").unlink()
     build_manifest(read_folders(folder), {}, links=links)

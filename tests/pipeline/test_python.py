@@ -7,10 +7,9 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from cuefuse import Model, train
-from cuefuse.datasets.label_table import read_label_table
-from cuefuse.datasets.options import LabelTableSettings
 from cuefuse.images.loading import WorkingSize, load_image, save_image
 from cuefuse.pipeline.api import _write_table
+from tests.datasets.reading import read_table
 from tests.pipeline.running import SMALL
 
 BLANK = np.zeros((9, 9), np.uint8)
@@ -56,7 +55,7 @@ def test_images_in_memory_are_written_as_prediction_reads_them(rgb, tmp_path):
 )
 def test_labels_reach_the_workflow_as_given(labels, tmp_path):
     settings = _write_table([BLANK] * 3, labels, tmp_path / "t.csv", {})
-    found = read_label_table(tmp_path / "t.csv", LabelTableSettings(**settings))
+    found = read_table(tmp_path / "t.csv", **settings)
     read = [[found.classes[i] for i in np.flatnonzero(row)] for row in found.labels.positive]
     assert read == [each if isinstance(each, list) else [str(each)] for each in labels]
 

@@ -1,5 +1,6 @@
 """Files through a model a batch at a time, so that memory stays flat."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -24,15 +25,18 @@ class OutputFolder(Protocol):
 
 
 def photo_paths(given: list[str], output: OutputFolder | None) -> list[str]:
-    paths = []
+    """Search folders, and say what was passed over."""
+    paths, search = [], PhotoSearch()
     for path in given:
         if not Path(path).is_dir():
             paths.append(path)
             continue
         # Earlier output is passed over, unless it is that which was asked for.
         inside = output if output and output.root.is_relative_to(Path(path).resolve()) else None
-        photos = PhotoSearch().under(Path(path))
+        photos = (Path(path, *parts) for parts in search.photos(Path(path)))
         paths += [str(photo) for photo in photos if not (inside and inside.holds(photo))]
+    for note in search.notes():
+        print(f"cuefuse: {note}", file=sys.stderr)
     if not paths:
         raise InputError(f"There are no images in {', '.join(given)}.")
     return paths

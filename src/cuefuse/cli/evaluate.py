@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,6 +36,7 @@ from cuefuse.text import for_terminal
 _READING_KEYS = (
     "table",
     "class_depth",
+    "class_in_name",
     "exclude",
     "skip_unreadable",
     "group_near_copies",
@@ -55,10 +57,15 @@ def main(options: argparse.Namespace) -> int:
     if options.out:
         _check_out(options.out)
     model = read_model(options.model)
-    dataset = _evaluate(model, _settings(options, model), options.cores)
+    with tempfile.TemporaryDirectory() as scratch:
+        _report(_evaluate(model, _settings(options, model), options.cores, Path(scratch)), options)
+    return 0
+
+
+def _report(dataset: Evaluation, options: argparse.Namespace) -> None:
     results, n_classes = [dataset.main], dataset.labels.positive.any(axis=0).sum()
     description = f"{options.model.name} on {dataset.name}: {len(dataset.labels)} images of "
-    description += f"{n_classes} of its {len(model.classes)} classes"
+    description += f"{n_classes} of its {len(dataset.images.classes)} classes"
     print("\n".join(map(for_terminal, score_lines(dataset, description))))
     if out := options.out:
         write_csv(out / "scores.csv", scores.score_frame(results))
@@ -68,7 +75,6 @@ def main(options: argparse.Namespace) -> int:
         write_text(out / "report.html", render_evaluation(dataset, description))
         write_json(out / _RECORD, {"files": {name: file_digest(out / name) for name in _FILES}})
         print(f"Report: {out / 'report.html'}")
-    return 0
 
 
 def _check_out(out: Path) -> None:
@@ -88,15 +94,15 @@ def _settings(options: argparse.Namespace, model: Predictor) -> Settings:
     given = read_pairs(options.config)
     for key in given.keys() - set(_READING_KEYS):
         raise InputError(f"--config: {unknown('setting for reading images', key, _READING_KEYS)}")
-    is_table = Path(options.images).is_file()
-    if model.multilabel and is_table and isinstance(given.setdefault("table", {}), dict):
+    if model.multilabel and isinstance(given.setdefault("table", {}), dict):
         given["table"].setdefault("multilabel", True)
     return load_settings(given | {"images": options.images})
 
 
-def _evaluate(model: Predictor, settings: Settings, cores: int) -> Evaluation:
+def _evaluate(model: Predictor, settings: Settings, cores: int, scratch: Path) -> Evaluation:
     assert settings.images
-    found = in_known_classes(own_images(Path(settings.images), settings, is_split=False), model)
+    found = own_images(Path(settings.images), settings, scratch, is_split=False)
+    found = in_known_classes(found, model)
     reading = model.pixels.choice, settings.group_near_copies
     manifest = build_manifest(
         found,

@@ -1,5 +1,6 @@
 """Every key of a configuration. Steps define their own settings, beside their code."""
 
+import re
 from collections.abc import Collection, Iterable
 from typing import Annotated, Any, Literal, Self
 
@@ -13,16 +14,12 @@ from pydantic import (
 )
 
 from cuefuse.datasets.objects import ANNOTATED
-from cuefuse.datasets.options import LabelTableSettings, SplitSettings
+from cuefuse.datasets.options import LabelTableSettings, Names, SplitSettings, split_commas
 from cuefuse.datasets.published import PUBLISHED
 from cuefuse.images.options import PixelSettings
 from cuefuse.steps.validation import Section
 
 DATASETS = tuple(PUBLISHED)
-
-
-def _split_commas(value: Any) -> Any:
-    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
 
 
 def _file_name(name: str) -> str:
@@ -33,6 +30,15 @@ def _file_name(name: str) -> str:
     return name
 
 
+def _with_a_group(pattern: bool | str) -> bool | str:
+    try:
+        if isinstance(pattern, str) and not re.compile(pattern).groups:
+            raise ValueError("the pattern needs brackets around the class, as in '_(.+)$'.")
+    except re.error as error:
+        raise ValueError(f"'{pattern}' is no regular expression: {error}.") from error
+    return pattern
+
+
 def _known_dataset(name: str) -> str:
     if name.lower() not in DATASETS:
         raise ValueError(f"unknown data set '{name}'. Allowed: {', '.join(DATASETS)}.")
@@ -40,8 +46,7 @@ def _known_dataset(name: str) -> str:
 
 
 DatasetName = Annotated[str, AfterValidator(_known_dataset)]
-DatasetNames = Annotated[list[DatasetName], BeforeValidator(_split_commas)]
-Names = Annotated[list[str], BeforeValidator(_split_commas)]
+DatasetNames = Annotated[list[DatasetName], BeforeValidator(split_commas)]
 FileName = Annotated[str, AfterValidator(_file_name)]
 Side = Annotated[int, Field(ge=32, le=4096)]
 Values = Annotated[list[Any], Field(min_length=1)]
@@ -216,6 +221,11 @@ class Settings(Section):
     )
     class_depth: PositiveInt | None = Field(
         None, description="How many folders down the classes lie; else the layout tells."
+    )
+    class_in_name: Annotated[bool | str, AfterValidator(_with_a_group)] = Field(
+        False,
+        description="Take the class from each file's name: what stands before its last number, or "
+        "else the first group of this regular expression.",
     )
     exclude: Names = Field([], description="Patterns of files or folders to leave out: `*_mask.*`.")
     pixels: PixelSettings = Field(PixelSettings(), description="See below.")

@@ -11,11 +11,14 @@ from typing import Any
 from cuefuse.config.schema import Settings
 from cuefuse.datasets import demo
 from cuefuse.datasets.download import how_to_get
-from cuefuse.datasets.folders import read_folders
-from cuefuse.datasets.label_table import read_label_table
+from cuefuse.datasets.folders import by_folders, by_names, read_folders
+from cuefuse.datasets.label_table import by_tables
+from cuefuse.datasets.labelled import checked
+from cuefuse.datasets.layout import by_evidence
 from cuefuse.datasets.listing import Listing
 from cuefuse.datasets.masks import without_masks
 from cuefuse.datasets.options import SplitSettings
+from cuefuse.datasets.photos import PhotoSearch
 from cuefuse.datasets.published import read_published
 from cuefuse.errors import InputError, listing
 from cuefuse.hashing import file_digest
@@ -78,7 +81,8 @@ def list_dataset(name: str, settings: Settings, cache: Path) -> Listing:
 def _as_given(name: str, settings: Settings, cache: Path) -> Listing:
     try:
         if settings.images:
-            return own_images(Path(settings.images), settings)
+            is_split = not (settings.split and settings.split.redraw)
+            return own_images(Path(settings.images), settings, cache, is_split)
         if name == DEMO:
             return replace(read_folders(_demo_folder(cache)), status="synthetic")
         return read_published(name, Path(settings.data or ""))
@@ -86,22 +90,32 @@ def _as_given(name: str, settings: Settings, cache: Path) -> Listing:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
 
-def own_images(path: Path, settings: Settings, is_split: bool = True) -> Listing:
-    """Unless `is_split`, folders and columns that name a split's parts are passed over."""
+def own_images(path: Path, settings: Settings, scratch: Path, is_split: bool = True) -> Listing:
+    """Read a user's images. Those that a table holds are written to `scratch`.
+
+    Unless `is_split`, folders and columns that name a split's parts are passed over.
+    """
     if not path.exists():
         raise InputError(f"images: {path} does not exist. Give class folders or a label table.")
-    if path.is_dir():
-        found = read_folders(
-            path, settings.exclude, settings.class_depth, settings.table.case, is_split
-        )
-        idle = [f"table.{key}" for key in sorted(settings.table.model_fields_set - {"case"})]
+    search, idle = PhotoSearch(settings.exclude), []
+    if not path.is_dir():
+        source = by_tables(path, [path], settings.table, settings.exclude, scratch)
+        idle = [key for key in ("class_depth", "class_in_name") if getattr(settings, key)]
+    elif settings.class_in_name:
+        source = by_names(path, search, settings.class_in_name)
+    elif settings.class_depth:
+        source = by_folders(path, search, settings.class_depth)
     else:
-        found = read_label_table(path, settings.table, settings.exclude, is_split)
-        idle = ["class_depth"] if settings.class_depth else []
+        source = by_evidence(path, settings.table, settings.exclude, scratch)
+    if not any(entry.row for entry in source.entries[:1]):
+        idle = [
+            f"table.{key}"
+            for key in sorted(settings.table.model_fields_set - {"case", "multilabel"})
+        ]
+    found = checked(source, settings.table.case, is_split)
     if settings.datasets:
         idle.append("datasets")
-    is_drawn = found.given is None or (settings.split and settings.split.redraw)
-    if not is_drawn and settings.split not in (None, FIVE_FOLDS):
+    if found.given is not None and settings.split not in (None, FIVE_FOLDS):
         idle.append("split")
     note = f"These settings do not apply to the images as they are given: {', '.join(idle)}."
     return without_masks(found).noting(note if idle else "")

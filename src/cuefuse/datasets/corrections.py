@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuefuse.datasets.entries import Entry, as_list, table_entries
-from cuefuse.datasets.label_table import refuse_rows
+from cuefuse.datasets.label_cells import as_list
+from cuefuse.datasets.labelled import Entry, refuse_rows
 from cuefuse.datasets.listing import Listing
 from cuefuse.datasets.locator import Locator
 from cuefuse.datasets.manifest import Manifest
 from cuefuse.datasets.names import gist, natural_order, tidy
 from cuefuse.datasets.options import LabelTableSettings
+from cuefuse.datasets.table_rows import read_table
 from cuefuse.errors import InputError, listing, unknown
 from cuefuse.steps.labels import Labels
 from cuefuse.text import from_spreadsheet
@@ -48,10 +49,10 @@ def correct(manifest: Manifest, file: Path, separator: str) -> Corrected:
     if not file.exists():
         raise InputError(f"corrections: {file} does not exist.")
     found, locator = manifest.listing, Locator(manifest.listing.root)
-    entries, note, _ = table_entries(
-        file, LabelTableSettings(), lambda c: bool(locator.candidates(c))
+    table = read_table(
+        file, LabelTableSettings(multilabel=False), lambda cell: bool(locator.candidates(cell))
     )
-    labels = _labels(_by_row(entries, found, locator, file), found, file, separator)
+    labels = _labels(_by_row(table.entries, found, locator, file), found, file, separator)
     kept = np.ones(len(found.paths), bool)
     kept[[row for row, names in labels.items() if names is None]] = False
 
@@ -66,7 +67,9 @@ def correct(manifest: Manifest, file: Path, separator: str) -> Corrected:
     summary += f"and drops {(~kept).sum()}."
     new = f"These classes are new in {file.name}:{listing(sorted(added))}" if added else ""
     relabelled = replace(found, classes=classes, labels=Labels(matrix, found.labels.multilabel))
-    corrected = replace(manifest, listing=relabelled).keeping(kept).noting(note, summary, new)
+    corrected = (
+        replace(manifest, listing=relabelled).keeping(kept).noting(table.notes[0], summary, new)
+    )
     cells = {
         found.paths[row]: ""
         if names is None

@@ -1,20 +1,20 @@
-"""Data sets kept as a folder for each class."""
+"""Labels that the images' paths give: a folder for each class, or the class in each name."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from cuefuse.datasets.labelled import Entry, Labelled, checked
 from cuefuse.datasets.listing import Listing
-from cuefuse.datasets.names import part_named, tidy, usual_spellings
-from cuefuse.datasets.photos import PhotoSearch, exclusion_note, is_excluded, is_searched
+from cuefuse.datasets.names import gist, means_unlabelled, part_named, tidy
+from cuefuse.datasets.photos import Parts, PhotoSearch, is_searched
 from cuefuse.errors import InputError, listing
 
-#: A path's parts below the root.
-Parts = tuple[str, ...]
-
-_REMEDY = "Set class_depth=1 if these are the classes, or class_depth=2 if the folders in them are."
+# Folders that sort files by their kind, and say nothing of what they show.
+_CONTAINERS = {"images", "imgs", "img", "jpegimages"}
+_BEFORE_A_NUMBER = r"^(.*?[^\W\d_].*?)[-_. (]*\d[\d\W_]*$"
 
 
 class _Place(NamedTuple):
@@ -27,125 +27,182 @@ class _Place(NamedTuple):
 class _Tree:
     """The folders that hold photos, at any depth."""
 
-    def __init__(self, photos: Sequence[Parts]) -> None:
-        self.with_own_photos = {photo[:-1] for photo in photos}
+    def __init__(self, root: Path, photos: Sequence[Parts]) -> None:
+        self.root, self.counts = root, Counter[Parts]()
         self._inner: dict[Parts, dict[Parts, None]] = defaultdict(dict)
-        for folder in sorted(self.with_own_photos):
+        for folder, count in sorted(Counter(photo[:-1] for photo in photos).items()):
             for depth in range(len(folder)):
                 self._inner[folder[:depth]][folder[: depth + 1]] = None
+                self.counts[folder[: depth + 1]] += count
 
     def within(self, folder: Parts) -> list[Parts]:
         return list(self._inner.get(folder, ()))
 
-    def names(self, folder: Parts) -> set[str]:
-        return {inner[-1].casefold() for inner in self.within(folder)}
-
-    def unwrapped(self, folder: Parts) -> Parts:
-        """An unpacked archive often wraps its folders in one more, or several."""
+    def classes_in(self, folder: Parts) -> list[Parts]:
+        """Return the folders that may be classes. An unpacked archive often wraps them in more."""
         deeper = folder
         while len(inner := self.within(deeper)) == 1:
             deeper = inner[0]
-        return deeper if inner else folder
+        return list(filter(_may_be_a_class, inner or self.within(folder)))
+
+    def class_names(self, folder: Parts) -> set[str]:
+        return {gist(inner[-1]) for inner in self.classes_in(folder)}
+
+    def count(self, folders: Sequence[Parts]) -> int:
+        return sum(self.counts[folder] for folder in folders)
 
 
-def read_folders(
-    root: Path,
-    exclude: Sequence[str] = (),
-    class_depth: int | None = None,
-    case: str = "refuse",
-    is_split: bool = True,
-) -> Listing:
+def _may_be_a_class(folder: Parts) -> bool:
+    return not means_unlabelled(folder[-1]) and folder[-1].casefold() not in _CONTAINERS
+
+
+def read_folders(root: Path) -> Listing:
+    return checked(by_folders(root, PhotoSearch()))
+
+
+def by_folders(root: Path, search: PhotoSearch, class_depth: int | None = None) -> Labelled:
     """Read `class/.../photo`, with `train`, `val` and `test` above the classes or inside them."""
-    search = PhotoSearch()
-    every = [photo.relative_to(root).parts for photo in search.under(root)]
-    photos = [photo for photo in every if not is_excluded("/".join(photo), exclude)]
-    tree = _Tree(photos)
-    places = _places_at(class_depth, photos) if class_depth else _places(tree, root)
+    photos = search.photos(root)
+    places = _places_at(class_depth, photos) if class_depth else _places(_Tree(root, photos))
     folders = {
-        p: next((p[:n] for n in range(len(p), 0, -1) if p[:n] in places), None) for p in photos
+        folder: next((folder[:n] for n in range(len(folder), 0, -1) if folder[:n] in places), None)
+        for folder in {photo[:-1] for photo in photos}
     }
-    placed = {photo: places[folder] for photo, folder in folders.items() if folder}
-    if not placed:
+    alike = {
+        folder: Entry("", (tidy(label) or label,), part or "train", origin="/".join(folder))
+        for folder, (label, part) in places.items()
+    }
+    entries = [alike[f]._replace(path="/".join(p)) for p in photos if (f := folders[p[:-1]])]
+    if not entries:
         raise InputError(
-            f"{root} holds no class folders with images ({len(photos)} images lie loose). "
-            "Put each class's images in a folder named after it, or give a label table."
+            f"{root} holds no class folders with images ({len(photos)} images lie loose). Put each "
+            f"class's images in a folder named after it, or give a label table.{_hint(photos)}"
         )
-    labels = _one_spelling([place.label for place in placed.values()], root, case)
-    found = Listing.of_names(root, ["/".join(photo) for photo in placed], [[n] for n in labels])
-
-    loose = ["/".join(photo) for photo in photos if photo not in placed]
-    beside = {path for folder in places for path in root.joinpath(*folder[:-1]).iterdir()}
-    used = {folder for photo in every for folder in root.joinpath(*photo).parents}
-    empty = sorted(filter(is_searched, beside - used))
-    parts = [place.part or "train" for place in placed.values()]
-    layout = "a folder for each class"
-    if len(set(parts)) > 1:
-        layout += f", in {' and '.join(sorted(set(parts)))}"
-    notes = [*search.notes(), exclusion_note(len(every) - len(photos), exclude)]
-    if loose:
+    notes = search.notes()
+    if loose := Counter("/".join(p[:-1]) or p[-1] for p in photos if not folders[p[:-1]]):
         notes.append(
-            f"Left out {len(loose)} images that are in no class folder:{listing(loose, 5)}"
+            f"Left out {loose.total()} images that are in no class's folder (class_depth can make "
+            f"it one):{listing(list(loose), 10)}"
         )
-    if empty:
+    parents = {folder[:-1] for folder in places}
+    beside = {
+        (*parent, path.name) for parent in parents for path in root.joinpath(*parent).iterdir()
+    }
+    used = {folder[:depth] for folder in search.folders for depth in range(len(folder) + 1)}
+    if empty := sorted(filter(is_searched, (root.joinpath(*parts) for parts in beside - used))):
         notes.append(f"These class folders hold no images:{listing(empty)}")
-    return replace(found, layout=layout).noting(*notes).split_into(parts if is_split else [])
+    return Labelled(root, root, entries, "a folder for each class", notes=notes)
+
+
+def by_names(root: Path, search: PhotoSearch, pattern: str | bool) -> Labelled:
+    """Take the class from each file's name, and the split from the folders above it."""
+    entries, unmatched = [], []
+    for photo in search.photos(root):
+        if label := _class_in_name(photo[-1], pattern):
+            part = _part_among(photo[:-1]) or "train"
+            entries.append(Entry("/".join(photo), (label,), part, origin="/".join(photo)))
+        else:
+            unmatched.append("/".join(photo))
+    note = f"Left out {len(unmatched)} images whose names give no class:{listing(unmatched, 5)}"
+    if not entries:
+        raise InputError(f"class_in_name finds no class in {root}:{listing(unmatched, 5)}")
+    notes = [*search.notes(), note if unmatched else ""]
+    return Labelled(root, root, entries, "the class in each file's name", notes=notes)
+
+
+def _class_in_name(name: str, pattern: str | bool = True) -> str:
+    found = re.search(pattern if isinstance(pattern, str) else _BEFORE_A_NUMBER, Path(name).stem)
+    return tidy(found[1] or "") if found else ""
+
+
+def _hint(photos: Sequence[Parts]) -> str:
+    names = Counter(filter(None, (_class_in_name(photo[-1]) for photo in photos)))
+    if not 1 < len(names) <= len(photos) / 2:
+        return (
+            " If the files' names hold the classes, set class_in_name to a pattern that finds them."
+        )
+    shown = ", ".join(name for name, _ in names.most_common(3))
+    return f" If the files' names give the classes ({shown}), set class_in_name=true."
+
+
+def _part_among(folders: Parts) -> str | None:
+    return next(filter(None, map(part_named, folders[::-1])), None)
 
 
 def _places_at(depth: int, photos: Sequence[Parts]) -> dict[Parts, _Place]:
     folders = {photo[:depth] for photo in photos if len(photo) > depth}
-    return {f: _Place(f[-1], next(filter(None, map(part_named, f[-2::-1])), None)) for f in folders}
+    return {folder: _Place(folder[-1], _part_among(folder[:-1])) for folder in folders}
 
 
-def _places(tree: _Tree, root: Path) -> dict[Parts, _Place]:
-    tops = tree.within(tree.unwrapped(()))
-    parts = {top: part for top in tops if (part := part_named(top[-1]))}
-    others, shown = [top for top in tops if top not in parts], listing([top[-1] for top in tops], 5)
-    training = [top for top, part in parts.items() if part == "train"]
-    is_split = bool(training) and len(set(parts.values())) > 1
-    if any(tree.within(top) for top in training) and (is_split or len(others) < 2):
-        classes = {top: tree.within(tree.unwrapped(top)) for top in parts}
-        # Other folders are left out, unless they look like one more part.
-        if not any(tree.names(other) & tree.names(training[0]) for other in others):
-            return {f: _Place(f[-1], parts[top]) for top in parts for f in classes[top]}
-        raise InputError(
-            f"Of the folders in {root}, only some are named as a split's parts. Rename the others "
-            f"to train, val or test, or leave them out with exclude:{shown}"
-        )
-    if is_split:
-        raise InputError(
-            f"{root} is split, but its training images lie in no class folders. Sort them, or give "
-            f"a label table; or set class_depth=1 if these are the classes:{shown}"
-        )
+def _places(tree: _Tree) -> dict[Parts, _Place]:
+    tops = tree.classes_in(())
+    if parts := _split_above(tree, tops):
+        trained = set().union(*(tree.class_names(top) for top in parts if parts[top] == "train"))
+        places: dict[Parts, _Place] = {}
+        for top, part in parts.items():
+            classes, names = _unambiguous(tree, tree.classes_in(top)), tree.class_names(top)
+            # As `test/unknown`: one folder, of none of the classes, holds images without labels.
+            if len(names) > 1 or len(trained) < 2 or names <= trained:
+                places |= {folder: _Place(folder[-1], part) for folder in classes}
+        return places
     inner = {folder: part_named(folder[-1]) for top in tops for folder in tree.within(top)}
     if all(inner.values()) and "train" in inner.values() and len(set(inner.values())) > 1:
         return {folder: _Place(folder[-2], part) for folder, part in inner.items()}
-    shared = set.intersection(*map(tree.names, tops)) if 2 <= len(tops) <= 3 else set()
-    if sum(map(str.isalpha, (name[0] for name in shared))) > 1 and not tree.with_own_photos & {
-        *tops
-    }:
+    return {top: _Place(top[-1]) for top in _unambiguous(tree, tops)}
+
+
+def _split_above(tree: _Tree, tops: list[Parts]) -> dict[Parts, str]:
+    """Return the folders that are a split's parts. A name alone makes none: `train/steam`."""
+    parts = {top: part for top in tops if (part := part_named(top[-1]))}
+    others = [top for top in tops if top not in parts]
+    training = [top for top in parts if parts[top] == "train"]
+    trained = set().union(*map(tree.class_names, training))
+    shown = listing([top[-1] for top in tops], 5)
+    if any(tree.class_names(other) & trained for other in others):
         raise InputError(
-            f"The folders in {root} each hold {', '.join(sorted(shared)[:3])}, so they may be the "
-            f"parts of a split. Name them train and test if so. {_REMEDY}{shown}"
+            f"Of the folders in {tree.root}, only some are named as a split's parts. Rename the "
+            f"others to train, val or test, or leave them out with exclude; or set "
+            f"class_depth={len(tops[0])} if these are the classes:{shown}"
         )
-    return {top: _Place(top[-1]) for top in tops}
-
-
-def _one_spelling(names: list[str], root: Path, case: str) -> list[str]:
-    if odd := [ascii(name) for name in sorted(set(names)) if not _is_text(name)]:
+    is_confirmed = any(tree.class_names(top) & trained for top in parts if top not in training)
+    if trained and (is_confirmed or not others):
+        return parts
+    is_outnumbered = len(others) > 1 and tree.count(others) >= tree.count(list(parts))
+    if not training or is_outnumbered or (not trained and len(set(parts.values())) == 1):
+        return {}
+    as_classes = f"set class_depth={len(tops[0])} if these are the classes"
+    if trained:
         raise InputError(
-            f"Rename these folders of {root}, whose names are not UTF-8:{listing(odd)}"
+            f"{tree.root} can be read in two ways. Set exclude='{','.join(o[-1] for o in others)}' "
+            f"if the classes are the folders in {training[0][-1]}, or {as_classes}:{shown}"
         )
-    labels = [tidy(name) or name for name in names]
-    if case == "distinct":
-        return labels
-    usual = usual_spellings(labels)
-    if case == "refuse" and (odd := [f"'{a}' beside '{b}'" for a, b in usual.items() if a != b]):
-        raise InputError(
-            f"These class folders of {root} differ only in letter case or a stray mark. Join them, "
-            f"or set table.case to merge or distinct:{listing(odd)}"
-        )
-    return [usual[label] for label in labels]
+    raise InputError(
+        f"{tree.root} is split, but its training images lie in no class folders. Sort them, give a "
+        f"label table, or set class_in_name if their names give classes; or {as_classes}:{shown}"
+    )
 
 
-def _is_text(name: str) -> bool:
-    return name == name.encode(errors="replace").decode()
+def _unambiguous(tree: _Tree, classes: list[Parts]) -> list[Parts]:
+    """Refuse folders that hold the same names, as `day0/oak` and `day1/oak`."""
+    inner = [
+        folder for outer in classes for folder in tree.within(outer) if _may_be_a_class(folder)
+    ]
+    uses = Counter(gist(folder[-1]) for folder in inner)
+    names = sorted(name for name in uses if uses[name] > 1)
+    shared = [folder for folder in inner if uses[gist(folder[-1])] > 1]
+    # As `oak/tree_1` and `ash/tree_1`.
+    are_specimens = _is_series(names) and not _is_series([folder[-1] for folder in classes])
+    if len(names) < 2 or are_specimens or 2 * tree.count(shared) <= tree.count(classes):
+        return classes
+    depth, outer = len(classes[0]), ", ".join(folder[-1] for folder in classes[:3])
+    raise InputError(
+        f"{tree.root} can be read in two ways, since several folders hold the same names. If they "
+        f"are the parts of a split, name them train and test. Otherwise set class_depth={depth} "
+        f"for the classes {outer}, or class_depth={depth + 1} for {', '.join(names[:3])}."
+    )
+
+
+def _is_series(names: Sequence[str]) -> bool:
+    """Whether names differ in their numbers alone, and not as `class_0` and `class_1` do."""
+    stems = {re.sub(r"[\d\W_]+", "", name.casefold()) for name in names}
+    return len(stems) == 1 and not stems & {"class", "label", "category", "grade", "c"}

@@ -60,13 +60,16 @@ def specimen_sets(found: Listing, by_folders: bool | None) -> tuple[Sets, str]:
 def copy_sets(found: Listing, facts: list[ImageInfo], specimens: Sets, known: Links) -> Sets:
     """Return each photo's copies, found by names and by pixels. `known` keeps the last search."""
     named = rows_sharing(source_photos(found))
-    together = rows_sharing(connected(len(facts), specimens + named) + 1)
-    thumbnails, contrasts = [fact.thumbnail for fact in facts], [f.high - f.low for f in facts]
+    # In order of content, so that what is found does not depend on the files' names.
+    order = np.argsort([fact.content for fact in facts], kind="stable")
+    together = rows_sharing(connected(len(facts), specimens + named)[order] + 1)
+    thumbnails = [facts[row].thumbnail for row in order]
+    contrasts = [facts[row].high - facts[row].low for row in order]
     key = digest(VERSION, sha256(b"".join(thumbnails)).hexdigest(), contrasts, together)
     if key not in known:
         known.clear()
         known[key] = np.array(near_copies(thumbnails, contrasts, together), int).reshape(-1, 2)
-    return named + known[key].tolist()
+    return named + order[known[key]].tolist()
 
 
 def copy_note(found: Listing, sets: Sets) -> str:

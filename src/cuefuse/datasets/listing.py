@@ -24,6 +24,8 @@ class Listing:
     labels: Labels
     #: A name for each image's group, or "" where it stands alone.
     groups: list[str] | None = None
+    #: The cells of a table's other columns, by heading.
+    columns: dict[str, list[str]] = field(default_factory=dict)
     #: (splits, images) of TRAIN, TEST and UNUSED, if the data set brings its own splits.
     given: np.ndarray | None = None
     #: How a published data set is split, if it brings none.
@@ -60,6 +62,7 @@ class Listing:
             classes=[self.classes[column] for column in columns],
             labels=Labels(self.labels.matrix[np.ix_(rows, columns)], self.labels.multilabel),
             groups=self.groups and [self.groups[row] for row in rows],
+            columns={name: [cells[row] for row in rows] for name, cells in self.columns.items()},
             given=None if self.given is None else self.given[:, rows],
         )
 
@@ -82,7 +85,13 @@ class Listing:
             kept = np.asarray(~positive[:, untrained].any(axis=1) | found.labels.multilabel)
             if untrained.any():
                 names = [name for name, out in zip(found.classes, untrained, strict=True) if out]
-                note = f"Left out these classes, which have only {tested} images:{listing(names)}"
+                cause = f"only {tested} images (split.redraw=true ignores the split):"
+                if (~untrained).sum() < 2:
+                    raise InputError(
+                        f"{self.root} has one class to train on, and these have {cause}"
+                        + listing(names)
+                    )
+                note = f"Left out these classes, which have {cause}{listing(names)}"
                 labels = Labels(found.labels.matrix[:, ~untrained], found.labels.multilabel)
                 classes = [name for name in found.classes if name not in names]
                 found = replace(found, classes=classes, labels=labels).keeping(kept).noting(note)

@@ -7,6 +7,7 @@ import unicodedata
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 
 from cuefuse.datasets.photos import PhotoSearch
 
@@ -18,8 +19,7 @@ class Locator:
     @cached_property
     def photos(self) -> list[str]:
         """All those under the root, relative to it."""
-        found = PhotoSearch(is_lenient=True).under(self.root)
-        return ["/".join(photo.parts[len(self.root.parts) :]) for photo in found]
+        return list(map("/".join, PhotoSearch(is_lenient=True).photos(self.root)))
 
     def full_path(self, path: str) -> str:
         """As text, since making a Path for each of many rows would take most of the time."""
@@ -37,6 +37,9 @@ class Locator:
         """Return the file as written, or else the photos that it may mean."""
         if found := self.as_written(path):
             return [found]
+        return next(filter(None, map(self._by_overlap, _unserved(path))), [])
+
+    def _by_overlap(self, path: str) -> list[str]:
         wanted = _folded(path)
         by_overlap = defaultdict(list)
         for photo, folders in self._by_name.get(wanted[-1] if wanted else "", ()):
@@ -52,9 +55,17 @@ class Locator:
         index = defaultdict(list)
         for photo in self.photos:
             *folders, name = _folded(photo)
-            for key in {name, PurePosixPath(name).stem}:
+            # Label Studio's uploads lose their spaces and punctuation.
+            uploaded = re.sub(r"[^-\w.]", "", name.replace(" ", "_"))
+            for key in {name, PurePosixPath(name).stem, uploaded}:
                 index[key].append((photo, tuple(folders)))
         return index
+
+
+def _unserved(path: str) -> list[str]:
+    """Return a path, and then what it was before a server made it an address or an upload."""
+    address = unquote(re.sub(r"\?.*", "", re.sub(r"^.*/local-files/\?d=", "/", path)))
+    return [path, address, re.sub(r"(^|/)[0-9a-f]{8}-(?=[^/]*$)", r"\1", address)]
 
 
 def _folded(path: str) -> tuple[str, ...]:

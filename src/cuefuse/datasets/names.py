@@ -20,6 +20,16 @@ def part_named(folder: str) -> str | None:
     return parts.pop() if len(parts) == 1 else None
 
 
+def means_unlabelled(name: str) -> bool:
+    """As labelling tools call the images that have no label yet."""
+    return bool(re.fullmatch("nolabels?|unlabell?ed|unannotated", letters(name)))
+
+
+def letters(heading: str) -> str:
+    """Make `File Name`, `file_name` and `fileName` one."""
+    return re.sub(r"[\W_]", "", heading.casefold())
+
+
 def tidy(label: str) -> str:
     """Join accents to their letters, which macOS stores apart, and drop stray spaces."""
     return unicodedata.normalize("NFC", " ".join(label.split()))

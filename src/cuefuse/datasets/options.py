@@ -1,10 +1,17 @@
 """The sections of a config that say how a data set is read and split."""
 
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from cuefuse.steps.validation import Section
+
+
+def split_commas(value: Any) -> Any:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+Names = Annotated[list[str], BeforeValidator(split_commas)]
 
 
 class SplitSettings(Section):
@@ -27,12 +34,17 @@ class SplitSettings(Section):
 class LabelTableSettings(Section):
     """How a label table is read."""
 
-    path: str = Field("path", description="Heading of the column of image paths.")
-    label: str = Field("label", description="Heading of the column of labels.")
+    path: str = Field(
+        "path", description="Heading of the paths; else a usual one, such as `file_name`."
+    )
+    label: str = Field(
+        "label", description="Heading of the labels; else a usual one, such as `class`."
+    )
     split: str = Field("split", description="Heading of the optional column of train, val, test.")
     group: str | None = Field(
         "group", description="Heading of the optional column of groups; `null` reads none."
     )
+    headings: Names = Field([], description="The columns' names, for a list that has no headings.")
     folder: str | None = Field(None, description="Where paths start; else the table's folder.")
     sheet: str | None = Field(None, description="The workbook's sheet; else the open one.")
     multilabel: bool = Field(False, description="Allow a photo several labels, or none.")

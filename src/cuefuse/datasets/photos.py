@@ -1,57 +1,96 @@
 """Which files under a folder are the photos."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
-from cuefuse.errors import listing
-from cuefuse.images.loading import SUFFIXES, is_photo
+from cuefuse.errors import InputError, listing
+from cuefuse.images.formats import SUFFIXES, is_picture
 
+MAX_DEPTH, _MOST_VISITS = 64, 100
 _LITTER_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 _LITTER_FOLDERS |= {"lost+found", ".ipynb_checkpoints", ".git", ".snakemake", ".venv"}
 # What tells a run's results or work folder. Its figures are no photos.
 _MARKS_OF_A_RUN = ("_cache/_runs", "_cache/runs", "results/_cache/_runs", "results/_cache/runs")
+
+#: A path's parts below the root.
+Parts = tuple[str, ...]
 
 
 @dataclass
 class PhotoSearch:
     """Finds photos at any depth in order of name, following links but not in circles."""
 
-    #: Whether to pass over a folder that cannot be read.
+    exclude: Sequence[str] = ()
+    #: Whether to pass over a folder that cannot be read, or lies too deep.
     is_lenient: bool = False
-    #: What was passed over: files and folders of no interest, and folders that may hold photos.
+    #: What was passed over: files and folders of no interest, and hidden ones that may be photos.
     litter: list[Path] = field(default_factory=list)
     hidden: list[Path] = field(default_factory=list)
+    n_excluded: int = 0
+    #: The folders in which photos lie, excluded or not.
+    folders: set[Parts] = field(default_factory=set)
+    _found: dict[Path, list[Parts]] = field(default_factory=dict)
+    _visits: Counter[Path] = field(default_factory=Counter)
 
-    def under(self, folder: Path, _above: tuple[Path, ...] = ()) -> Iterator[Path]:
-        above = (*_above, folder.resolve())
+    def photos(self, root: Path) -> list[Parts]:
+        """Search a folder, once."""
+        if root not in self._found:
+            self._visits.clear()
+            every = list(self._under(root, (), ()))
+            kept = [photo for photo in every if not is_excluded("/".join(photo), self.exclude)]
+            self.folders |= {photo[:-1] for photo in every}
+            self._found[root], self.n_excluded = kept, self.n_excluded + len(every) - len(kept)
+        return self._found[root]
+
+    def _under(self, folder: Path, parts: Parts, above: tuple[Path, ...]) -> Iterator[Parts]:
+        if (real := folder.resolve()) in above:
+            return
+        self._visits[real] += 1
         try:
+            if len(parts) > MAX_DEPTH or self._visits[real] > _MOST_VISITS:
+                raise InputError(
+                    f"{folder} is past the limit of {MAX_DEPTH} folders in one another, or of "
+                    f"{_MOST_VISITS} links to one folder."
+                )
             for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
                 # The usual case needs no system call of its own.
-                path = folder / entry.name
-                is_plain = path.suffix.lower() in SUFFIXES and not _is_hidden(entry.name)
-                if is_plain and entry.is_file(follow_symlinks=False):
-                    yield path
-                elif is_searched(path):
-                    yield from self.under(path, above) if path.resolve() not in above else ()
-                elif _is_hidden(path.name) and path.is_dir() and path.name not in _LITTER_FOLDERS:
+                is_plain = os.path.splitext(name := entry.name)[1].lower() in SUFFIXES  # noqa: PTH122
+                if is_plain and not _is_hidden(name) and entry.is_file(follow_symlinks=False):
+                    yield (*parts, name)
+                elif is_searched(path := folder / name):
+                    yield from self._under(path, (*parts, name), (*above, real))
+                elif _is_hidden(name) and name not in _LITTER_FOLDERS and name[:2] != "._":
                     self.hidden.append(path)
-                elif not _is_hidden(path.name) and is_photo(path):
-                    yield path
+                elif not _is_hidden(name) and is_picture(path):
+                    yield (*parts, name)
                 else:
                     self.litter.append(path)
-        except OSError:
+        except (OSError, InputError):
             if not self.is_lenient:
                 raise
 
     def notes(self) -> list[str]:
-        holding = [path for path in self.hidden if next(PhotoSearch(True).under(path), None)]
-        count = len(self.litter) + len(self.hidden) - len(holding)
-        notes = [f"Ignored {count} files and folders that are not images."] if count else []
-        remark = f"Left out the images in these hidden folders; rename any class:{listing(holding)}"
-        return [*notes, remark] if holding else notes
+        holding = list(filter(_holds_a_picture, self.hidden))
+        ignored = [*self.litter, *sorted(set(self.hidden) - set(holding))]
+        # One of each kind, so that many of one do not hide a picture in a format unknown to us.
+        examples = {path.suffix.lower() or path.name: path.name for path in ignored[::-1]}
+        notes = [exclusion_note(self.n_excluded, self.exclude)]
+        if ignored:
+            notes.append(
+                f"Ignored {len(ignored)} files and folders that are not images, such as "
+                f"{', '.join(sorted(examples.values())[:20])}."
+            )
+        if holding:
+            notes.append(f"Left out these hidden images or folders of images:{listing(holding)}")
+        return list(filter(None, notes))
+
+
+def _holds_a_picture(path: Path) -> bool:
+    return bool(PhotoSearch(is_lenient=True).photos(path)) if path.is_dir() else is_picture(path)
 
 
 def _is_hidden(name: str) -> bool:
@@ -66,7 +105,7 @@ def is_searched(path: Path) -> bool:
     if not any((path / mark).is_dir() for mark in _MARKS_OF_A_RUN):
         return True
     # A run that was started inside a class's folder does not make that a work folder.
-    return (path / "results").is_dir() and any(map(is_photo, path.iterdir()))
+    return (path / "results").is_dir() and any(map(is_picture, path.iterdir()))
 
 
 def is_excluded(path: str, patterns: Sequence[str]) -> bool:

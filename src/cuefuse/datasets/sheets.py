@@ -1,19 +1,18 @@
 """A CSV, TSV or xlsx file as rows of the texts that its user sees."""
 
 import csv
-import datetime
 import io
 import itertools
-import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cuefuse.datasets.cell_formats import as_shown
 from cuefuse.datasets.options import LabelTableSettings
 from cuefuse.errors import InputError, unknown
-from cuefuse.images.loading import SUFFIXES
+from cuefuse.images.formats import SUFFIXES
 
 MAX_MEGABYTES = 200
 _ROWS_OF_A_SHEET = 1 << 20
@@ -23,14 +22,26 @@ _ARCHIVES = {".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".7z", ".rar"}
 class Sheet(NamedTuple):
     """One way of reading a file: a workbook's sheet, or text under one separator."""
 
-    rows: Iterator[list[str]]
+    rows: Iterable[list[str]]
     note: str = ""
     separator: str | None = None
+    layout: str = "a label table"
+    #: The first row's number. Records count from 1, so their headings are row 0.
+    first_row: int = 1
+    #: What the format itself says: that a photo has other than one label; that an empty cell is a
+    #: photo yet to be labelled; and where the images that it holds were unpacked.
+    multilabel: bool = False
+    marks_unlabelled: bool = False
+    root: Path | None = None
+
+
+def require_file(file: Path) -> None:
+    if not file.is_file():
+        raise InputError(f"{file} is not an ordinary file.")
 
 
 def read_bytes(file: Path) -> bytes:
-    if not file.is_file():
-        raise InputError(f"{file} is not an ordinary file.")
+    require_file(file)
     if file.suffix.lower() in _ARCHIVES:
         raise InputError(f"{file} is an archive; unpack it, and give the folder or the table.")
     if file.stat().st_size > MAX_MEGABYTES * 1e6:
@@ -50,7 +61,7 @@ def sheets(file: Path, settings: LabelTableSettings) -> Iterator[Sheet]:
     if content.startswith(b"PK\3\4"):
         raise InputError(f"{file} is an archive; unpack it, or if it is a workbook, name it .xlsx.")
     text, note = _decoded(file, content, settings.encoding)
-    for separator in ",;\t|":
+    for separator in ",;\t| ":
         lines = io.StringIO(text, newline=None)
         yield Sheet(_text_rows(file, lines, separator), note, separator)
 
@@ -109,26 +120,10 @@ def _cell_rows(file: Path, sheet: Any) -> Iterator[list[str]]:
         # One styled cell far away would make every row as wide and as many.
         sheet.reset_dimensions()
         for row in itertools.islice(sheet.rows, _ROWS_OF_A_SHEET):
-            yield ["" if cell.value is None else _as_shown(cell) for cell in row]
+            yield ["" if cell.value is None else as_shown(cell) for cell in row]
     except Exception as error:
         raise _damaged(file, error) from error
 
 
 def _damaged(file: Path, error: Exception) -> InputError:
     return InputError(f"{file} cannot be read as a workbook: {' '.join(str(error).split())}.")
-
-
-def _as_shown(cell: Any) -> str:
-    value = cell.value
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, datetime.datetime):
-        return value.isoformat(" ").removesuffix(" 00:00:00")
-    if not isinstance(value, int | float):
-        return "" if cell.data_type == "e" else str(value)
-    form = re.fullmatch(r"(#,##)?(0+)(?:\.(0+))?(%?)", cell.number_format)
-    if not form:
-        return str(value) if isinstance(value, int) else f"{value:.15g}"
-    thousands, digits, decimals, percent = form.groups("")
-    width = len(digits) + len(decimals) + bool(decimals) + len(percent)
-    return format(value, f"0{width}{',' if thousands else ''}.{len(decimals)}{percent or 'f'}")

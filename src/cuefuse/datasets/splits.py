@@ -1,7 +1,5 @@
 """Training and test sets: given, or drawn seeded, stratified and with groups kept whole."""
 
-import os
-
 import numpy as np
 
 from cuefuse.datasets.listing import TEST, TRAIN, UNUSED
@@ -40,20 +38,15 @@ def make_splits(
 
 
 def _shuffled(manifest: Manifest, seed: int, split: int) -> np.ndarray:
-    """Order groups by a hash of their first path, so that new images hardly move the others."""
-    first: dict[int, str] = {}
-    for group, path in zip(
-        manifest.groups.tolist(), _portable(manifest.listing.paths), strict=True
-    ):
-        first[group] = min(path, first.get(group, path))
+    """Order groups by a hash of their first image, so that new images hardly move the others.
+
+    A user's images go by their content, so that no name or layout changes a split.
+    """
+    found, first = manifest.listing, dict[int, str]()
+    names = (fact.content for fact in manifest.facts) if found.status == "own" else found.paths
+    for group, name in zip(manifest.groups.tolist(), names, strict=True):
+        first[group] = min(name, first.get(group, name))
     return np.argsort([digest(seed, split, first[group]) for group in range(len(first))])
-
-
-def _portable(paths: list[str]) -> list[str]:
-    """Drop the folder that absolute paths share, so that moving it changes no split."""
-    outside = [path for path in paths if path.startswith(("/", "../"))]
-    shared = os.path.commonprefix([path.split("/")[:-1] for path in outside])  # noqa: RUF071
-    return [path.removeprefix("/".join(shared) + "/") for path in paths]
 
 
 def draw(labels: Labels, groups: np.ndarray, order: np.ndarray, rule: SplitSettings) -> np.ndarray:

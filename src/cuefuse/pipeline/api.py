@@ -12,12 +12,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cuefuse.datasets.columns import label_heading, path_heading
+from cuefuse.datasets.options import LabelTableSettings
 from cuefuse.errors import InputError, unknown
 from cuefuse.home import PRESETS
 from cuefuse.images.loading import ImageLike, UnreadableImageError, save_image
 from cuefuse.model.trained import Model, several
 from cuefuse.pipeline.lock import take_lock
 from cuefuse.pipeline.trainer import Request, default_work_folder, train_model
+from cuefuse.steps.validation import validated
 
 PathLike = str | os.PathLike[str]
 
@@ -107,26 +110,36 @@ def _plain(value: Any) -> Any:
 
 def _write_table(images: Any, labels: Any, file: Path, table: Mapping[str, Any]) -> dict[str, Any]:
     """Write a label table, and return the settings under which it is read as it was meant."""
-    path, label = table.get("path", "path"), table.get("label", "label")
-    if isinstance(images, pd.DataFrame):
-        if labels is not None or not {path, label} <= set(images):
-            raise InputError(
-                f"A frame needs the columns '{path}' and '{label}', and takes no labels."
-            )
-        frame, images, labels = images, list(images[path]), images[label]
-    else:
-        frame = pd.DataFrame()
-    cells, multilabel = _label_cells(labels)
-    start = Path(table.get("folder") or "")
-    paths = [_as_file(source, file.parent, n, start) for n, source in enumerate(several(images))]
-    if len(paths) != len(cells) or not paths:
-        raise InputError(f"There are {len(paths)} images and {len(cells)} labels.")
-    frame.assign(**{path: paths, label: cells}).to_csv(file, index=False, quoting=csv.QUOTE_ALL)
+    frame, columns = pd.DataFrame(), {}
     known = {key: value for key, value in table.items() if key != "folder"}
-    return {"multilabel": multilabel} | known
+    if isinstance(images, pd.DataFrame):
+        frame = images.rename(columns=str)
+        named = validated(LabelTableSettings, known, "table")
+        path, label = (find(list(frame), named) or "" for find in (path_heading, label_heading))
+        if labels is not None or not path or len(frame.columns) < 2:
+            raise InputError(
+                f"A frame needs the columns '{named.path}' and '{named.label}', and no labels."
+            )
+        images, labels = list(frame[path]), frame.get(label)
+    else:
+        path, label = table.get("path", "path"), table.get("label", "label")
+    # Without a column of labels, a frame may have one for each class.
+    if label:
+        columns[label], multilabel = _label_cells(labels)
+        known = {"multilabel": multilabel} | known
+    start = Path(table.get("folder") or "")
+    sources = images if len(frame.columns) else several(images)
+    paths = [_as_file(source, file.parent, n, start) for n, source in enumerate(sources)]
+    if len(paths) != len(columns.get(label, paths)) or not paths:
+        raise InputError(f"There are {len(paths)} images and {len(columns.get(label, ()))} labels.")
+    frame.assign(**{path: paths}, **columns).to_csv(file, index=False, quoting=csv.QUOTE_ALL)
+    return known
 
 
 def _as_file(source: Any, folder: Path, index: int, start: Path) -> str:
+    # As Hugging Face holds an image.
+    if isinstance(source, Mapping):
+        source = source.get("bytes") or source.get("path")
     if isinstance(source, str | os.PathLike):
         if not (path := start / Path(source).expanduser()).is_file():
             raise InputError(f"Image {index}: {path} is no file.")

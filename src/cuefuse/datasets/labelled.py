@@ -1,0 +1,114 @@
+"""The table that every source of labels becomes, and the one check that makes it a listing."""
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple
+
+from cuefuse.datasets.listing import Listing
+from cuefuse.datasets.names import PART_NAMES, gist, usual_spellings
+from cuefuse.errors import InputError, listing
+
+
+class Entry(NamedTuple):
+    """What a row of a table, or the place in a folder, says of one photo."""
+
+    path: str
+    labels: tuple[str, ...]
+    part: str = ""
+    group: str = ""
+    #: The cells of the table's other columns, by heading.
+    others: Mapping[str, str] = MappingProxyType({})
+    #: The row's number; and the folder that gives the label, or which of several tables does.
+    row: int = 0
+    origin: str = ""
+
+    @property
+    def place(self) -> str:
+        return ", ".join(filter(None, [self.origin, f"row {self.row}" if self.row else ""]))
+
+
+@dataclass(frozen=True)
+class Labelled:
+    #: The file or folder that the user gave, and where the entries' paths start.
+    given: Path
+    root: Path
+    entries: list[Entry]
+    #: How it was read, in a few words.
+    layout: str
+    multilabel: bool = False
+    notes: list[str] = field(default_factory=list)
+
+
+def checked(source: Labelled, case: str = "refuse", is_split: bool = True) -> Listing:
+    """Refuse slips, join each photo's entries, and order the photos by path."""
+    given, entries = source.given, source.entries
+    odd = {f"{e.place}: {name}": None for e in entries for name in e.labels if not _is_text(name)}
+    refuse_rows(given, "have names that are not UTF-8", [ascii(text)[1:-1] for text in odd])
+    entries = _one_spelling(entries, given, case)
+    if not source.multilabel:
+        refuse_rows(given, "have no label", places([e for e in entries if not e.labels]))
+    if any(entry.part for entry in entries):
+        slips = [f"{e.place}: '{e.part}'" for e in entries if e.part not in PART_NAMES]
+        refuse_rows(given, "have a split other than train, val or test", slips)
+    photos = _one_entry_a_photo([e._replace(group=gist(e.group)) for e in entries], source)
+    paths, labels = [photo.path for photo in photos], [photo.labels for photo in photos]
+    headings = dict.fromkeys(heading for photo in photos for heading in photo.others)
+    parts = [PART_NAMES.get(photo.part, "train") for photo in photos]
+    sides = f", in {' and '.join(sorted(set(parts)))}" if len(set(parts)) > 1 else ""
+    found = replace(
+        Listing.of_names(source.root, paths, labels, source.multilabel),
+        groups=[photo.group for photo in photos],
+        columns={name: [photo.others.get(name, "") for photo in photos] for name in headings},
+        layout=source.layout + sides,
+    )
+    return found.noting(*source.notes).split_into(parts if is_split else [])
+
+
+def _is_text(name: str) -> bool:
+    return name == name.encode(errors="replace").decode()
+
+
+def _one_spelling(entries: list[Entry], given: Path, case: str) -> list[Entry]:
+    usual = usual_spellings(label for entry in entries for label in entry.labels)
+    if case == "distinct" or all(label == name for label, name in usual.items()):
+        return entries
+    odd = {
+        f"{entry.place}: '{label}' beside '{usual[label]}'": None
+        for entry in entries
+        for label in entry.labels
+        if label != usual[label] and case == "refuse"
+    }
+    fault = "differ from a label only in letter case or a stray mark"
+    refuse_rows(given, f"{fault} (mend them, or set table.case to merge or distinct)", list(odd))
+    return [e._replace(labels=tuple(usual[name] for name in e.labels)) for e in entries]
+
+
+def _one_entry_a_photo(entries: list[Entry], source: Labelled) -> list[Entry]:
+    by_photo = defaultdict(list)
+    for entry in entries:
+        by_photo[os.path.normpath(os.path.join(source.root, entry.path))].append(entry)  # noqa: PTH118
+    rules = {"part": "another split", "group": "another group"}
+    if not source.multilabel:
+        rules["labels"] = "another label (set table.multilabel if photos may have several)"
+    repeated = [rows for rows in by_photo.values() if rows[1:]]
+    for name, fault in rules.items():
+        clashes = [
+            e for rows in repeated if len({getattr(e, name) for e in rows}) > 1 for e in rows
+        ]
+        refuse_rows(source.given, f"repeat a photo with {fault}", places(clashes))
+    for rows in repeated:
+        rows[0] = rows[0]._replace(labels=tuple(label for entry in rows for label in entry.labels))
+    return [by_photo[path][0] for path in sorted(by_photo, key=lambda p: p.replace(os.sep, "\0"))]
+
+
+def places(entries: Sequence[Entry]) -> list[str]:
+    return [f"{entry.place}: {entry.path}" for entry in entries]
+
+
+def refuse_rows(given: Path, fault: str, rows: list[str]) -> None:
+    if rows:
+        raise InputError(f"{given}: these {fault}:{listing(rows, 20)}")

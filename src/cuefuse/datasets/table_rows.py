@@ -1,0 +1,190 @@
+"""What a table's rows say of each photo, before any is looked for."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from cuefuse.datasets.cell_formats import Unclear
+from cuefuse.datasets.columns import (
+    Columns,
+    Rows,
+    is_label_studio,
+    label_heading,
+    path_heading,
+    with_split_and_group,
+)
+from cuefuse.datasets.label_cells import labels_in, refuse_joined_labels
+from cuefuse.datasets.labelled import Entry, Labelled
+from cuefuse.datasets.names import means_unlabelled, tidy
+from cuefuse.datasets.options import LabelTableSettings
+from cuefuse.datasets.records import RECORD_SUFFIXES, EmbeddedImages, record_sheet
+from cuefuse.datasets.sheets import Sheet, sheets
+from cuefuse.errors import InputError, listing
+
+_ROWS_ABOVE_HEADINGS = 50
+_MARKS = {"true": True, "yes": True, "x": True, "false": False, "no": False, "": False}
+
+IsFile = Callable[[str], bool]
+
+
+class NoLabelsError(InputError):
+    """A file without the headings of paths and labels. `headings` are those beside its paths."""
+
+    def __init__(self, file: Path, settings: LabelTableSettings, headings: list[str]) -> None:
+        self.headings = headings
+        super().__init__(
+            f"{file} has no column of labels. Set table.label to one of {', '.join(headings[:20])}."
+            if headings
+            else f"{file} has no row with the headings '{settings.path}' and '{settings.label}'. "
+            "Add them, or name your columns in table.path and table.label. If it is a plain list, "
+            "name all its columns in order, as in table.headings=path,label,remark."
+        )
+
+
+def read_table(
+    file: Path,
+    settings: LabelTableSettings,
+    is_file: IsFile,
+    embedded: EmbeddedImages | None = None,
+) -> Labelled:
+    """Read the first sheet with a column of labels, or else with a column for each class."""
+    records = record_sheet(file, embedded) if file.suffix.lower() in RECORD_SUFFIXES else None
+    beside_paths: list[str] = []
+    # One of Roboflow's classes may be called `label`.
+    for is_one_hot in (True,) if file.name == "_classes.csv" else (False, True):
+        for sheet in [records] if records else sheets(file, settings):
+            if not (found := _below_headings(sheet, settings, is_one_hot)):
+                continue
+            path, label, headings, body = found
+            _check_quotes(file, sheet, headings.index(path), body, is_file)
+            columns = with_split_and_group(path, label, headings, body, settings)
+            _check_columns(file, headings, columns, settings)
+            rows = list(_entries(file, headings, body, columns))
+            if read := (_one_hot if is_one_hot else _labelled)(file, sheet, rows, settings):
+                others = [name for entry in read.entries[:1] for name in entry.others]
+                unused = ", ".join(f"'{name}'" for name in others[:20])
+                remark = f" These columns are not used: {unused}." if unused else ""
+                read.notes[:0] = [sheet.note, (columns.note(settings) + remark).strip()]
+                return read
+            beside_paths = [name for name in headings if name not in (path, "")]
+    raise NoLabelsError(file, settings, beside_paths)
+
+
+def _below_headings(
+    sheet: Sheet, settings: LabelTableSettings, is_one_hot: bool
+) -> tuple[str, str | None, list[str], Rows] | None:
+    """Return the headings of the paths, of the labels and of all columns, and the rows below."""
+    stripped = ([c if isinstance(c, Unclear) else c.strip() for c in row] for row in sheet.rows)
+    rows = ((number, row) for number, row in enumerate(stripped, sheet.first_row) if any(row))
+    above = (row for _, row in itertools.islice(rows, _ROWS_ABOVE_HEADINGS + 1))
+    if settings.headings:
+        first = list(itertools.islice(rows, 1))
+        is_parted = any(len(list(filter(None, row))) > 1 for _, row in first)
+        above = (row for row in [settings.headings] if is_parted)
+        rows = (row for row in itertools.chain(first, rows))
+    for headings in above:
+        path = path_heading(headings, settings)
+        label = None if is_one_hot else label_heading(headings, settings)
+        if path and (label or (is_one_hot and headings[1:] and sheet.separator != " ")):
+            return path, label, headings, list(rows)
+    return None
+
+
+def _check_quotes(file: Path, sheet: Sheet, column: int, body: Rows, is_file: IsFile) -> None:
+    """A cell may hold several lines, but none that is a row of its own."""
+    for number, row in body if sheet.separator else ():
+        for line in (line for cell in row for line in cell.split("\n")[1:]):
+            if any(is_file(cell.strip(' "')) for cell in line.split(sheet.separator)[column:][:1]):
+                raise InputError(
+                    f"{file}, row {number}: a quote is not closed, and takes in the next rows."
+                )
+
+
+def _check_columns(
+    file: Path, headings: list[str], columns: Columns, settings: LabelTableSettings
+) -> None:
+    folded = [heading.casefold() for heading in headings]
+    for key, found in columns._asdict().items():
+        name = found or (getattr(settings, key) if key in settings.model_fields_set else None)
+        if name and (count := folded.count(name.strip().casefold())) != 1:
+            raise InputError(f"{file} has {count} columns headed '{name}', not 1.")
+
+
+def _entries(file: Path, headings: list[str], body: Rows, columns: Columns) -> Iterator[Entry]:
+    """Yield each row, with its label's cell as it is."""
+    headed = columns.path.casefold(), (columns.label or "").casefold()
+    for number, row in body:
+        if any(row[len(headings) :]):
+            raise InputError(f"{file}, row {number}: more cells than headings. Is a quote missing?")
+        cells = dict(zip(headings, row + [""] * (len(headings) - len(row)), strict=False))
+        path, label, part, group = (cells[name] if name else "" for name in columns)
+        for cell in (cell for cell in (path, label) if isinstance(cell, Unclear)):
+            raise InputError(
+                f"{file}, row {number}: we cannot tell how {cell} is shown under its cell's "
+                "format. Format the column as text, or save the sheet as CSV."
+            )
+        is_heading = (path.casefold(), label.casefold()) == headed
+        if (path or label) and not is_heading:
+            others = {name: cell for name, cell in cells.items() if name and name not in columns}
+            yield Entry(path, (label,), part.casefold(), group, others, number)
+
+
+def _labelled(
+    file: Path, sheet: Sheet, rows: list[Entry], settings: LabelTableSettings
+) -> Labelled:
+    if sheet.multilabel and "multilabel" not in settings.model_fields_set:
+        settings = settings.model_copy(update={"multilabel": True})
+    # These tools export the images that have no label yet.
+    is_export = sheet.marks_unlabelled or any(is_label_studio(list(e.others)) for e in rows[:1])
+    unlabelled = [entry.path for entry in rows if is_export and not entry.labels[0]]
+    entries = [
+        entry._replace(labels=labels_in(entry.labels[0], settings))
+        for entry in rows
+        if entry.labels[0] or not is_export
+    ]
+    if not sheet.multilabel:
+        refuse_joined_labels(entries, file, settings)
+    return _as_read(file, sheet, entries, settings, unlabelled)
+
+
+def _one_hot(
+    file: Path, sheet: Sheet, rows: list[Entry], settings: LabelTableSettings
+) -> Labelled | None:
+    """Read a column for each class, if the table has such columns."""
+    headings = list(rows[0].others) if rows else []
+    odd = {name: [e.row for e in rows if _mark(e.others[name]) is None] for name in headings}
+    # A column of other things, such as remarks, is mostly not marks; one slip is a fault.
+    classes = [n for n in headings if 2 * len(odd[n]) < sum(bool(e.others[n]) for e in rows)]
+    if len(classes) < 2:
+        return None
+    for name in (name for name in classes if odd[name]):
+        raise InputError(f"{file}, row {odd[name][0]}, '{name}': a class's column takes 1 or 0.")
+    entries, unlabelled = [], []
+    for entry in rows:
+        labels = tuple(tidy(name) for name in classes if _mark(entry.others[name]))
+        others = {name: cell for name, cell in entry.others.items() if name not in classes}
+        if any(map(means_unlabelled, labels)):
+            unlabelled.append(entry.path)
+        elif len(labels) == 1 or settings.multilabel:
+            entries.append(entry._replace(labels=labels, others=others))
+        else:
+            raise InputError(
+                f"{file} has a column for each class, and row {entry.row} marks {len(labels)}. "
+                "Set table.multilabel=true if a photo may have several labels, or none."
+            )
+    return _as_read(file, sheet, entries, settings, unlabelled)
+
+
+def _as_read(
+    file: Path, sheet: Sheet, entries: list[Entry], settings: LabelTableSettings, left: list[str]
+) -> Labelled:
+    note = f"Left out {len(left)} images that {file.name} has as unlabelled:{listing(left, 3)}"
+    about = sheet.layout, settings.multilabel, [note if left else ""]
+    return Labelled(file, sheet.root or file.parent, entries, *about)
+
+
+def _mark(cell: str) -> bool | None:
+    try:
+        return {1.0: True, 0.0: False, -1.0: False}.get(float(cell))
+    except ValueError:
+        return _MARKS.get(cell.casefold())

@@ -1,0 +1,22 @@
+"""Reading a user's images as a run does."""
+
+import tempfile
+from pathlib import Path
+
+from cuefuse.config.merge import load_settings
+from cuefuse.config.sources import list_dataset
+
+
+def read_images(path, scratch=None, **settings):
+    settings = load_settings({"images": str(path), **settings})
+    return list_dataset("own", settings, scratch or Path(tempfile.gettempdir()))
+
+
+def read_table(file, **table):
+    return read_images(file, file.parent / "_cache", table=table)
+
+
+def labelled(found):
+    """Return each path's class, or its classes joined by a plus."""
+    names = ([found.classes[i] for i in row.nonzero()[0]] for row in found.labels.positive)
+    return dict(zip(found.paths, map("+".join, names), strict=True))
