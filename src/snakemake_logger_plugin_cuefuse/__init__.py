@@ -1,22 +1,20 @@
-"""The Snakemake logger through which `cuefuse train` follows a run: a line of JSON an event."""
+"""The Snakemake logger through which `cuefuse train` follows a run: a line of JSON an event.
+
+Events go to standard output behind `MARK`. The run stops when its standard input is closed.
+"""
 
 import json
 import logging
 import os
-import select
 import signal
 import threading
-from dataclasses import dataclass, field
+from contextlib import suppress
 from typing import Any
 
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
-from snakemake_interface_logger_plugins.settings import LogHandlerSettingsBase
 
-
-@dataclass
-class LogHandlerSettings(LogHandlerSettingsBase):
-    descriptor: int = field(default=2, metadata={"help": "The file descriptor to write events to."})
+MARK = "\x1ecuefuse "
 
 
 class LogHandler(LogHandlerBase):
@@ -24,17 +22,17 @@ class LogHandler(LogHandlerBase):
     has_filter = has_formatter = True
 
     def __post_init__(self) -> None:
-        self._events = os.fdopen(os.dup(self.settings.descriptor), "w", buffering=1)  # type: ignore[union-attr]
+        # Jobs must not wait for input on the same pipe.
+        self._reader = os.dup(0)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         self._logs: dict[int, list[str]] = {}
         logging.getLogger("cuefuse.workflow").addHandler(self)
         threading.Thread(target=self._stop_with_the_reader, daemon=True).start()
 
     def _stop_with_the_reader(self) -> None:
         """A run that outlived a killed `cuefuse train` would keep the work folder locked."""
-        watched = select.poll()
-        watched.register(self._events, select.POLLERR)
-        if watched.poll()[0][1] & select.POLLERR:
-            os.kill(os.getpid(), signal.SIGINT)
+        os.read(self._reader, 1)
+        os.kill(os.getpid(), signal.SIGINT)
 
     def emit(self, record: Any) -> None:
         event = getattr(record, "event", None)
@@ -56,4 +54,6 @@ class LogHandler(LogHandlerBase):
             self._send(logs=[log for job in record.job_error_info for log in job["log"]])
 
     def _send(self, **event: Any) -> None:
-        print(json.dumps(event), file=self._events)
+        # In one write, so that no job's output gets in between.
+        with suppress(OSError):
+            os.write(1, f"{MARK}{json.dumps(event)}\n".encode())

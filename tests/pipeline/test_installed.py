@@ -1,6 +1,7 @@
 """The wheel, installed in an empty environment outside the checkout."""
 
 import io
+import json
 import os
 import shutil
 import subprocess
@@ -176,7 +177,13 @@ def test_training_through_slurm_gives_the_local_results(installed, finished, dra
         "--profile",
         "slurm",
     ]
-    call([CHECKOUT / ".ci/with-slurm", *train, "--", *SLURM_OPTIONS], cwd=tmp_path, timeout=600)
+    watched = [
+        CHECKOUT / ".ci/with-slurm",
+        sys.executable,
+        Path(__file__).with_name("slurm_memory.py"),
+    ]
+    done = call([*watched, *train, "--", *SLURM_OPTIONS], cwd=tmp_path, timeout=600)
+    assert (jobs := json.loads(done.stdout)) and all(held <= asked for asked, held in jobs)
     expected = predictions(finished).query("experiment == 'compact'")
     assert predictions(tmp_path / "m.work").equals(expected)
     assert "SLURM jobid" in "".join(

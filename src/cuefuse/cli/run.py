@@ -3,6 +3,7 @@
 import argparse
 import os
 import shlex
+import subprocess
 import sys
 
 from cuefuse.home import COMMAND_VARIABLE
@@ -11,4 +12,8 @@ from cuefuse.pipeline.command import snakemake_command
 
 def main(options: argparse.Namespace) -> int:
     os.environ[COMMAND_VARIABLE] = shlex.join(sys.argv)
-    os.execv(sys.executable, snakemake_command(options.for_snakemake))
+    command = snakemake_command(options.for_snakemake)
+    # Elsewhere `exec` starts another process, and does not wait for it.
+    if os.name == "posix":
+        os.execv(sys.executable, command)
+    return subprocess.call(command)

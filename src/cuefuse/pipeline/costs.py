@@ -64,6 +64,11 @@ def fit_seconds(step: Step, splits: list[Split]) -> float:
     return pairs * (length + 1e5) / _PRODUCTS_A_SECOND
 
 
+def picture_bytes(plan: Plan) -> float:
+    """Return the memory that decoding and describing one image takes."""
+    return min(40 * plan.largest_area, 2e9) + 300 * plan.mean_area
+
+
 def network_bytes(steps: list[Step]) -> float:
     """Return the memory that running the networks among some steps takes."""
     networks = [step for step in steps if isinstance(step, Backbone)]

@@ -116,6 +116,7 @@ def _plan(
         size=experiments[0].size,
         pixel_rule=found.pixel_rule.model_dump(mode="json"),
         mean_area=0,
+        largest_area=max(fact.width * fact.height for fact in found.manifest.facts),
         splits=found.splits[: len(found.table.roles)],
         pools={split: pool[:most] for split, pool in pools.items()},
         names={key: labels for key, labels in names.items() if labels},

@@ -100,7 +100,8 @@ def export_model(plan: Plan, step: Classifier, split: Split, **params: Any) -> J
     inputs["networks"] = paths(convert_network(plan, s) for s in steps if isinstance(s, Converted))
     inputs["images"] = [shard.path for shard in shards(plan, stored_steps(step)[0])]
     # The model is also tried on some images.
-    needs = needs._replace(memory=needs.memory + 1000 * plan.mean_area + costs.network_bytes(steps))
+    trying = costs.picture_bytes(plan) + 700 * plan.mean_area + costs.network_bytes(steps)
+    needs = needs._replace(memory=needs.memory + trying)
     outputs = [f"models/{name}.npz", f"insights/{name}.npz"]
     return plan.add("export_model", step, outputs, inputs, needs, (split.name,), **params)
 

@@ -109,7 +109,7 @@ def image_inputs(
     }
     # One shard of each kept cue is open at a time.
     held = sum(1e6 * max(job.resources["disk_mb"] for job in cue.values()) for cue in kept)
-    memory = 1.2 * disk + 300 * plan.mean_area + held + costs.network_bytes(computed)
+    memory = 1.2 * disk + costs.picture_bytes(plan) + held + costs.network_bytes(computed)
     return inputs, Needs(memory, len(images) * costs.image_seconds(plan, step), disk)
 
 

@@ -16,8 +16,9 @@ from cuefuse.text import file_name
 
 # Raise this when loading, sampling or cross-validation changes any result.
 _VERSION = 2
-# An idle job takes about half of this memory. One that compiles its loops takes all, and this time.
-_BASE_MB, _BASE_SECONDS = 400, 120
+# A job that compiles its loops takes this memory and time. On a cluster, two processes of Snakemake
+# run beside it.
+_SNAKEMAKE_MB, _BASE_MB, _BASE_SECONDS = 450, 400, 120
 
 
 class Needs(NamedTuple):
@@ -57,7 +58,9 @@ class Plan:
     images: list[str]
     size: WorkingSize
     pixel_rule: dict[str, Any]
+    #: Pixels: the mean at the working size, and the most in any file.
     mean_area: float
+    largest_area: int
     #: The scored splits; and by name, what the dictionaries of those and of `all` may learn from.
     splits: list[Split]
     pools: dict[str, list[str]]
@@ -98,7 +101,7 @@ class Plan:
         """Add a job. Its `outputs` start in the data set's folder; `held` names their splits."""
         paths = [f"{self.folder}/{output}" for output in outputs]
         resources = {
-            "mem_mb": math.ceil(_BASE_MB + needs.memory / 1e6),
+            "mem_mb": math.ceil(_SNAKEMAKE_MB + _BASE_MB + needs.memory / 1e6),
             "runtime": math.ceil((_BASE_SECONDS + needs.seconds) / 60),
             "disk_mb": needs.disk / 1e6,
         }

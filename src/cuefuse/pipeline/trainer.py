@@ -27,6 +27,7 @@ from cuefuse.pipeline.lock import take_lock
 from cuefuse.results.run import load_run
 from cuefuse.storage.files import read_json, replacing, write_text
 from cuefuse.storage.npz import is_our_archive
+from snakemake_logger_plugin_cuefuse import MARK
 
 _LINES_OF_A_STRANGE_FAILURE = 25
 _ERROR = "cuefuse: error: "
@@ -140,27 +141,27 @@ def _run_quietly(arguments: list[str], work: Path, is_dry: bool) -> dict[str, st
 
     Returns the key that each record of results must have.
     """
-    reader, writer = os.pipe()
-    logger = ["--logger-cuefuse-descriptor", str(writer), "--logger", "cuefuse"]
     bar = "{desc}: {percentage:3.0f}%|{bar}| {n}/{total} jobs, {elapsed} so far, {remaining} left"
-    told: list[str] = []
+    told, printed = list[str](), list[str]()
     keys: dict[str, str] = {}
     with (
         tempfile.TemporaryFile("w+", errors="replace") as output,
         subprocess.Popen(
-            snakemake_command(logger + arguments),
-            stdout=output,
+            snakemake_command(["--logger", "cuefuse", *arguments]),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
             stderr=output,
-            pass_fds=[writer],
+            errors="replace",
             env=os.environ | {COMMAND_VARIABLE: shlex.join(sys.argv)},
         ) as process,
-        os.fdopen(reader) as events,
         tqdm(
             desc="Training", total=1, bar_format=bar, smoothing=0, leave=False, disable=None
         ) as progress,
     ):
-        os.close(writer)
-        for event in map(json.loads, events):
+        for line in process.stdout or ():
+            text, is_event, content = line.partition(MARK)
+            printed.append(text)
+            event = json.loads(content) if is_event else {}
             if "record" in event:
                 keys[event["record"]] = event["key"]
             if "total" in event:
@@ -173,9 +174,10 @@ def _run_quietly(arguments: list[str], work: Path, is_dry: bool) -> dict[str, st
                 told.append(message)
         has_failed = process.wait()
         output.seek(0)
+        printed += output
         if has_failed:
             errors = (text.removeprefix(_ERROR) for text in told if text.startswith(_ERROR))
-            end = "".join(output.readlines()[-_LINES_OF_A_STRANGE_FAILURE:]).rstrip()
+            end = "".join(printed[-_LINES_OF_A_STRANGE_FAILURE:]).rstrip()
             raise InputError("\n".join(dict.fromkeys(errors)) or f"The workflow failed:\n{end}")
-        sys.stdout.writelines(output if is_dry else ())
+        sys.stdout.writelines(printed if is_dry else ())
     return keys

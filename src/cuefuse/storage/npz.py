@@ -93,7 +93,8 @@ def read_spans(path: Path, member: str, ends: np.ndarray, rows: np.ndarray) -> I
     with path.open("rb") as file:
         for start, stop in zip(ends[rows].tolist(), ends[rows + 1].tolist(), strict=True):
             span = np.empty((stop - start, *shape[1:]), dtype)
-            if os.preadv(file.fileno(), [span.data], first + start * stride) < span.nbytes:
+            file.seek(first + start * stride)
+            if file.readinto(span.data) < span.nbytes:
                 raise DamagedFileError(f"{path} changed while it was read.")
             yield span
 

@@ -8,3 +8,11 @@ nolock: true
 scheduler: greedy
 # A path already tells its settings and inputs apart; an edited rule is no reason to describe again.
 rerun-triggers: mtime
+# Without `source-cache`, which Snakemake would keep in a home folder that may be read-only.
+shared-fs-usage:
+  - persistence
+  - input-output
+  - software-deployment
+  - software-deployment-cache
+  - sources
+  - storage-local-copies

@@ -1,6 +1,8 @@
 """Where a pretrained network's files come from: a folder, the hub's cache, or the hub."""
 
 import json
+import os
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -71,10 +73,7 @@ def fetch(model: str, revision: str | None, name: str) -> Path:
         time.sleep(pause)
         try:
             cached = hub.try_to_load_from_cache(model, name, revision=revision)
-            is_cached = isinstance(cached, str)
-            return Path(
-                cached if is_cached else hub.hf_hub_download(model, name, revision=revision)
-            )
+            return Path(cached) if isinstance(cached, str) else _download(model, revision, name)
         except Exception as error:
             failure, status = error, getattr(getattr(error, "response", None), "status_code", None)
             if status in (401, 403, 404) or hub.constants.HF_HUB_OFFLINE:
@@ -87,6 +86,20 @@ def fetch(model: str, revision: str | None, name: str) -> Path:
         "~/.cache/huggingface to this one. "
         f"The cause: {_first_line(failure)}"
     ) from failure
+
+
+def _download(model: str, revision: str | None, name: str) -> Path:
+    """Under a read-only home folder, the hub's cache lies in the work folder."""
+    import huggingface_hub as hub
+
+    cache = Path(hub.constants.HF_HUB_CACHE).absolute()
+    try:
+        cache.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=cache).close()
+    except OSError:
+        cache = Path(".snakemake/huggingface").absolute()
+        os.environ.setdefault("HF_XET_CACHE", str(cache / "xet"))
+    return Path(hub.hf_hub_download(model, name, revision=revision, cache_dir=cache))
 
 
 @contextmanager

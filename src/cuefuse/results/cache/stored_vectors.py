@@ -1,7 +1,6 @@
 """Vectors that stay on disk, of which any rows can be read."""
 
 import itertools
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -50,13 +49,11 @@ class StoredVectors:
         places = zip(self.shards[rows].tolist(), self.offsets[rows].tolist(), itertools.count())
         # Not a memory map, whose pages would count as the job's own memory.
         for shard, some in itertools.groupby(sorted(places), lambda place: place[0]):
-            descriptor = os.open(self.files[shard], os.O_RDONLY)
-            try:
+            with self.files[shard].open("rb", buffering=0) as file:
                 for _, offset, row in some:
-                    if os.preadv(descriptor, [halves[row]], offset) < 2 * self.length:
+                    file.seek(offset)
+                    if file.readinto(halves[row].data) < 2 * self.length:
                         raise DamagedFileError(f"{self.files[shard]} changed while it was read.")
-            finally:
-                os.close(descriptor)
         return widened(halves)
 
 
