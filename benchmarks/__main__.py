@@ -7,10 +7,10 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import checking, copies, evidence, networks, runs, stages
+from benchmarks import checking, copies, evidence, limits, networks, runs, stages
 from cuefuse._native.memory import tune_memory
 
-RUNS = runs.ALL | checking.ALL | copies.ALL | evidence.ALL | networks.ALL
+RUNS = runs.ALL | checking.ALL | copies.ALL | evidence.ALL | networks.ALL | limits.ALL
 
 
 def print_stages(names: list[str], inputs: stages.Inputs) -> None:
