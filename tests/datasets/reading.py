@@ -1,14 +1,21 @@
 """Reading a user's images as a run does."""
 
+import json
 import tempfile
+from functools import cache
 from pathlib import Path
 
 from cuefuse.config.merge import load_settings
 from cuefuse.config.sources import list_dataset
 
 
+@cache
+def _settings(config):
+    return load_settings(json.loads(config))
+
+
 def read_images(path, scratch=None, **settings):
-    settings = load_settings({"images": str(path), **settings})
+    settings = _settings(json.dumps({"images": str(path), **settings}))
     return list_dataset("own", settings, scratch or Path(tempfile.gettempdir()))
 
 

@@ -57,8 +57,8 @@ def _json(file: Path) -> Sheet:
     # Numbers stay as they were written.
     options: Record = {"parse_float": str, "parse_int": str}
     if file.suffix.lower() != ".json":
-        lines = filter(bytes.strip, content.splitlines())
-        return _sheet(file, [json.loads(line, **options) for line in lines])
+        lines = [(n, line) for n, line in enumerate(content.splitlines(), 1) if line.strip()]
+        return _sheet(file, [_line(*numbered, options) for numbered in lines])
     records = json.loads(content, **options)
     if isinstance(records, dict):
         return _coco(file, records)
@@ -68,11 +68,18 @@ def _json(file: Path) -> Sheet:
     return _sheet(file, records)
 
 
+def _line(number: int, line: bytes, options: Record) -> Record:
+    try:
+        return json.loads(line, **options)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"line {number} is no JSON ({error.msg})") from error
+
+
 def _sheet(file: Path, records: list[Record]) -> Sheet:
     headings = list(dict.fromkeys(name for record in records for name in record.keys()))  # noqa: SIM118
     _check_size(file, len(records) * len(headings))
     rows = [[_cell(record.get(name)) for name in headings] for record in records]
-    return Sheet([headings, *rows], first_row=0)
+    return Sheet([list(map(str, headings)), *rows], first_row=0)
 
 
 def _check_size(file: Path, n_cells: int) -> None:
