@@ -167,7 +167,7 @@ def _timed(work: Callable[..., list], *arguments: object) -> tuple[list, float]:
 
 
 def _thumbnails(files: list[Path], are_wanted: bool = True) -> list[bytes]:
-    return [_inspect(file, "", PixelSettings(), are_wanted).thumbnail for file in files]
+    return [_inspect(str(file), "", PixelSettings(), are_wanted)[1] for file in files]
 
 
 def _growth(thumbnails: list[bytes]) -> str:

@@ -20,3 +20,8 @@ def file_digest(path: Path) -> str:
 def stream_digest(file: Any) -> str:
     file.seek(0)
     return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
+def array_digest(*arrays: Any) -> str:
+    """Return a short hash of NumPy arrays' types, shapes and values."""
+    return digest([(a.dtype.str, a.shape, hashlib.sha256(a.tobytes()).hexdigest()) for a in arrays])

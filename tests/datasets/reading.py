@@ -5,8 +5,11 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 from cuefuse.config.merge import load_settings
 from cuefuse.config.sources import list_dataset
+from cuefuse.datasets.inspection import FACTS, Inspected
 
 
 @cache
@@ -27,3 +30,10 @@ def labelled(found):
     """Return each path's class, or its classes joined by a plus."""
     names = ([found.classes[i] for i in row.nonzero()[0]] for row in found.labels.positive)
     return dict(zip(found.paths, map("+".join, names), strict=True))
+
+
+def inspected(contents):
+    """Stand in for opened images, with these hashes."""
+    facts = np.zeros(len(contents), FACTS)
+    facts["content"] = contents
+    return Inspected(facts)

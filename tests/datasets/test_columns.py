@@ -21,7 +21,7 @@ def test_they_are_used_and_the_others_named(tmp_path, group, split):
     assert found.groups == ["p1", "p1", "p2"] and found.given.tolist() == [[TRAIN, TRAIN, TEST]]
     (note,) = found.notes
     assert f"'{group}' gives the group" in note and f"'{split}' gives the split" in note
-    assert note.endswith("not used: 'camera'.") and found.columns == {"camera": list("xxy")}
+    assert note.endswith("not trained on: 'camera'.") and found.columns == {"camera": list("xxy")}
 
 
 def test_the_widest_group_is_taken_unless_a_setting_says_otherwise(tmp_path):

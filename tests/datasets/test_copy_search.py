@@ -12,7 +12,6 @@ from cuefuse.datasets.folders import read_folders
 from cuefuse.datasets.manifest import build_manifest
 from cuefuse.datasets.near_copies import (
     FINGERPRINT_BYTES,
-    fingerprints,
     known_copies,
     near_copies,
     proposal,
@@ -142,11 +141,14 @@ def test_damaged_fingerprints_match_no_other_photo(share, random):
 
 def test_thumbnails_of_another_version_are_made_again(tmp_path, monkeypatch):
     photo(0).save(file := str(tmp_path / "photo.png"))
-    (fresh,) = facts.inspect_all([file], {}, PixelSettings(), True)
-    known = {file: fresh._replace(thumbnail=b"old")}
-    assert facts.inspect_all([file], known, PixelSettings(), True)[0].thumbnail == b"old"
+    facts.inspect_all([file], PixelSettings(), True).write(known := tmp_path / "known.npz")
+    assert facts.inspect_all([file], PixelSettings(), True, known).n_opened == 0
     monkeypatch.setattr(facts, "VERSION", facts.VERSION + 1)
-    assert facts.inspect_all([file], known, PixelSettings(), True)[0].thumbnail == fresh.thumbnail
+    assert facts.inspect_all([file], PixelSettings(), True, known).n_opened == 1
+
+
+def fingerprints(signatures):
+    return np.frombuffer(b"".join(signatures), np.uint8).reshape(-1, FINGERPRINT_BYTES)
 
 
 def test_augmented_real_photos_are_found(data):
@@ -155,4 +157,14 @@ def test_augmented_real_photos_are_found(data):
 
 
 def test_distinct_tiles_stay_apart(data):
-    assert len(set(build_manifest(read_folders(data / "eurosat"), {}).groups)) == 2000
+    assert len(set(build_manifest(read_folders(data / "eurosat")).groups)) == 2000
+
+
+def test_sorting_in_parts_finds_the_same_copies(monkeypatch):
+    found = thumbnails(
+        image for seed in range(9) for image in (photo(seed), ImageOps.mirror(photo(seed)))
+    )
+    monkeypatch.setattr(proposal, "_PART", 4 * 64)
+    assert sorted(map(sorted, near_copies(found, [255] * 18))) == [
+        [n, n + 1] for n in range(0, 18, 2)
+    ]

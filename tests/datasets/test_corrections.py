@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cuefuse.datasets.corrections import _names, correct, label_cell
-from cuefuse.datasets.inspection import ImageInfo
 from cuefuse.datasets.listing import Listing
 from cuefuse.datasets.manifest import Manifest
 from cuefuse.errors import InputError
+from tests.datasets.reading import inspected
 
 LABELS = {
     "ash/1.jpg": "ash",
@@ -28,13 +28,11 @@ def corrected(tmp_path):
 
     def read(text, multilabel=False):
         found = Listing.of_names(root, list(LABELS), [[n] for n in LABELS.values()], multilabel)
-        manifest = Manifest(
-            found, [ImageInfo(content=path) for path in LABELS], np.arange(5), [], []
-        )
+        manifest = Manifest(found, inspected(list(LABELS)), np.arange(5), [], [])
         (tmp_path / "fixes.csv").write_text(text.replace("ROOT", str(root)), newline="")
         manifest = correct(manifest, tmp_path / "fixes.csv", ";").manifest
         found = manifest.listing
-        assert [fact.content for fact in manifest.facts] == found.paths
+        assert manifest.images.hashes == found.paths
         names = ("+".join(np.array(found.classes)[row]) for row in found.labels.positive)
         return dict(zip(found.paths, names, strict=True)), found
 

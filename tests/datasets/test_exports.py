@@ -29,9 +29,9 @@ def photos(drawn):
 
 
 def manifest_rows(found):
-    manifest = build_manifest(found, {})
+    manifest = build_manifest(found)
     roles = make_splits(manifest, SplitSettings(folds=3)).T.tolist()
-    hashes = (fact.content for fact in manifest.facts)
+    hashes = manifest.images.hashes
     rows = zip(hashes, labelled(found).values(), roles, strict=True)
     return found.classes, found.labels.multilabel, sorted(rows)
 

@@ -27,7 +27,7 @@ def make(root, *names):
 
 
 def manifest(root, known=None, **config):
-    return build_manifest(read_images(root), {} if known is None else known, **config)
+    return build_manifest(read_images(root), known, **config)
 
 
 def test_litter_is_counted_and_never_a_class(tmp_path):
@@ -125,11 +125,14 @@ def test_copies_are_reported_and_grouped(tmp_path):
 
 
 def test_replacement_with_the_same_size_and_date_is_noticed(tmp_path):
-    known, path = {}, make(tmp_path, "a/1.png", "b/1.png") / "a/1.png"
-    before, status = manifest(tmp_path, known).facts[0].content, path.stat()
+    known, path = tmp_path / ".known", make(tmp_path, "a/1.png", "b/1.png") / "a/1.png"
+    (first := manifest(tmp_path)).opened.write(known)
+    again, status = manifest(tmp_path, known), path.stat()
+    assert not again.opened.n_opened and again.facts.tolist() == first.facts.tolist()
+    assert list(again.images.signatures) == list(first.images.signatures)
     path.write_bytes((tmp_path / "b/1.png").read_bytes())
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert manifest(tmp_path, known).facts[0].content != before
+    assert manifest(tmp_path, known).images.hashes[0] != first.images.hashes[0]
 
 
 @pytest.mark.parametrize(

@@ -40,27 +40,27 @@ def with_copies(folder, count, place=lambda seed, name: "abc"[seed % 3]):
 
 
 def test_each_photo_s_copies_are_one_group(tmp_path):
-    built = build_manifest(read_folders(with_copies(tmp_path, 9)), {})
+    built = build_manifest(read_folders(with_copies(tmp_path, 9)))
     seeds = [path[2] for path in built.listing.paths]
     assert len(set(zip(seeds, built.groups, strict=True))) == len(set(built.groups)) == 9
     assert "36 images are copies or near copies, of 9 photos" in built.listing.notes[0]
-    apart = build_manifest(read_folders(tmp_path), {}, group_near_copies=False)
+    apart = build_manifest(read_folders(tmp_path), group_near_copies=False)
     assert len(set(apart.groups)) == 36
 
 
 def test_copies_across_a_given_split_are_counted_and_not_scored(tmp_path):
     with_copies(tmp_path, 4, lambda n, name: f"{'test' if name == 'halved' else 'train'}/{n % 2}")
     with pytest.raises(InputError, match=r"All 4 test images .* copy a training image"):
-        build_manifest(read_folders(tmp_path), {})
+        build_manifest(read_folders(tmp_path))
     photo(9).save(tmp_path / "test/1/new.jpg")
-    found = build_manifest(read_folders(tmp_path), {}).listing
+    found = build_manifest(read_folders(tmp_path)).listing
     assert np.array(found.paths)[found.given[0] == TEST].tolist() == ["test/1/new.jpg"]
     assert (found.given == TRAIN).sum() == 12 and "4 test images copy" in found.notes[-1]
 
 
 def test_a_class_of_one_picture_is_refused(tmp_path):
     with pytest.raises(InputError, match="a: 4 in 1 group of copies"):
-        make_splits(build_manifest(read_folders(with_copies(tmp_path, 3)), {}))
+        make_splits(build_manifest(read_folders(with_copies(tmp_path, 3))))
 
 
 @pytest.mark.slow
@@ -80,14 +80,14 @@ def test_a_search_is_done_once_and_again_when_an_image_changes(drawn, tmp_path, 
         "cuefuse.datasets.groups.near_copies", lambda *_: searches.append(1) or [(0, 1)]
     )
     for _ in range(2):
-        assert np.bincount(build_manifest(read_folders(folder), {}, links=links).groups).max() == 2
+        assert np.bincount(build_manifest(read_folders(folder), links=links).groups).max() == 2
     assert len(searches) == 1
     (folder / "red_star/00.png").unlink()
-    build_manifest(read_folders(folder), {}, links=links)
+    build_manifest(read_folders(folder), links=links)
     assert (len(searches), len(links)) == (2, 1)
 
 
 def test_processes_find_the_facts_that_threads_do(drawn, monkeypatch):
-    by_threads = build_manifest(read_folders(drawn), {}).facts
+    by_threads = build_manifest(read_folders(drawn)).facts.tolist()
     monkeypatch.setattr("cuefuse.datasets.inspection._FEWEST_FOR_PROCESSES", 1)
-    assert build_manifest(read_folders(drawn), {}).facts == by_threads
+    assert build_manifest(read_folders(drawn)).facts.tolist() == by_threads

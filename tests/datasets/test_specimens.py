@@ -56,4 +56,4 @@ def test_folders_of_classes_parts_or_mixed_batches_are_no_specimens():
     ],
 )
 def test_variants_are_known_by_their_names(names, sets):
-    assert rows_sharing(source_photos(listed(names))) == sets
+    assert list(map(list, rows_sharing(source_photos(listed(names))))) == sets

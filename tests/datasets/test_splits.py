@@ -6,18 +6,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cuefuse.config.merge import load_settings
-from cuefuse.datasets.inspection import ImageInfo
 from cuefuse.datasets.listing import TEST, TRAIN, Listing
 from cuefuse.datasets.manifest import Manifest
 from cuefuse.datasets.splits import make_splits
 from cuefuse.errors import InputError
+from tests.datasets.reading import inspected
 
 
 def splits(classes, groups=None, **config):
     paths = [f"{name}/{index}.jpg" for index, name in enumerate(classes)]
     found = Listing.of_names(Path(), paths, [[str(name)] for name in classes])
     groups = np.arange(len(paths)) if groups is None else groups
-    facts = [ImageInfo(content=str(index)) for index in range(len(paths))]
+    facts = inspected(range(len(paths)))
     settings = load_settings(config)
     return make_splits(
         Manifest(found, facts, groups, [], []), settings.split, settings.splits, settings.seed

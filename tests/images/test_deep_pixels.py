@@ -27,7 +27,7 @@ def rule_of(folder, pictures, training=None, **choice):
     for index, pixels in enumerate(pictures):
         (folder / "ab"[index % 2]).mkdir(exist_ok=True)
         tifffile.imwrite(folder / "ab"[index % 2] / f"{index}.tif", pixels)
-    manifest = build_manifest(read_folders(folder), {})
+    manifest = build_manifest(read_folders(folder))
     return manifest.pixel_rule(PixelSettings(**choice), training or [True] * len(pictures))
 
 
@@ -212,7 +212,7 @@ def test_transparency_is_mentioned(tmp_path, rgb):
     for name in "ab":
         (tmp_path / name).mkdir()
         Image.fromarray(np.dstack([rgb, rgb[..., ord(name) % 3]])).save(tmp_path / name / "1.png")
-    assert "pixels.bands" in build_manifest(read_folders(tmp_path), {}).listing.notes[0]
+    assert "pixels.bands" in build_manifest(read_folders(tmp_path)).listing.notes[0]
 
 
 def test_opencvs_tiff_with_opacity(tmp_path):

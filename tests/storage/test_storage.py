@@ -29,7 +29,7 @@ print(columns, len(os.listdir("/proc/self/task")) - before)
 
 @pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="Threads are counted in /proc.")
 def test_reading_a_table_starts_no_thread_that_could_abort_the_exit(tmp_path):
-    write_parquet(tmp_path / "table.parquet", {"image": ["a", "b"]}, {})
+    write_parquet(tmp_path / "table.parquet", [{"image": ["a"]}, {"image": ["b"]}], {})
     command = [sys.executable, "-c", COUNT_THREADS, tmp_path / "table.parquet"]
     assert subprocess.check_output(command, text=True) == "{'image': ['a', 'b']} 0\n"
 

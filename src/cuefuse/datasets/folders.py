@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cuefuse.datasets.labelled import Entry, Labelled, checked
 from cuefuse.datasets.listing import Listing
-from cuefuse.datasets.names import gist, means_unlabelled, part_named, tidy
+from cuefuse.datasets.names import PART_NAMES, gist, means_unlabelled, part_named, tidy
 from cuefuse.datasets.photos import Parts, PhotoSearch, is_searched
 from cuefuse.errors import InputError, listing
 
@@ -63,28 +63,31 @@ def read_folders(root: Path) -> Listing:
 def by_folders(root: Path, search: PhotoSearch, class_depth: int | None = None) -> Labelled:
     """Read `class/.../photo`, with `train`, `val` and `test` above the classes or inside them."""
     photos = search.photos(root)
-    places = _places_at(class_depth, photos) if class_depth else _places(_Tree(root, photos))
+    tree = _Tree(root, photos)
+    places = _places(tree) if class_depth is None else _places_at(class_depth, photos, root)
     folders = {
-        folder: next((folder[:n] for n in range(len(folder), 0, -1) if folder[:n] in places), None)
+        folder: next((folder[:n] for n in range(len(folder), -1, -1) if folder[:n] in places), None)
         for folder in {photo[:-1] for photo in photos}
     }
     alike = {
         folder: Entry("", (tidy(label) or label,), part or "train", origin="/".join(folder))
         for folder, (label, part) in places.items()
     }
-    entries = [alike[f]._replace(path="/".join(p)) for p in photos if (f := folders[p[:-1]])]
+    entries = [
+        alike[f]._replace(path="/".join(p)) for p in photos if (f := folders[p[:-1]]) is not None
+    ]
     if not entries:
         raise InputError(
             f"{root} holds no class folders with images ({len(photos)} images lie loose). Put each "
             f"class's images in a folder named after it, or give a label table.{_hint(photos)}"
         )
     notes = search.notes()
-    if loose := Counter("/".join(p[:-1]) or p[-1] for p in photos if not folders[p[:-1]]):
+    if loose := Counter("/".join(p[:-1]) or p[-1] for p in photos if folders[p[:-1]] is None):
         notes.append(
             f"Left out {loose.total()} images that are in no class's folder (class_depth can make "
             f"it one):{listing(list(loose), 10)}"
         )
-    parents = {folder[:-1] for folder in places}
+    parents = {folder[:-1] for folder in places if folder}
     beside = {
         (*parent, path.name) for parent in parents for path in root.joinpath(*parent).iterdir()
     }
@@ -129,7 +132,9 @@ def _part_among(folders: Parts) -> str | None:
     return next(filter(None, map(part_named, folders[::-1])), None)
 
 
-def _places_at(depth: int, photos: Sequence[Parts]) -> dict[Parts, _Place]:
+def _places_at(depth: int, photos: Sequence[Parts], root: Path) -> dict[Parts, _Place]:
+    if not depth:
+        return {(): _Place(root.resolve().name)}
     folders = {photo[:depth] for photo in photos if len(photo) > depth}
     return {folder: _Place(folder[-1], _part_among(folder[:-1])) for folder in folders}
 
@@ -140,10 +145,11 @@ def _places(tree: _Tree) -> dict[Parts, _Place]:
         trained = set().union(*(tree.class_names(top) for top in parts if parts[top] == "train"))
         places: dict[Parts, _Place] = {}
         for top, part in parts.items():
-            classes, names = _unambiguous(tree, tree.classes_in(top)), tree.class_names(top)
-            # As `test/unknown`: one folder, of none of the classes, holds images without labels.
-            if len(names) > 1 or len(trained) < 2 or names <= trained:
-                places |= {folder: _Place(folder[-1], part) for folder in classes}
+            for folder in _unambiguous(tree, tree.classes_in(top)):
+                # As `test/unknown` or `test/test`, where loaders need the images in some folder.
+                name = gist(folder[-1])
+                if name in trained or not (name == "unknown" or name in PART_NAMES):
+                    places[folder] = _Place(folder[-1], part)
         return places
     inner = {folder: part_named(folder[-1]) for top in tops for folder in tree.within(top)}
     if all(inner.values()) and "train" in inner.values() and len(set(inner.values())) > 1:

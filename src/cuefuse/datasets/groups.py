@@ -1,34 +1,39 @@
 """The images that must stay on one side of a split: a specimen's, and copies of one photo."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from hashlib import sha256
+from typing import Any
 
 import numpy as np
 
-from cuefuse.datasets.inspection import ImageInfo
+from cuefuse.datasets.inspection import Inspected
 from cuefuse.datasets.listing import Listing
 from cuefuse.datasets.near_copies import VERSION, near_copies
 from cuefuse.datasets.specimens import FOLDERS_TO_FILL_FOLDS, source_photos, specimen_folders
 from cuefuse.errors import listing
-from cuefuse.hashing import digest
+from cuefuse.hashing import array_digest, digest
 
-Sets = list[list[int]]
+#: Rows that belong together.
+Sets = list[Any]
 #: Pairs of near copies, by a hash of what was searched.
 Links = dict[str, np.ndarray]
 
 
-def rows_sharing(values: Iterable[Hashable]) -> Sets:
-    """Return the rows of each value that is repeated, other than an empty one."""
-    rows = defaultdict(list)
-    for row, value in enumerate(values):
-        rows[value].append(row)
-    return [same for value, same in rows.items() if value and len(same) > 1]
+def rows_sharing(values: Iterable[Hashable] | np.ndarray) -> Sets:
+    """Return the rows of each value that is repeated. Outside an array, an empty one is none."""
+    if not isinstance(values, np.ndarray):
+        numbers: dict[Hashable, int] = {}
+        codes = (numbers.setdefault(v, len(numbers)) if v else ~n for n, v in enumerate(values))
+        values = np.fromiter(codes, int)
+    _, first, which, counts = np.unique(values, True, True, True)
+    rows = np.flatnonzero(counts[which] > 1)
+    rows = rows[np.argsort(first[which[rows]], kind="stable")]
+    return np.split(rows, np.flatnonzero(np.diff(which[rows])) + 1) if len(rows) else []
 
 
 def connected(count: int, sets: Iterable[Sequence[int]]) -> np.ndarray:
     """Return each row's group 0, 1, ..., in order of first appearance, when `sets` are joined."""
-    links = np.array([(rows[0], row) for rows in sets for row in rows[1:]]).reshape(-1, 2)
+    pairs = ((rows[0], row) for rows in sets for row in rows[1:])
+    links = np.fromiter(pairs, np.dtype((int, 2)))
     if not len(links):
         return np.arange(count)
     from scipy.sparse import coo_array
@@ -57,18 +62,20 @@ def specimen_sets(found: Listing, by_folders: bool | None) -> tuple[Sets, str]:
     return sets, ""
 
 
-def copy_sets(found: Listing, facts: list[ImageInfo], specimens: Sets, known: Links) -> Sets:
+def copy_sets(found: Listing, images: Inspected, specimens: Sets, known: Links) -> Sets:
     """Return each photo's copies, found by names and by pixels. `known` keeps the last search."""
     named = rows_sharing(source_photos(found))
     # In order of content, so that what is found does not depend on the files' names.
-    order = np.argsort([fact.content for fact in facts], kind="stable")
-    together = rows_sharing(connected(len(facts), specimens + named)[order] + 1)
-    thumbnails = [facts[row].thumbnail for row in order]
-    contrasts = [facts[row].high - facts[row].low for row in order]
-    key = digest(VERSION, sha256(b"".join(thumbnails)).hexdigest(), contrasts, together)
+    ordered = images[order := np.argsort(images.facts["content"], kind="stable")]
+    owners = connected(len(order), specimens + named)[order]
+    contrasts = ordered.facts["high"] - ordered.facts["low"]
+    # A signature follows from the bytes and from how they are read, which a few of them show.
+    some = [ordered.signatures[row].hex() for row in range(0, len(order), len(order) // 9 + 1)]
+    key = digest(VERSION, some, array_digest(ordered.facts["content"], contrasts, owners))
     if key not in known:
         known.clear()
-        known[key] = np.array(near_copies(thumbnails, contrasts, together), int).reshape(-1, 2)
+        pairs = near_copies(ordered.signatures, contrasts, rows_sharing(owners))
+        known[key] = np.array(pairs, int).reshape(-1, 2)
     return named + order[known[key]].tolist()
 
 

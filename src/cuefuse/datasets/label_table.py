@@ -36,7 +36,9 @@ def by_tables(
         raise InputError(f"{given} has no rows with labels below its headings.")
     notes = list(dict.fromkeys(note for table in tables for note in table.notes))
     listed = {os.path.normpath(os.path.join(root, entry.path)) for entry in entries}  # noqa: PTH118
-    photos = [] if is_embedded else map("/".join, PhotoSearch(exclude, True).photos(root))
+    # A table of absolute paths may lie anywhere, among other photos.
+    is_apart = is_embedded or not any(path.startswith(os.path.normpath(root)) for path in listed)
+    photos = [] if is_apart else map("/".join, PhotoSearch(exclude, True).photos(root))
     if left := [p for p in photos if os.path.normpath(os.path.join(root, p)) not in listed]:  # noqa: PTH118
         notes.append(
             f"{len(left)} photos are not in the table, and are left out:{listing(left, 5)}"

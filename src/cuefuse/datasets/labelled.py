@@ -43,7 +43,9 @@ class Labelled:
     notes: list[str] = field(default_factory=list)
 
 
-def checked(source: Labelled, case: str = "refuse", is_split: bool = True) -> Listing:
+def checked(
+    source: Labelled, case: str = "refuse", is_split: bool = True, one_class: bool = False
+) -> Listing:
     """Refuse slips, join each photo's entries, and order the photos by path."""
     given, entries = source.given, source.entries
     odd = {f"{e.place}: {name}": None for e in entries for name in e.labels if not _is_text(name)}
@@ -51,6 +53,8 @@ def checked(source: Labelled, case: str = "refuse", is_split: bool = True) -> Li
     entries = _one_spelling(entries, given, case)
     if not source.multilabel:
         refuse_rows(given, "have no label", places([e for e in entries if not e.labels]))
+    if not any(entry.labels for entry in entries):
+        raise InputError(f"{given} gives no image a label.")
     if any(entry.part for entry in entries):
         slips = [f"{e.place}: '{e.part}'" for e in entries if e.part not in PART_NAMES]
         refuse_rows(given, "have a split other than train, val or test", slips)
@@ -65,7 +69,7 @@ def checked(source: Labelled, case: str = "refuse", is_split: bool = True) -> Li
         columns={name: [photo.others.get(name, "") for photo in photos] for name in headings},
         layout=source.layout + sides,
     )
-    return found.noting(*source.notes).split_into(parts if is_split else [])
+    return found.noting(*source.notes).split_into(parts if is_split else [], one_class)
 
 
 def _is_text(name: str) -> bool:

@@ -69,10 +69,11 @@ class Listing:
     def noting(self, *notes: str) -> "Listing":
         return replace(self, notes=[*self.notes, *filter(None, notes)])
 
-    def split_into(self, parts: Sequence[str]) -> "Listing":
+    def split_into(self, parts: Sequence[str], one_class: bool = False) -> "Listing":
         """Take each image's part as the split. `val` is tested only where there is no `test`.
 
-        A class that is tested but never trains, such as `unknown`, is left out.
+        A class that is tested but never trains, such as `unknown`, is left out, unless the
+        training is of `one_class`.
         """
         found, named = self, np.array(parts, str)
         for tested in ("test", "val"):
@@ -81,15 +82,15 @@ class Listing:
                 continue
             if is_tested.all():
                 raise InputError(f"All the images of {self.root} are marked {tested}; none trains.")
-            untrained = ~positive[~is_tested].any(axis=0)
+            untrained = ~positive[~is_tested].any(axis=0) & (not one_class)
             kept = np.asarray(~positive[:, untrained].any(axis=1) | found.labels.multilabel)
             if untrained.any():
                 names = [name for name, out in zip(found.classes, untrained, strict=True) if out]
                 cause = f"only {tested} images (split.redraw=true ignores the split):"
                 if (~untrained).sum() < 2:
                     raise InputError(
-                        f"{self.root} has one class to train on, and these have {cause}"
-                        + listing(names)
+                        f"{self.root} has one class to train on (set one_class=true to do so), and "
+                        f"these have {cause}" + listing(names)
                     )
                 note = f"Left out these classes, which have {cause}{listing(names)}"
                 labels = Labels(found.labels.matrix[:, ~untrained], found.labels.multilabel)

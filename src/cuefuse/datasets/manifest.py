@@ -1,6 +1,8 @@
 """A listing's images, all opened and checked before any job."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from cuefuse.datasets.groups import (
     rows_sharing,
     specimen_sets,
 )
-from cuefuse.datasets.inspection import ImageInfo, inspect_all
+from cuefuse.datasets.inspection import Inspected, inspect_all
 from cuefuse.datasets.listing import TEST, TRAIN, UNUSED, Listing
 from cuefuse.errors import InputError, listing
 from cuefuse.images.intensity import PixelRule, common_range
@@ -24,43 +26,58 @@ class Manifest:
     """A listing whose images are all readable."""
 
     listing: Listing
-    facts: list[ImageInfo]
+    images: Inspected
     #: Each image's group 0, 1, ..., in order of first appearance.
     groups: np.ndarray
     skipped: list[str]
     #: Paths that hold the same bytes, or near copies.
     duplicates: list[list[str]]
+    #: Every listed image, also those that were dropped, for the next run to know.
+    opened: Inspected | None = None
 
     @property
-    def files(self) -> dict[str, str]:
-        """An absolute path for each content hash."""
-        return dict(zip((fact.content for fact in self.facts), self.listing.files, strict=True))
+    def facts(self) -> np.ndarray:
+        return self.images.facts
+
+    @cached_property
+    def shapes(self) -> tuple[list[tuple[int, int]], np.ndarray]:
+        """Each width and height that occurs, and how many images have it."""
+        shapes, counts = np.unique(
+            self.facts[["width", "height"]].astype("i4, i4"), return_counts=True
+        )
+        return shapes.tolist(), counts
 
     def keeping(self, images: np.ndarray) -> "Manifest":
-        facts = [self.facts[row] for row in np.flatnonzero(images)]
         groups = np.unique(self.groups[images], return_inverse=True)[1]
-        return replace(self, listing=self.listing.keeping(images), facts=facts, groups=groups)
+        return replace(
+            self, listing=self.listing.keeping(images), images=self.images[images], groups=groups
+        )
 
     def noting(self, *notes: str) -> "Manifest":
         return replace(self, listing=self.listing.noting(*notes))
 
     def pixel_rule(self, choice: PixelSettings, training: np.ndarray) -> PixelRule:
         """Find the intensity range from the images marked in `training`, unless it is given."""
-        ranges = {}
-        for kind in sorted({fact.kind for fact in self.facts} - {"8-bit"}):
-            pairs = zip(self.facts, training, strict=True)
-            ends = [(f.low, f.high) for f, trains in pairs if trains and f.kind == kind]
-            if found := choice.range or (ends and common_range(ends, kind)):
-                ranges[kind] = found
-        # A wider range than theirs is for the deep images that the model may be given.
-        if choice.range and not ranges and choice.range[1] <= 255:
-            ranges["8-bit"] = choice.range
-        return PixelRule(choice=choice, ranges=ranges)
+        return pixel_rule(self.facts, choice, training)
+
+
+def pixel_rule(
+    facts: np.ndarray, choice: PixelSettings, training: np.ndarray | bool = True
+) -> PixelRule:
+    ranges = {}
+    for kind in sorted(set(np.unique(facts["kind"]).astype(str).tolist()) - {"8-bit"}):
+        ends = facts[training & (facts["kind"] == kind.encode())][["low", "high"]].tolist()
+        if found := choice.range or (ends and common_range(ends, kind)):
+            ranges[kind] = found
+    # A wider range than theirs is for the deep images that the model may be given.
+    if choice.range and not ranges and choice.range[1] <= 255:
+        ranges["8-bit"] = choice.range
+    return PixelRule(choice=choice, ranges=ranges)
 
 
 def build_manifest(
     found: Listing,
-    known: dict[str, ImageInfo],
+    known: Path | None = None,
     skip_unreadable: bool = False,
     min_class_size: int = 1,
     pixels: PixelSettings | None = None,
@@ -69,52 +86,51 @@ def build_manifest(
     min_classes: int = 2,
     links: Links | None = None,
 ) -> Manifest:
-    """Check a listing's images. `known` holds facts by absolute path, and is brought up to date.
+    """Check a listing's images. `known` is the file that an earlier `Manifest.opened` wrote.
 
-    So is `links`, which holds the last search for near copies.
+    `links` holds the last search for near copies, and is brought up to date.
     """
-    files, choice = found.files, pixels or PixelSettings()
     seeks_copies = group_near_copies and not found.protocol
-    facts = inspect_all(files, known, choice, seeks_copies)
-    skipped = [fact.fault for fact in facts if fact.fault]
+    opened = inspect_all(found.files, pixels or PixelSettings(), seeks_copies, known)
+    facts, skipped = opened.facts, list(opened.faults.values())
     if skipped and not skip_unreadable:
         raise InputError(
             f"{len(skipped)} of {len(facts)} images cannot be read. Mend or remove them, or set "
             f"skip_unreadable=true:{listing(skipped, 1000)}"
         )
-    known.update({file: f for file, f in zip(files, facts, strict=True) if not f.fault})
 
-    keep, notes = _usable(found, np.array([not fact.fault for fact in facts]), min_class_size)
+    keep, notes = _usable(found, facts["content"] != b"", min_class_size)
     if skipped:
         notes.append(f"Skipped {len(skipped)} unreadable images:{listing(skipped, 5)}")
-    found, facts = found.keeping(keep), [f for f, kept in zip(facts, keep, strict=True) if kept]
+    found, images = found.keeping(keep), opened if keep.all() else opened[keep]
+    facts = images.facts
     if len(found.classes) < min_classes:
         raise InputError(
             f"{found.root} has {len(found.classes)} class with images ({', '.join(found.classes)}),"
-            f" and at least {min_classes} are needed."
+            f" and at least {min_classes} are needed. For good examples alone, set one_class=true."
         )
-    if flat := [path for path, fact in zip(found.paths, facts, strict=True) if fact.flat]:
+    if flat := [found.paths[row] for row in np.flatnonzero(facts["is_flat"])]:
         notes.append(
             f"{len(flat)} images are one flat colour. They are kept, but predict answers "
             f"'unknown' for such pictures:{listing(flat, 5)}"
         )
-    if clear := [p for p, fact in zip(found.paths, facts, strict=True) if fact.is_translucent]:
+    if clear := [found.paths[row] for row in np.flatnonzero(facts["is_translucent"])]:
         notes.append(
             f"{len(clear)} images have transparency, and are shown over white. If that band holds "
             f"data, choose three of the four with pixels.bands:{listing(clear, 3)}"
         )
 
     specimens, note = ([], "") if found.protocol else specimen_sets(found, group_folders)
-    copies = rows_sharing(fact.content for fact in facts)
+    copies = rows_sharing(facts["content"])
     copies += (
-        copy_sets(found, facts, specimens, {} if links is None else links) if seeks_copies else []
+        copy_sets(found, images, specimens, {} if links is None else links) if seeks_copies else []
     )
-    copies = rows_sharing(connected(len(facts), copies) + 1)
+    copies = rows_sharing(connected(len(facts), copies))
     # Published protocols stay as published, copies and all.
     groups = connected(len(facts), [] if found.protocol else specimens + copies)
     duplicates = [[found.paths[row] for row in rows] for rows in copies]
     found = _without_leaks(found.noting(*notes, note, copy_note(found, copies)), groups)
-    return Manifest(found, facts, groups, skipped, duplicates)
+    return Manifest(found, images, groups, skipped, duplicates, opened)
 
 
 def _without_leaks(found: Listing, groups: np.ndarray) -> Listing:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from cuefuse.datasets.inspection import ImageInfo
 from cuefuse.datasets.listing import TEST, TRAIN
 from cuefuse.datasets.manifest import Manifest
 from cuefuse.errors import listing
@@ -19,7 +18,8 @@ def overview(manifest: Manifest, splits: np.ndarray, rule: PixelRule) -> str:
     kind = "as given" if found.given is not None else f"{len(splits)} drawn"
     train, test = ((splits[0] == role).sum() for role in (TRAIN, TEST))
     lines = [
-        f"{len(named)} classes{', several an image' if found.labels.multilabel else ''}: "
+        f"{len(named)} {'classes' if named[1:] else 'class'}"
+        f"{', several an image' if found.labels.multilabel else ''}: "
         + ", ".join(named[:_CLASSES_TO_NAME])
         + rest,
         f"splits: {kind}, of {train} training and {test} test images",
@@ -31,11 +31,11 @@ def overview(manifest: Manifest, splits: np.ndarray, rule: PixelRule) -> str:
         f"{kind} values: black is {black:g} and white is {white:g} (see pixels.range)"
         for kind, (black, white) in rule.ranges.items()
     ]
-    if n_blank := sum(_is_outside(fact, rule) for fact in manifest.facts):
+    if n_blank := sum(_outside(manifest.facts, *each) for each in rule.ranges.items()):
         lines.append(f"{n_blank} images lie wholly outside that range, and come out blank")
     return f"Read {len(found.paths)} images, from {found.layout}:{listing(lines)}"
 
 
-def _is_outside(image: ImageInfo, rule: PixelRule) -> bool:
-    black, white = rule.ranges.get(image.kind, (image.low, image.high))
-    return image.high < black or image.low > white
+def _outside(facts: np.ndarray, kind: str, ends: tuple[float, float]) -> int:
+    is_outside = (facts["high"] < ends[0]) | (facts["low"] > ends[1])
+    return int(np.sum(is_outside & (facts["kind"] == kind.encode())))

@@ -42,11 +42,12 @@ def _shuffled(manifest: Manifest, seed: int, split: int) -> np.ndarray:
 
     A user's images go by their content, so that no name or layout changes a split.
     """
-    found, first = manifest.listing, dict[int, str]()
-    names = (fact.content for fact in manifest.facts) if found.status == "own" else found.paths
-    for group, name in zip(manifest.groups.tolist(), names, strict=True):
-        first[group] = min(name, first.get(group, name))
-    return np.argsort([digest(seed, split, first[group]) for group in range(len(first))])
+    found = manifest.listing
+    names = manifest.facts["content"] if found.status == "own" else np.array(found.paths, object)
+    order = np.argsort(names, kind="stable")
+    first = names[order[np.unique(manifest.groups[order], return_index=True)[1]]]
+    texts = (name.decode() if isinstance(name, bytes) else name for name in first)
+    return np.argsort(np.fromiter((digest(seed, split, text) for text in texts), "S16"))
 
 
 def draw(labels: Labels, groups: np.ndarray, order: np.ndarray, rule: SplitSettings) -> np.ndarray:
@@ -87,13 +88,13 @@ def split_notes(manifest: Manifest, splits: np.ndarray) -> list[str]:
     """Name the classes that a side lacks."""
     found, notes = manifest.listing, []
     for role, side, effect in ((TRAIN, "training", "predicted"), (TEST, "test", "scored")):
-        present = (splits == role).astype(int) @ found.labels.positive > 0
+        present = np.array([found.labels.positive[split == role].any(axis=0) for split in splits])
         if present.sum(axis=1).min() < (2 if role == TRAIN else 1):
             raise InputError(
                 f"A split of {found.root} has {side} images of {present.sum(axis=1).min()} "
                 "classes. It needs two classes to train on, and images to test."
             )
-        if names := [n for n, has in zip(found.classes, present.all(0), strict=True) if not has]:
+        if names := [n for n, has in zip(found.classes, present.min(0), strict=True) if not has]:
             notes.append(
                 f"Without {side} images in a split, so not {effect} there:{listing(names)}"
             )

@@ -20,6 +20,7 @@ from cuefuse.datasets.options import LabelTableSettings
 from cuefuse.datasets.records import RECORD_SUFFIXES, EmbeddedImages, record_sheet
 from cuefuse.datasets.sheets import Sheet, sheets
 from cuefuse.errors import InputError, listing
+from cuefuse.text import from_spreadsheet
 
 _ROWS_ABOVE_HEADINGS = 50
 _MARKS = {"true": True, "yes": True, "x": True, "false": False, "no": False, "": False}
@@ -63,7 +64,7 @@ def read_table(
             if read := (_one_hot if is_one_hot else _labelled)(file, sheet, rows, settings):
                 others = [name for entry in read.entries[:1] for name in entry.others]
                 unused = ", ".join(f"'{name}'" for name in others[:20])
-                remark = f" These columns are not used: {unused}." if unused else ""
+                remark = f" These columns are not trained on: {unused}." if unused else ""
                 read.notes[:0] = [sheet.note, (columns.note(settings) + remark).strip()]
                 return read
             beside_paths = [name for name in headings if name not in (path, "")]
@@ -126,7 +127,7 @@ def _entries(file: Path, headings: list[str], body: Rows, columns: Columns) -> I
         is_heading = (path.casefold(), label.casefold()) == headed
         if (path or label) and not is_heading:
             others = {name: cell for name, cell in cells.items() if name and name not in columns}
-            yield Entry(path, (label,), part.casefold(), group, others, number)
+            yield Entry(path, (from_spreadsheet(label),), part.casefold(), group, others, number)
 
 
 def _labelled(

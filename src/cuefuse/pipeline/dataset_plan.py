@@ -1,10 +1,10 @@
 """Planning a data set: from its images and the experiments to its jobs and its record."""
 
+import heapq
 import math
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
-from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -21,16 +21,16 @@ from cuefuse.config.experiments import (
 from cuefuse.config.schema import Settings
 from cuefuse.config.step_table import step_table
 from cuefuse.datasets.objects import Object, read_objects
-from cuefuse.hashing import digest
+from cuefuse.hashing import array_digest, digest
 from cuefuse.location.detector import WindowDetector
-from cuefuse.pipeline.division import batches
+from cuefuse.pipeline.division import batches, encoded_together
 from cuefuse.pipeline.fit_jobs import export_model, fit_classifiers, locate_evidence, search_windows
 from cuefuse.pipeline.frozen import LastRun
 from cuefuse.pipeline.image_jobs import paths
 from cuefuse.pipeline.plan import Job, Plan
 from cuefuse.pipeline.survey import Survey, Writers, survey
 from cuefuse.results.cache.boxes import write_records
-from cuefuse.results.cache.lists import content_hash, write_shard_list
+from cuefuse.results.cache.lists import write_shard_list
 from cuefuse.results.record import CACHE, Artifact, DatasetRecord, ExperimentRecord, SplitRecord
 from cuefuse.steps.roles import dictionaries
 from cuefuse.storage.npz import write_arrays
@@ -55,16 +55,12 @@ def plan_dataset(
     files, main = _listed(plan, found, name, writers), _main(settings, experiments)
     records = {e.name: _experiment(plan, e, found, name, files, e is main) for e in experiments}
     for path, images in plan.shard_lists.items():
-        listed = {image: found.files[content_hash(image)] for image in images}
-        writers[path] = partial(write_shard_list, paths=listed)
+        writers[path] = partial(_write_shard_list, images, found)
     steps = [step for e in experiments for step in e.classifier.walk()]
     record = DatasetRecord(
         name=name,
         description=found.description,
-        hash=digest(
-            found.table.classes,
-            sorted(zip(found.table.hashes, *found.table.labels.as_lists(), strict=True)),
-        ),
+        hash=found.table.content_key,
         pixels=plan.pixel_rule,
         splits=[
             SplitRecord(s.name, plan.split_path(s), len(s.test), plan.pools[s.name])
@@ -78,6 +74,10 @@ def plan_dataset(
         artifacts=[*(Artifact(path, "lists") for path in writers), *plan.artifacts.values()],
     )
     return record, list(plan.jobs.values()), writers | found.writers
+
+
+def _write_shard_list(images: list[str], found: Survey, file: Path) -> None:
+    write_shard_list(file, found.files(images))
 
 
 def _plan(
@@ -108,20 +108,24 @@ def _plan(
     exported[main.classifier.key].add(settings.save_model or "split1")
     most = max((d.images for e in everything for d in dictionaries(e.classifier)), default=0)
     splits, earlier = found.uncorrected_splits, last.pools if last else {}
-    pools = {s.name: earlier.get(s.name) or sorted(set(map(content_hash, s.train))) for s in splits}
+    pools = {
+        s.name: (earlier.get(s.name) or heapq.nsmallest(most, set(s.originals)))[:most]
+        for s in splits
+    }
     return Plan(
         settings=settings,
         folder=f"{CACHE}/{file_name(name)}",
-        images=sorted({image for split in splits for image in split.train + split.test}),
+        images=sorted({i for split in splits for side in (split.train, split.test) for i in side}),
         size=experiments[0].size,
         pixel_rule=found.pixel_rule.model_dump(mode="json"),
         mean_area=0,
-        largest_area=max(fact.width * fact.height for fact in found.manifest.facts),
+        largest_area=max(map(math.prod, found.uncorrected.shapes[0])),
         splits=found.splits[: len(found.table.roles)],
-        pools={split: pool[:most] for split, pool in pools.items()},
+        pools=pools,
         names={key: labels for key, labels in names.items() if labels},
         sweeps={key: sorted(sizes) for key, sizes in sweeps.items()},
         exported=exported,
+        together=encoded_together(experiments),
         frozen={},
     )
 
@@ -140,13 +144,13 @@ def _listed(plan: Plan, found: Survey, dataset: str, writers: Writers) -> dict[s
         writers[files[kind]] = table.write
     writers |= {plan.split_path(s): s.write for s in (*found.uncorrected_splits, *found.splits)}
     if plan.settings.located(dataset):
-        files["objects"] = (
-            f"{plan.folder}/objects-{digest(objects := read_objects(found.files))}.parquet"
-        )
+        objects = read_objects(found.files(found.uncorrected_table.hashes))
+        files["objects"] = f"{plan.folder}/objects-{digest(objects)}.parquet"
         writers[files["objects"]] = partial(write_records, kind=Object, records=objects)
     if plan.settings.save_model:
-        seen = found.fingerprints()
-        key = digest([sha256(array.tobytes()).hexdigest() for array in seen.values()])
+        signatures = found.trained_images().signatures
+        key = digest(list(map(array_digest, signatures.blocks())))
+        seen = {"fingerprints": signatures} if signatures else {}
         files["fingerprints"] = f"{plan.folder}/fingerprints-{key}.npz"
         writers[files["fingerprints"]] = partial(write_arrays, groups=[("", seen)])
     return files
@@ -161,10 +165,8 @@ def _experiment(
     is_main: bool,
 ) -> ExperimentRecord:
     """Add an experiment's jobs to the plan, and the saved model to the data set's `files`."""
-    step, size, table = experiment.classifier, experiment.size, found.uncorrected_table
-    area = np.mean(
-        [math.prod(size.of(*shape)) for shape in zip(table.widths, table.heights, strict=True)]
-    )
+    step, size, (shapes, counts) = experiment.classifier, experiment.size, found.uncorrected.shapes
+    area = np.average([math.prod(size.of(*shape)) for shape in shapes], weights=counts)
     plan = replace(plan, size=size, mean_area=float(area))
     fits = [fit_classifiers(plan, step, batch) for batch in batches(plan, step)]
     made = {"scores": paths(fits), "fitted": paths(fits, 1)}
@@ -175,7 +177,9 @@ def _experiment(
         )
     for split in (split for split in found.splits if split.name in plan.exported[step.key]):
         is_saved = is_main and split.name == plan.settings.save_model
-        job = export_model(plan, step, split, step_names=experiment.step_names, is_saved=is_saved)
+        is_timed = experiment.name in plan.settings.timed_experiments()
+        params = {"step_names": experiment.step_names, "is_saved": is_saved, "is_timed": is_timed}
+        job = export_model(plan, step, split, **params)
         model = dict(zip(("model", "insights"), job.outputs, strict=True))
         files |= model if is_saved else {}
         made |= {kind: [path] for kind, path in model.items() if split.name == "split1"}

@@ -41,7 +41,7 @@ class LastRun:
         earlier = self._roles() if is_drawn_alike and manifest.listing.given is None else {}
         for index, split in enumerate(roles):
             if pool := self.pools.get(f"split{index + 1}"):
-                had = [earlier.get((fact.content, index), -1) for fact in manifest.facts]
+                had = [earlier.get((image, index), -1) for image in manifest.images.hashes]
                 split[:] = _as_before(split, manifest.groups, np.array(had))
                 split[:] = _keep_in_training(split, manifest, pool)
         if 2 * (n_left := (roles == TEST).sum()) < (n_drawn := (drawn == TEST).sum()):
@@ -106,7 +106,7 @@ class LastRun:
 
 def _keep_in_training(roles: np.ndarray, manifest: Manifest, pool: list[str]) -> np.ndarray:
     """Keep the images that frozen dictionaries learned from, and their groups, out of the test."""
-    ids = np.array([fact.content for fact in manifest.facts])
+    ids = manifest.facts["content"].astype(str)
     seen = np.isin(ids, pool) & ~np.isin(ids, ids[roles == TRAIN])
     if manifest.listing.given is not None and (roles[seen] == TEST).any():
         raise InputError(

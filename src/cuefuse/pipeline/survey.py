@@ -1,9 +1,9 @@
 """Listing, opening and splitting a data set's images, before any job. Nothing is written here."""
 
-import itertools
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +11,17 @@ import numpy as np
 from cuefuse.config.schema import Settings
 from cuefuse.config.sources import list_dataset
 from cuefuse.datasets.corrections import correct
+from cuefuse.datasets.inspection import Inspected
 from cuefuse.datasets.listing import TEST, TRAIN, UNUSED
 from cuefuse.datasets.manifest import Manifest, build_manifest
-from cuefuse.datasets.near_copies import fingerprints
+from cuefuse.datasets.one_class import good_class
 from cuefuse.datasets.overview import overview
 from cuefuse.datasets.splits import make_splits, split_notes
 from cuefuse.images.intensity import PixelRule
 from cuefuse.pipeline.frozen import LastRun
-from cuefuse.results.cache.lists import ImageTable, Split, read_inspected, write_inspected
+from cuefuse.results.cache.lists import ImageTable, Split, content_hash
 from cuefuse.results.record import CACHE, Description
-from cuefuse.storage.npz import Arrays, read_arrays, write_arrays
+from cuefuse.storage.npz import read_arrays, write_arrays
 from cuefuse.text import file_name
 
 #: What writes each of planning's files, by its path in `results/`.
@@ -35,38 +36,47 @@ class Survey:
     table: ImageTable
     splits: list[Split]
     #: The same before corrections. Samples and shards come from these, so none is described again.
-    files: dict[str, str]
+    uncorrected: Manifest
     uncorrected_table: ImageTable
     uncorrected_splits: list[Split]
     #: For the records of the opened images and of the search for copies, if those have changed.
     writers: Writers
 
-    def fingerprints(self) -> Arrays:
-        """Return those of the last split's training images, where they were made."""
-        trains = (self.table.roles[0] == TRAIN) | (self.splits[-1].name == "all")
-        found = [
-            f.thumbnail for f in itertools.compress(self.manifest.facts, trains) if f.thumbnail
-        ]
-        return {"fingerprints": fingerprints(found)} if found else {}
+    def files(self, images: list[str]) -> dict[str, str]:
+        """Return an absolute path for each of some images' ids."""
+        found, order = self.uncorrected.listing, self._by_content
+        wanted = np.array(list(map(content_hash, images)), "S16")
+        rows = order[np.searchsorted(self.uncorrected.facts["content"], wanted, "right", order) - 1]
+        paths = (os.path.join(found.root, found.paths[row]) for row in rows)  # noqa: PTH118
+        return dict(zip(images, paths, strict=True))
+
+    @cached_property
+    def _by_content(self) -> np.ndarray:
+        return np.argsort(self.uncorrected.facts["content"], kind="stable")
+
+    def trained_images(self) -> Inspected:
+        """Return the training images of the split that a model is saved of."""
+        return self.manifest.images[self.table.saved_roles(self.splits[-1].name) == TRAIN]
 
 
 def survey(name: str, settings: Settings, results: Path, last: LastRun | None) -> Survey:
     manifest, writers = _opened(name, settings, results)
     roles = make_splits(manifest, settings.split, settings.splits, settings.seed)
     roles = last.kept_roles(roles, manifest, settings) if last else roles
-    rule = manifest.pixel_rule(settings.pixels, roles[0] == TRAIN)
+    good = good_class(manifest.listing, settings.one_class) if settings.one_class else None
+    table, cells = ImageTable.of(manifest, roles, good), dict[str, str]()
+    rule = manifest.pixel_rule(settings.pixels, table.roles[0] == TRAIN)
     rule = last.kept_rule(rule) if last else rule
-    table, files, cells = ImageTable.of(manifest, roles), manifest.files, dict[str, str]()
     splits = _splits(table, settings)
-    uncorrected = files, table, splits
+    uncorrected = manifest, table, splits
     if settings.corrections:
         file, separator = Path(settings.corrections), settings.table.separator
         manifest, kept, cells = correct(manifest, file, separator)
-        table = ImageTable.of(manifest, roles[:, kept])
+        table = ImageTable.of(manifest, roles[:, kept], good)
         splits = _splits(table, settings)
     found = manifest.listing
     notes = [overview(manifest, table.roles, rule)] if found.status == "own" else []
-    notes += [*found.notes, *split_notes(manifest, table.roles)]
+    notes += [*found.notes, *([] if good else split_notes(manifest, table.roles))]
     is_standard = settings.score_on == "test" and (found.given is not None or not settings.split)
     about = found.status, is_standard, notes, manifest.skipped, manifest.duplicates, cells
     description = Description(str(found.root), *about)
@@ -76,17 +86,18 @@ def survey(name: str, settings: Settings, results: Path, last: LastRun | None) -
 def _opened(name: str, settings: Settings, results: Path) -> tuple[Manifest, Writers]:
     """Open the images that are new or changed since the last run."""
     folder, writers = f"{CACHE}/{file_name(name)}", Writers()
-    inspected, searched = f"{folder}/inspected.parquet", f"{folder}/near_copies.npz"
-    known = read_inspected(results / inspected) if (results / inspected).exists() else {}
+    inspected, searched = f"{folder}/inspected.npz", f"{folder}/near_copies.npz"
     links = read_arrays(results / searched, "links") if (results / searched).exists() else {}
-    before = known.copy(), set(links)
+    before = set(links)
     found = list_dataset(name, settings, results / CACHE)
     checks = settings.skip_unreadable, settings.min_class_size, settings.pixels
     grouping = settings.group_near_copies, settings.group_folders
-    manifest = build_manifest(found, known, *checks, *grouping, links=links)
-    if known != before[0]:
-        writers[inspected] = partial(write_inspected, known=known)
-    if set(links) != before[1]:
+    manifest = build_manifest(
+        found, results / inspected, *checks, *grouping, 1 if settings.one_class else 2, links
+    )
+    if manifest.opened and manifest.opened.n_opened:
+        writers[inspected] = manifest.opened.write
+    if set(links) != before:
         writers[searched] = partial(write_arrays, groups=[("links", links)])
     return manifest, writers
 
@@ -96,6 +107,6 @@ def _splits(images: ImageTable, settings: Settings) -> list[Split]:
     if settings.score_on == "validation":
         roles = {name: np.where(row == TEST, UNUSED, row) for name, row in roles.items()}
     if settings.save_model == "all":
-        roles["all"] = np.full(len(images.paths), TRAIN)
+        roles["all"] = images.saved_roles("all")
     options = settings.mirror, settings.inner_folds, settings.seed
     return [Split.of(name, images, row, *options) for name, row in roles.items()]

@@ -25,7 +25,9 @@ def audit(asked: Classifier, predictor: Predictor, training: Training) -> dict[s
         "choice": {"reason": np.array(reason)},
         "held_out": {"probabilities": predictor.probabilities(held_out).astype(np.float32)},
         "priors": {"are_equal": np.array(is_balanced(predictor.classifier))},
-        "curve": learning_curve(predictor.classifier, training, held_out),
+        "curve": {}
+        if predictor.is_one_class
+        else learning_curve(predictor.classifier, training, held_out),
     }
 
 

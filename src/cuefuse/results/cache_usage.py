@@ -20,9 +20,10 @@ class CachedFile(NamedTuple):
 def cached_files(results: Path) -> Iterator[CachedFile]:
     cache, artifacts = results / CACHE, (a for each in _records(results) for a in each["artifacts"])
     needed = {results / artifact["path"] for artifact in artifacts}
+    datasets = {file.parent.name for file in cache.glob("*/inspected.*")}
     for path in filter(Path.is_file, sorted(cache.rglob("*"))):
         folder, *inner = path.relative_to(cache).parts
-        dataset = folder if inner and (cache / folder / "inspected.parquet").exists() else ""
+        dataset = folder if inner and folder in datasets else ""
         stage = _stage(inner) if dataset else "other"
         is_needed = stage == "other" or path in needed
         yield CachedFile(path, dataset, stage, path.stat().st_size, is_needed)

@@ -3,12 +3,13 @@
 import itertools
 import math
 import os
+import re
 import shutil
 import struct
 import zipfile
 from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -19,10 +20,11 @@ from cuefuse.storage.files import (
     naming_damage,
     replacing,
 )
+from cuefuse.storage.spools import SpooledRows
 
 Arrays = dict[str, np.ndarray]
 #: Arrays to write. A list is stored as its blocks end to end, without holding a joined copy.
-Blocks = Mapping[str, np.ndarray | list[np.ndarray]]
+Blocks = Mapping[str, np.ndarray | list[np.ndarray] | SpooledRows]
 
 
 def write_arrays(
@@ -43,23 +45,25 @@ def write_arrays(
                     _write_member(archive, f"{group}/{name}.npy".lstrip("/"), array)
 
 
-def _write_member(
-    archive: zipfile.ZipFile, name: str, array: np.ndarray | list[np.ndarray]
-) -> None:
+def _write_member(archive: zipfile.ZipFile, name: str, array: Any) -> None:
     # Members opened by name carry a fixed date, so equal arrays give equal files.
     with archive.open(name, "w", force_zip64=True) as file:
         _write_array(file, array)
 
 
-def _write_array(file: IO[bytes], array: np.ndarray | list[np.ndarray]) -> None:
-    if not isinstance(array, list):
+def _write_array(file: IO[bytes], array: np.ndarray | list[np.ndarray] | SpooledRows) -> None:
+    shape: tuple[int, ...]
+    if isinstance(array, SpooledRows):
+        dtype, shape, blocks = np.dtype(np.uint8), (len(array), array.length), array.blocks()
+    elif isinstance(array, list):
+        dtype, blocks = np.result_type(*{block.dtype for block in array}), iter(array)
+        shape = (sum(map(len, array)), *array[0].shape[1:])
+    else:
         np.lib.format.write_array(file, np.asarray(array), allow_pickle=False)
         return
-    dtype = np.result_type(*{block.dtype for block in array})
-    shape = (sum(map(len, array)), *array[0].shape[1:])
     header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
     np.lib.format.write_array_header_1_0(file, header)
-    for block in array:
+    for block in blocks:
         file.write(np.asarray(block, dtype).tobytes())
 
 
@@ -106,9 +110,10 @@ def is_our_archive(path: Path) -> bool:
     return start[:4] == b"PK\3\4" and start[30:] == b"format.npy"
 
 
-def verify_arrays(path: Path, group: str = "") -> None:
+def verify_arrays(path: Path, pattern: str = "") -> None:
+    """Compare the checksums of the arrays whose names start with a regular expression."""
     with naming_damage(path), zipfile.ZipFile(path) as archive:
-        for name in (name for name in archive.namelist() if name.startswith(group)):
+        for name in (name for name in archive.namelist() if re.match(pattern, name)):
             with archive.open(name) as member:
                 while member.read(1 << 20):
                     pass

@@ -1,7 +1,8 @@
 """Tables as Parquet files, without the cost of importing pandas."""
 
+import itertools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,29 +13,52 @@ from cuefuse.storage.files import FORMAT_VERSION, check_version, naming_damage, 
 _ATTRS = b"PANDAS_ATTRS"
 
 
-def write_parquet(path: Path, columns: Mapping[str, Any], attrs: Mapping[str, Any]) -> None:
-    """Write a table. pandas reads `attrs` back as the frame's own."""
+def write_parquet(path: Path, parts: Iterable[Mapping[str, Any]], attrs: Mapping[str, Any]) -> None:
+    """Write a table from its columns, some rows at a time. pandas reads `attrs` as the frame's."""
     import pyarrow as pa
     from pyarrow import parquet
 
     metadata = {_ATTRS: json.dumps({"format": FORMAT_VERSION, **attrs})}
-    with replacing(path) as partial, partial.open("wb") as file:
-        parquet.write_table(pa.table(columns, metadata=metadata), file, write_page_checksum=True)
+    tables = (pa.table({name: _arrow(cells) for name, cells in part.items()}) for part in parts)
+    first = next(tables).replace_schema_metadata(metadata)
+    with (
+        replacing(path) as partial,
+        partial.open("wb") as file,
+        parquet.ParquetWriter(file, first.schema, write_page_checksum=True) as writer,
+    ):
+        for table in itertools.chain([first], tables):
+            columns = [
+                pa.nulls(len(column), field.type) if column.type == pa.null() else column
+                for column, field in zip(table.columns, first.schema, strict=True)
+            ]
+            writer.write_table(pa.Table.from_arrays(columns, schema=first.schema))
 
 
-def arrow_column(values: Sequence[str] | np.ndarray) -> Any:
-    """Wrap ASCII texts, or a matrix's rows of floats. pyarrow's own conversion imports pandas."""
+def _arrow(cells: Any) -> Any:
+    """Wrap texts, numbers or lists of them. pyarrow's own conversion would import pandas."""
     import pyarrow as pa
 
-    if isinstance(values, np.ndarray):
-        kind, lengths = pa.list_(pa.float64()), np.full(len(values), values.shape[1])
-        flat = pa.py_buffer(np.ascontiguousarray(values, float))
-        data, children = [], [pa.Array.from_buffers(pa.float64(), values.size, [None, flat])]
-    else:
-        kind, lengths = pa.string(), np.array(list(map(len, values)))
-        data, children = [pa.py_buffer("".join(values).encode("ascii"))], []
-    offsets = pa.py_buffer(np.append(0, lengths.cumsum()).astype(np.int32))
-    return pa.Array.from_buffers(kind, len(values), [None, offsets, *data], children=children)
+    if len(cells) and cells[0] is None:
+        return pa.nulls(len(cells))
+    if len(cells) and isinstance(cells[0], str):
+        encoded = [cell.encode() for cell in cells]
+        buffers = [None, _offsets(encoded), pa.py_buffer(b"".join(encoded))]
+        return pa.Array.from_buffers(pa.string(), len(cells), buffers)
+    if len(cells) and isinstance(cells[0], list | np.ndarray):
+        flat = cells.ravel() if isinstance(cells, np.ndarray) else [v for row in cells for v in row]
+        items, buffers = _arrow(flat), [None, _offsets(cells)]
+        return pa.Array.from_buffers(pa.list_(items.type), len(cells), buffers, children=[items])
+    numbers = np.ascontiguousarray(cells, None if len(cells) else int)
+    if numbers.dtype == bool:
+        return pa.array(numbers)
+    kind = pa.from_numpy_dtype(numbers.dtype)
+    return pa.Array.from_buffers(kind, len(cells), [None, pa.py_buffer(numbers)])
+
+
+def _offsets(cells: Any) -> Any:
+    import pyarrow as pa
+
+    return pa.py_buffer(np.cumsum([0, *map(len, cells)], dtype=np.int32))
 
 
 def read_parquet(

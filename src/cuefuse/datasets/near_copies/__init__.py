@@ -16,7 +16,6 @@ __all__ = [
     "FINGERPRINT_BYTES",
     "SIDE",
     "VERSION",
-    "fingerprints",
     "known_copies",
     "near_copies",
     "thumbnail",
@@ -29,13 +28,10 @@ FINGERPRINT_BYTES = SIGNATURE.itemsize
 _MOST_FAILURES = 2
 
 
-def fingerprints(thumbnails: Sequence[bytes]) -> np.ndarray:
-    """Return the signatures as (images, `FINGERPRINT_BYTES`) uint8, for a model file."""
-    return np.frombuffer(b"".join(thumbnails), np.uint8).reshape(len(thumbnails), FINGERPRINT_BYTES)
-
-
 def near_copies(
-    thumbnails: Sequence[bytes], contrasts: Sequence[float], groups: Iterable[list[int]] = ()
+    thumbnails: Sequence[bytes],
+    contrasts: Sequence[float] | np.ndarray,
+    groups: Iterable[list[int]] = (),
 ) -> list[tuple[int, int]]:
     """Return enough pairs of indices to connect each set of near copies.
 
@@ -60,12 +56,12 @@ def known_copies(known: np.ndarray, thumbnails: Sequence[bytes]) -> np.ndarray:
 
 
 def _search(
-    thumbnails: Sequence[bytes], contrasts: Sequence[float], owners: np.ndarray
+    thumbnails: Sequence[bytes], contrasts: Sequence[float] | np.ndarray, owners: np.ndarray
 ) -> tuple[list[tuple[int, int]], np.ndarray]:
     """Return the verified pairs, and each picture's set when they and `owners` are joined."""
     if not thumbnails:
         return [], owners
-    shading = float(np.median([_read(t)["shading"] for t in thumbnails]))
+    shading = float(np.median(np.fromiter((_read(t)["shading"] for t in thumbnails), np.uint8)))
     parents, failures, links = owners.tolist(), [0] * len(owners), []
     for a, b in _candidates(thumbnails, parents):
         # Less alike pairs are not tried after a few failures, which keeps the work linear.
@@ -90,9 +86,8 @@ def _candidates(thumbnails: Sequence[bytes], parents: list[int]) -> Iterator[lis
     rows = np.arange(len(thumbnails))
     for _ in range(2):
         owners = _roots(parents)
-        found = (_read(thumbnails[row])["keypoints"] for row in rows.tolist())
-        keypoints = np.fromiter(found, SIGNATURE["keypoints"], len(rows)).ravel()
-        yield from (rows[pair].tolist() for pair in proposals(keypoints, owners[rows]))
+        found = (_read(thumbnails[int(row)])["keypoints"] for row in rows)
+        yield from (rows[pair].tolist() for pair in proposals(found, owners[rows]))
         sets = _roots(parents)
         has_grown = np.isin(sets, sets[sets != owners])
         rows = np.flatnonzero(has_grown & (np.bincount(sets)[sets] > WINDOW))

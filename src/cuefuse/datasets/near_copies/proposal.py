@@ -1,81 +1,127 @@
 """Pairs of pictures that share keypoints, found by sorting their codes in several bit orders.
 
 Codes that differ in few bits often sort side by side, so each is compared only
-with its next few neighbours, and the work does not grow with how alike the pictures are.
+with its next few neighbours, and the work does not grow with how alike the pictures are. The
+sorting is external: memory holds one part of the codes at a time.
 """
 
-from collections.abc import Iterator
+import itertools
+import math
+from collections.abc import Iterable
 
 import numpy as np
 
-from cuefuse.datasets.near_copies.signature import N_KEYPOINTS, places
+from cuefuse.datasets.near_copies.signature import KEYPOINT, N_KEYPOINTS, places
+from cuefuse.errors import InputError
+from cuefuse.storage.spools import Buckets
 
 _ORDERS, WINDOW, _CANDIDATES = 24, 3, 8
 # A match is a Hamming distance in 4 bits, above a keypoint's index in 28 (4 million pictures).
 _INDEX_BITS, _TOO_FAR = 28, 15
-# Keypoints at a time, of whole pictures, which keeps temporary arrays small.
-_BLOCK = 256 * N_KEYPOINTS
+_NO_MATCH = _TOO_FAR << _INDEX_BITS
+# Keypoints at a time, of whole pictures: to sort, and to count votes of.
+_PART, _BLOCK = 4096 * N_KEYPOINTS, 256 * N_KEYPOINTS
+# Codes whose keys share this many first bits are sorted together.
+_PREFIX_BITS = 12
+_SHAPE = np.dtype([(name, KEYPOINT[name]) for name in ("place", "angle", "level")])
+_KEYED = np.dtype([("key", "u8"), ("code", "u8")])
+_MATCHED = np.dtype([("index", "u4"), ("matches", "u4", WINDOW)])
 
 
-def proposals(keypoints: np.ndarray, owners: np.ndarray) -> np.ndarray:
+def proposals(keypoints: Iterable[np.ndarray], owners: np.ndarray) -> np.ndarray:
     """Return (pairs, 2) indices of pictures with different owners, the likest first.
 
-    `keypoints` has `N_KEYPOINTS` for each picture in turn.
+    `keypoints` gives `N_KEYPOINTS` for each picture in turn.
     """
-    matches = _matches(keypoints["code"].copy(), owners)
-    votes = np.concatenate([_votes(keypoints, matches, block) for block in _blocks(len(keypoints))])
-    return votes[np.argsort(-votes[:, 2], kind="stable"), :2]
+    if (count := len(owners) * N_KEYPOINTS) > 1 << _INDEX_BITS:
+        raise InputError(
+            "The search for copies takes 4 million images. Set group_near_copies=false."
+        )
+    codes, shapes, waiting = Buckets(np.uint64), np.empty(count, _SHAPE), iter(keypoints)
+    for part in range(n_parts := math.ceil(count / _PART)):
+        some = np.concatenate(list(itertools.islice(waiting, _PART // N_KEYPOINTS)))
+        codes.put(part, some["code"])
+        shapes[part * _PART :][: len(some)] = some[["place", "angle", "level"]]
+    best, votes = _matches(codes, owners, n_parts), []
+    for part in range(n_parts):
+        matches = best.take(part).reshape(-1, WINDOW)
+        for first in range(0, len(matches), _BLOCK):
+            votes.append(_votes(shapes, matches[first : first + _BLOCK], part * _PART + first))
+    ranked = np.concatenate(votes)
+    return ranked[np.argsort(-ranked[:, 2], kind="stable"), :2]
 
 
-def _blocks(count: int, overlap: int = 0) -> Iterator[slice]:
-    return (slice(first, first + _BLOCK + overlap) for first in range(0, count, _BLOCK))
-
-
-def _matches(codes: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    """Return each code's best match at each offset in the sorted orders.
+def _matches(codes: Buckets, owners: np.ndarray, n_parts: int) -> Buckets:
+    """Return by part each code's best match at each offset in the sorted orders.
 
     With a single best match, exact duplicates would hide their other copies from each other.
     """
-    matches = np.full((len(codes), WINDOW), _TOO_FAR << _INDEX_BITS, np.uint32)
-    for order in _orders(codes):
-        ranked, owner = codes.take(order), owners.take(order // N_KEYPOINTS)
-        # Absent keypoints share an owner, so that they do not match each other.
-        owner[ranked == 0] = -1
-        best, indices = matches.take(order, axis=0), order.astype(np.uint32)
-        for offset, found in enumerate(best.T, 1):
-            early, late = slice(-offset), slice(offset, None)
-            bits = np.bitwise_count(ranked[early] ^ ranked[late]).astype(np.uint32)
-            is_void = (bits > _TOO_FAR) | (owner[early] == owner[late])
-            bits = np.where(is_void, _TOO_FAR, bits) << _INDEX_BITS
-            found[early] = np.minimum(found[early], bits | indices[late])
-            found[late] = np.minimum(found[late], bits | indices[early])
-        matches.view(f"V{4 * WINDOW}").put(order, best.view(f"V{4 * WINDOW}"))
-    return matches
-
-
-def _orders(codes: np.ndarray) -> Iterator[np.ndarray]:
-    """Yield the indices of keypoints in blocks, sorted by one random 32 bits after another."""
-    random = np.random.default_rng(0)
+    best, random = Buckets(np.uint32), np.random.default_rng(0)
+    for part in range(n_parts):
+        best.put(part, np.full((len(codes.take(part)), WINDOW), _NO_MATCH, np.uint32))
     for _ in range(_ORDERS):
-        # The bits go to the upper half of a key, and the index to the lower.
-        keys = np.arange(len(codes), dtype=np.uint64)
-        for column, targets in enumerate(random.permutation(64).reshape(4, 16).tolist()):
-            table = np.zeros(1, np.uint64)
-            for target in targets:
-                table = np.append(table, table | np.uint64(1 << target if target >= 32 else 0))
-            for block in _blocks(len(codes)):
-                keys[block] |= table.take(codes[block].view("<u2")[column::4])
-        keys.sort()
-        for block in _blocks(len(codes), WINDOW):
-            yield (keys[block] & 0xFFFFFFFF).view(np.int64)
+        tables, keyed, found = _key_tables(random), Buckets(_KEYED), Buckets(_MATCHED)
+        for part in range(n_parts):
+            records = _keyed(codes.take(part), part * _PART, tables)
+            prefixes = (records["key"] >> np.uint64(64 - _PREFIX_BITS)).astype(np.intp)
+            keyed.deal(prefixes * 2654435761 % 65521 % n_parts, records)
+        for part in range(n_parts):
+            records = _neighbours(keyed.take(part), owners)
+            found.deal(records["index"] // _PART, records)
+        earlier, best = best, Buckets(np.uint32)
+        for part in range(n_parts):
+            matches, records = earlier.take(part).reshape(-1, WINDOW).copy(), found.take(part)
+            rows = records["index"] % _PART
+            matches[rows] = np.minimum(matches[rows], records["matches"])
+            best.put(part, matches)
+    return best
 
 
-def _votes(keypoints: np.ndarray, matches: np.ndarray, block: slice) -> np.ndarray:
+def _key_tables(random: np.random.Generator) -> list[np.ndarray]:
+    """Return for each 16 bits of a code where they go in the upper half of a key, if anywhere."""
+    tables = []
+    for targets in random.permutation(64).reshape(4, 16).tolist():
+        table = np.zeros(1, np.uint64)
+        for target in targets:
+            table = np.append(table, table | np.uint64(1 << target if target >= 32 else 0))
+        tables.append(table)
+    return tables
+
+
+def _keyed(codes: np.ndarray, first: int, tables: list[np.ndarray]) -> np.ndarray:
+    """Give the keypoints that exist a key, whose lower half is their index."""
+    present = np.flatnonzero(codes)
+    codes, keys = codes[present], (first + present).astype(np.uint64)
+    for column, table in enumerate(tables):
+        keys |= table.take(codes.view("<u2")[column::4])
+    return np.column_stack([keys, codes]).view(_KEYED)[:, 0]
+
+
+def _neighbours(records: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """Sort some codes, and return those that match one of their next few neighbours."""
+    order = np.argsort(records["key"])
+    codes, indices = records["code"].take(order), records["key"].take(order).astype(np.uint32)
+    owner, best = (
+        owners.take(indices // N_KEYPOINTS),
+        np.full((WINDOW, len(codes)), _NO_MATCH, "u4"),
+    )
+    for offset, found in enumerate(best, 1):
+        early, late = slice(-offset), slice(offset, None)
+        bits = np.bitwise_count(codes[early] ^ codes[late]).astype(np.uint32)
+        is_void = (bits > _TOO_FAR) | (owner[early] == owner[late])
+        bits = np.where(is_void, _TOO_FAR, bits) << _INDEX_BITS
+        found[early] = np.minimum(found[early], bits | indices[late])
+        found[late] = np.minimum(found[late], bits | indices[early])
+    rows = np.flatnonzero(best.min(axis=0) < _NO_MATCH)
+    return np.ascontiguousarray(np.vstack([indices[rows], best[:, rows]]).T).view(_MATCHED)[:, 0]
+
+
+def _votes(shapes: np.ndarray, matches: np.ndarray, first: int) -> np.ndarray:
     """Return rows of a picture, one of its best candidates, and the weight of their matches."""
-    bits, others = np.divmod(matches[block].astype(int), 1 << _INDEX_BITS)
-    is_match, count = bits < _TOO_FAR, len(keypoints) // N_KEYPOINTS
-    ones, others, bits = block.start + np.nonzero(is_match)[0], others[is_match], bits[is_match]
-    weights = (20 - bits) * _plausibility(keypoints.take(ones), keypoints.take(others))
+    bits, others = np.divmod(matches.astype(int), 1 << _INDEX_BITS)
+    is_match, count = bits < _TOO_FAR, len(shapes) // N_KEYPOINTS
+    ones, others, bits = first + np.nonzero(is_match)[0], others[is_match], bits[is_match]
+    weights = (20 - bits) * _plausibility(shapes.take(ones), shapes.take(others))
     # A keypoint votes once for a picture.
     once = np.unique(ones * count + others // N_KEYPOINTS, return_index=True)[1]
     pairs = ones // N_KEYPOINTS * count + others // N_KEYPOINTS

@@ -1,24 +1,28 @@
 """The tables that planning writes: the manifest, the splits and the shards' lists."""
 
 import gc
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cuefuse.datasets.inspection import ImageInfo
-from cuefuse.datasets.listing import TEST, TRAIN
+from cuefuse.datasets.listing import TEST, TRAIN, UNUSED
 from cuefuse.datasets.manifest import Manifest
-from cuefuse.hashing import digest
+from cuefuse.datasets.one_class import good_or_unknown
+from cuefuse.hashing import array_digest, digest
 from cuefuse.steps.labels import Labels
 from cuefuse.storage.parquet import read_parquet, write_parquet
 
 ROLES = ("unused", "train", "test")
 #: Ends the id of a mirror image. Otherwise an image's id is the hash of its bytes.
 MIRRORED = "m"
+# Tables are written in parts, since as Python's objects they take ten times the room.
+_ROWS_AT_ONCE = 10_000
+# Starts the names of a label table's own columns. Only those with few values are kept.
+_COLUMN, _MOST_VALUES, _IMAGES_A_VALUE = "column:", 30, 5
 
 
 def content_hash(image: str) -> str:
@@ -30,10 +34,16 @@ def as_unicode(paths: Iterable[str]) -> list[str]:
     return [path.encode(errors="backslashreplace").decode() for path in paths]
 
 
-def _write(file: Path, paths: Sequence[str], columns: dict[str, Any], **attrs: Any) -> None:
-    shown = as_unicode(paths)
-    exact = {text: path for text, path in zip(shown, paths, strict=True) if text != path}
-    write_parquet(file, {"path": shown} | columns, attrs | {"exact_paths": exact})
+def _parts(count: int) -> list[slice]:
+    return [slice(first, first + _ROWS_AT_ONCE) for first in range(0, count, _ROWS_AT_ONCE)]
+
+
+def _write(
+    file: Path, paths: Sequence[str], columns: Callable[[slice], dict[str, Any]], **attrs: Any
+) -> None:
+    exact = {text: path for path in paths if (text := as_unicode([path])[0]) != path}
+    parts = ({"path": as_unicode(paths[rows])} | columns(rows) for rows in _parts(len(paths)))
+    write_parquet(file, parts, attrs | {"exact_paths": exact})
 
 
 def _read(file: Path) -> tuple[list[str], dict[str, list[Any]], dict[str, Any]]:
@@ -42,7 +52,7 @@ def _read(file: Path) -> tuple[list[str], dict[str, list[Any]], dict[str, Any]]:
 
 
 def write_shard_list(file: Path, paths: dict[str, str]) -> None:
-    _write(file, list(paths.values()), {"image": list(paths)})
+    _write(file, list(paths.values()), lambda rows: {"image": list(paths)[rows]})
 
 
 def read_shard_lists(files: Iterable[Path]) -> dict[str, Path]:
@@ -51,38 +61,39 @@ def read_shard_lists(files: Iterable[Path]) -> dict[str, Path]:
     return {image: Path(path) for pairs in lists for image, path in pairs}
 
 
-def write_inspected(file: Path, known: dict[str, ImageInfo]) -> None:
-    columns = {
-        name: [getattr(facts, name) for facts in known.values()] for name in ImageInfo._fields
-    }
-    _write(file, list(known), columns)
-
-
-def read_inspected(file: Path) -> dict[str, ImageInfo]:
-    paths, columns, _ = _read(file)
-    return dict(zip(paths, map(ImageInfo, *columns.values()), strict=True))
-
-
 @dataclass(frozen=True)
 class ImageTable:
     """A data set's manifest, with each image's role in every split."""
 
     paths: list[str]
     hashes: list[str]
-    widths: list[int]
-    heights: list[int]
+    widths: np.ndarray
+    heights: np.ndarray
     groups: np.ndarray
     classes: list[str]
     labels: Labels
     #: (splits, images) of TRAIN, TEST and UNUSED.
     roles: np.ndarray
+    #: The label table's other columns, such as a site or a camera.
+    attributes: dict[str, list[str]] = field(default_factory=dict)
+    #: Whether the classes are the good one, which alone trains, and "unknown".
+    one_class: bool = False
 
     @classmethod
-    def of(cls, manifest: Manifest, roles: np.ndarray) -> "ImageTable":
+    def of(cls, manifest: Manifest, roles: np.ndarray, good: str | None = None) -> "ImageTable":
+        """`good` names the class to train on, under `one_class`."""
         found, facts = manifest.listing, manifest.facts
-        sizes = [fact.width for fact in facts], [fact.height for fact in facts]
-        hashes = [fact.content for fact in facts]
-        return cls(found.paths, hashes, *sizes, manifest.groups, found.classes, found.labels, roles)
+        if good:
+            found = good_or_unknown(found, good)
+            roles = np.where((roles == TRAIN) & found.labels.positive[:, 1], UNUSED, roles)
+        most = min(_MOST_VALUES, len(facts) // _IMAGES_A_VALUE)
+        attributes = {
+            as_unicode([name])[0]: as_unicode(cells)
+            for name, cells in found.columns.items()
+            if 1 < len(set(cells)) <= most
+        }
+        known = manifest.images.hashes, facts["width"], facts["height"], manifest.groups
+        return cls(found.paths, *known, found.classes, found.labels, roles, attributes, bool(good))
 
     @classmethod
     def read(cls, file: Path) -> "ImageTable":
@@ -90,35 +101,55 @@ class ImageTable:
         shape = len(attrs["classes"]), attrs["multilabel"]
         labels = Labels.of_lists(table["labels"], table["neutral"], *shape)
         roles = np.array([list(map(ROLES.index, row)) for row in table["splits"]]).T
-        facts = table["hash"], table["width"], table["height"], np.array(table["group"])
-        return cls(paths, *facts, attrs["classes"], labels, roles)
+        widths, heights, groups = (np.array(table[name]) for name in ("width", "height", "group"))
+        facts = table["hash"], widths, heights, groups
+        attributes = {n.removeprefix(_COLUMN): table[n] for n in table if n.startswith(_COLUMN)}
+        one_class = attrs.get("one_class", False)
+        return cls(paths, *facts, attrs["classes"], labels, roles, attributes, one_class)
 
-    def columns(self) -> dict[str, Any]:
-        positive, neutral = self.labels.as_lists()
+    def columns(self, rows: slice = slice(None)) -> dict[str, Any]:
+        positive, neutral = Labels(self.labels.matrix[rows]).as_lists()
         return {
             "labels": positive,
             "neutral": neutral,
-            "group": self.groups.tolist(),
-            "width": self.widths,
-            "height": self.heights,
-            "hash": self.hashes,
-            "splits": np.array(ROLES)[self.roles.T].tolist(),
-        }
+            "group": self.groups[rows].tolist(),
+            "width": self.widths[rows].tolist(),
+            "height": self.heights[rows].tolist(),
+            "hash": self.hashes[rows],
+            "splits": np.array(ROLES, object)[self.roles.T[rows]].tolist(),
+        } | {_COLUMN + name: cells[rows] for name, cells in self.attributes.items()}
+
+    @cached_property
+    def key(self) -> str:
+        parts = [digest(self.paths[rows], self.columns(rows)) for rows in _parts(len(self.paths))]
+        return digest(parts, self._attrs())
 
     @property
-    def key(self) -> str:
-        return digest(self.paths, self.columns(), self.classes, self.labels.multilabel)
+    def content_key(self) -> str:
+        """A hash of the images' bytes and labels alone."""
+        order = np.argsort(hashes := np.array(self.hashes, "S16"), kind="stable")
+        return digest(self.classes, array_digest(hashes[order], self.labels.matrix[order]))
 
     def write(self, file: Path) -> None:
-        attrs = {"classes": self.classes, "multilabel": self.labels.multilabel}
-        _write(file, self.paths, self.columns(), **attrs)
+        _write(file, self.paths, self.columns, **self._attrs())
 
-    def training_rows(self, roles: np.ndarray) -> list[int]:
+    def _attrs(self) -> dict[str, Any]:
+        kinds = {"multilabel": self.labels.multilabel, "one_class": self.one_class}
+        return {"classes": self.classes} | kinds
+
+    def saved_roles(self, split: str) -> np.ndarray:
+        """Return the roles in a split that a model is saved of: `all`, or else the first."""
+        if split != "all":
+            return self.roles[0]
+        return np.where(self.labels.positive[:, -1] & self.one_class, UNUSED, TRAIN)
+
+    def training_rows(self, roles: np.ndarray) -> np.ndarray:
         """In order of content, so that no fitted value depends on a file's name."""
-        return sorted(np.flatnonzero(roles == TRAIN).tolist(), key=self.hashes.__getitem__)
+        order = np.argsort(np.array(self.hashes, "S16"), kind="stable")
+        return order[roles[order] == TRAIN]
 
     def trained_classes(self, roles: np.ndarray) -> np.ndarray:
-        return self.labels.positive[roles == TRAIN].any(axis=0)
+        return self.labels.positive[roles == TRAIN].any(axis=0) | self.one_class
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +159,7 @@ class Split:
     name: str
     train: list[str]
     labels: Labels
-    groups: list[int]
+    groups: np.ndarray
     #: Empty if the training images' inner folds are scored instead.
     test: list[str]
     classes: list[str]
@@ -147,12 +178,12 @@ class Split:
     ) -> "Split":
         rows = images.training_rows(roles)
         train = [images.hashes[row] + end for end in ("", MIRRORED)[: 1 + mirror] for row in rows]
-        rows *= 1 + mirror
+        rows = np.tile(rows, 1 + mirror)
         # Classes that only the test images have must leave no trace in what is fitted.
         trained = np.flatnonzero(images.trained_classes(roles))
         labels = Labels(images.labels.matrix[rows][:, trained], images.labels.multilabel)
-        numbers: dict[int, int] = {}
-        groups = [numbers.setdefault(group, len(numbers)) for group in images.groups[rows].tolist()]
+        _, first, which = np.unique(images.groups[rows], return_index=True, return_inverse=True)
+        groups = np.argsort(np.argsort(first)).astype(np.int32)[which]
         test = [images.hashes[row] for row in np.flatnonzero(roles == TEST)]
         classes = [images.classes[column] for column in trained]
         return cls(name, train, labels, groups, test, classes, inner_folds, seed)
@@ -164,8 +195,8 @@ class Split:
         train = {name: column[:n_train] for name, column in table.items()}
         shape = len(attrs["classes"]), attrs.pop("multilabel")
         labels = Labels.of_lists(train["labels"], train["neutral"], *shape)
-        test = table["image"][n_train:]
-        return cls(train=train["image"], labels=labels, groups=train["group"], test=test, **attrs)
+        test, groups = table["image"][n_train:], np.array(train["group"])
+        return cls(train=train["image"], labels=labels, groups=groups, test=test, **attrs)
 
     @property
     def originals(self) -> list[str]:
@@ -174,23 +205,23 @@ class Split:
 
     @cached_property
     def key(self) -> str:
-        return digest(*self._content())
+        return digest(list(map(digest, self._parts())), self._attrs())
 
     def write(self, file: Path) -> None:
-        write_parquet(file, *self._content())
+        write_parquet(file, self._parts(), self._attrs())
 
-    def _content(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        positive, neutral = self.labels.as_lists()
-        withheld = [None] * len(self.test)
-        columns = {
-            "image": self.train + self.test,
-            "role": ["train"] * len(self.train) + ["test"] * len(self.test),
-            "labels": positive + withheld,
-            "neutral": neutral + withheld,
-            "group": self.groups + withheld,
-        }
+    def _attrs(self) -> dict[str, Any]:
         attrs = {name: getattr(self, name) for name in ("name", "classes", "inner_folds", "seed")}
-        return columns, attrs | {"multilabel": self.labels.multilabel}
+        return attrs | {"multilabel": self.labels.multilabel}
+
+    def _parts(self) -> Iterator[dict[str, Any]]:
+        for rows in _parts(len(self.train)):
+            positive, neutral = Labels(self.labels.matrix[rows]).as_lists()
+            known = {"labels": positive, "neutral": neutral, "group": self.groups[rows].tolist()}
+            yield {"image": self.train[rows], "role": ["train"] * len(positive)} | known
+        for images in (self.test[rows] for rows in _parts(len(self.test))):
+            withheld = dict.fromkeys(("labels", "neutral", "group"), [None] * len(images))
+            yield {"image": images, "role": ["test"] * len(images)} | withheld
 
 
 def read_splits(files: Iterable[Path]) -> Iterator[Split]:
