@@ -15,7 +15,7 @@ def test_follows_scikit_learns_conventions(estimator, check):
 
 def test_public_names():
     names = {"AIB", "DITC", "LRFFClassifier", "Model", "dense_sift", "intersection_kernel"}
-    later = {"load_run", "train"}
+    later = {"load_run", "suggest", "train"}
     assert {getattr(cuefuse, name).__name__ for name in cuefuse.__all__} == names | later
 
 

@@ -9,6 +9,7 @@ from cuefuse import LRFFClassifier
 from cuefuse.classifiers import lrff
 from cuefuse.classifiers.logistic_path import logistic_path
 from cuefuse.classifiers.lrff import AS_PRINTED, Logistic, Lrff
+from cuefuse.classifiers.streamed_logistic import fit_streamed_logistic
 from cuefuse.steps.labels import Labels
 from tests.stand_ins import GivenVectors, batch, histograms, training
 
@@ -54,7 +55,8 @@ def test_l1_regression_agrees_with_liblinear(random):
 def test_worked_kernels(kernel, value):
     state = {"mean": 0, "scale": 1, "coef": np.eye(2), "intercept": 0, "multilabel": False}
     images = batch(training([0, 1]), a=np.array([[2.0, -1], [1, -2]]))
-    first, second = Lrff(channels=(A,), kernel=kernel, **AS_PRINTED).features(state, images)
+    step = Lrff(channels=(A,), kernel=kernel, **AS_PRINTED)
+    first, second = step.features(state, step.distances(state, images))
     assert_allclose(first @ second, value, atol=1e-4)
 
 
@@ -99,3 +101,19 @@ def test_options_classify_with_either_solver(random, monkeypatch, most_exact):
     monkeypatch.setattr(lrff, "MAX_EXACT", most_exact)
     fitted = LRFFClassifier(class_similarity=0.5, balanced=True).fit(histograms(random, Y), Y)
     assert fitted.score(histograms(random, Y), Y) > 0.95
+
+
+@pytest.mark.parametrize(("strength", "l1_ratio"), [(0.1, 0.05), (0.01, 0.05), (0.1, 0.5)])
+def test_the_streamed_solver_finds_what_the_exact_one_does(random, strength, l1_ratio):
+    x = (random.normal(size=(900, 30)) + 1).astype(np.float32)
+    targets = np.where(x[:, :2] + random.normal(size=(900, 2)) > 1.7, 1, -1).astype(np.int8)
+    importance = random.choice([0, 1, 2.0], (900, 2))
+    weights, bias = fit_streamed_logistic(x.__getitem__, targets, importance, strength, l1_ratio)
+    for n in range(2):
+        problem = targets[:, n] > 0, importance[:, n].copy(), (strength,), l1_ratio
+        (expected,), (offset,) = logistic_path(x.T.copy(), *problem)
+        assert np.abs(x @ (weights[:, n] - expected) + bias[n] - offset).max() < 0.1
+    alone = fit_streamed_logistic(
+        x.__getitem__, targets[:, 1:], importance[:, 1:], strength, l1_ratio
+    )
+    assert np.allclose(alone[0][:, 0], weights[:, 1], atol=1e-5)

@@ -45,3 +45,27 @@ def test_scores_model_and_suspects_come_from_the_classes_jobs(images, tmp_path):
     assert f"{damaged.name} is damaged" in snakemake(
         tmp_path, "--configfile", config, "--config", "inner_folds=2", fails=True
     )
+
+
+def test_pyramids_and_lrff_are_divided_too_and_score_as_in_one_job(drawn, tmp_path):
+    steps = {"words": {"type": "kmeans", "cue": "cue", "size": 30, "samples": 3000}}
+    steps["pyramid"] = {"type": "pyramid", "words": "words", "levels": 1}
+    classifiers = {"svm": {"type": "svm"}, "lrff": {"type": "lrff", "strengths": [0.1, 0.03]}}
+    experiments = {
+        f"{name}{most}": {"channels": ["pyramid"], "classifier": each | {"max_exact": most}}
+        for name, each in classifiers.items()
+        for most in (99, 30)
+    }
+    settings = DISTRIBUTED | {"images": str(drawn), "experiments": experiments, "tables": {}}
+    settings |= {"steps": DISTRIBUTED["steps"] | steps, "save_model": "split1"}
+    assert (
+        jobs(snakemake(tmp_path, "--configfile", write_config(tmp_path, settings)))["fit_classes"]
+        == 4
+    )
+    predictions = load_run(tmp_path / "results/divided").predictions.groupby("experiment")
+    scores = {name: np.stack(rows["scores"]) for name, rows in predictions}
+    for name in classifiers:
+        assert np.corrcoef(scores[f"{name}30"].ravel(), scores[f"{name}99"].ravel())[0, 1] > 0.9
+    files = [drawn / path for path in predictions.get_group("lrff30")["path"]]
+    model = Model.load(tmp_path / "results/divided/model.cuefuse")
+    assert_allclose(model.decision_function(files), scores["lrff30"], atol=1e-3)

@@ -57,7 +57,7 @@ rule export_model:
     """Save a calibrated model, and compute the report's learning curve and suspect labels."""
     input:
         **RUN.inputs("splits", "encodings", "pyramids", "compressed", "choices", "classes"),
-        **RUN.inputs("dictionaries", "networks", "images"),
+        **RUN.inputs("dictionaries", "networks", "images", "descriptors"),
     output:
         model=CACHE + "/{dataset}/models/{name}.npz",
         insights=CACHE + "/{dataset}/insights/{name}.npz",
@@ -68,6 +68,6 @@ rule export_model:
     resources:
         **RUN.resources,
     params:
-        **RUN.params("step", "reading", "step_names", "is_saved"),
+        **RUN.params("step", "reading", "step_names", "is_saved", "is_timed"),
     script:
         "../scripts/export_model.py"

@@ -45,7 +45,7 @@ def fit_linear_svms(
     for number in range(_MAX_PASSES):
         if is_whole := number % _WHOLE_EVERY == 0:
             active = (targets != 0) & is_open
-        order, gaps = _shuffled(len(labels), random), np.zeros(labels.n_classes)
+        order, gaps = shuffled(len(labels), random), np.zeros(labels.n_classes)
         order = order[active.any(axis=1)[order]]
         for rows in (order[first : first + _BLOCK] for first in range(0, len(order), _BLOCK)):
             block = np.ascontiguousarray(features(rows))
@@ -67,7 +67,7 @@ def fit_linear_svms(
     return weights.T.copy(), bias - (weights * centre).sum(axis=1, dtype=float)
 
 
-def _shuffled(count: int, random: np.random.Generator) -> np.ndarray:
+def shuffled(count: int, random: np.random.Generator) -> np.ndarray:
     runs = np.arange(-(-count // _RUN) * _RUN).reshape(-1, _RUN)
     order = random.permuted(random.permutation(runs), axis=1).ravel()
     return order[order < count]

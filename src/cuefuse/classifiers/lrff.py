@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, PositiveInt
 
 from cuefuse.classifiers.dual import fit_svms
 from cuefuse.classifiers.linear import fit_linear_svms
@@ -14,7 +14,7 @@ from cuefuse.classifiers.svm import MAX_EXACT, Costs
 from cuefuse.steps.labels import Labels
 from cuefuse.steps.roles import Classifier, Vectors
 from cuefuse.steps.step import State
-from cuefuse.steps.training import Batch, Fold, Training
+from cuefuse.steps.training import Batch, Fold, Training, held_out_topic
 
 #: The settings that give Eq. 4 and Eq. 7 as the paper prints them.
 AS_PRINTED: dict[str, Any] = {
@@ -41,6 +41,9 @@ class Logistic(Classifier):
         description="Lambdas to cross-validate, as shares of the one that zeroes every weight.",
     )
     balanced: bool = Field(False, description="Let a class weigh as much as all the rest.")
+    max_exact: PositiveInt | None = Field(
+        MAX_EXACT, description="With more training images, jobs share the classes; `null` never."
+    )
 
     def fit(self, training: Training) -> State:
         return self.at(training, self.best_strength(training))
@@ -56,7 +59,17 @@ class Logistic(Classifier):
         return (self._joined(batch) - state["mean"]) / state["scale"]
 
     def cross_validate(self, training: Training) -> np.ndarray:
+        return training.remember(self, held_out_topic(1), lambda: self._validated(training))
+
+    def _validated(self, training: Training) -> np.ndarray:
         return self._held_out_scores(training, self.best_strength(training))
+
+    def importance(self, marks: np.ndarray) -> np.ndarray:
+        """Return each image's weight in the regression of a class, given its +1, -1 or 0."""
+        weights = (marks != 0).astype(float)
+        if self.balanced:
+            weights *= weights.sum() / 2 / np.bincount(marks + 1)[marks + 1]
+        return weights
 
     def choices(self, training: Training) -> dict[str, Any]:
         state = training.state(self)
@@ -98,14 +111,10 @@ class Logistic(Classifier):
                 np.where(np.ptp(joined, axis=0), joined.std(axis=0), 1),
             )
         columns = np.ascontiguousarray(((joined - mean) / scale).T, np.float32)
-        fits = []
-        for labels in training.labels.matrix.T:
-            importance = (labels != 0).astype(float)
-            if self.balanced:
-                importance *= importance.sum() / 2 / np.bincount(labels + 1)[labels + 1]
-            fits.append(
-                logistic_path(columns, labels > 0, importance, self.strengths, self.l1_ratio)
-            )
+        fits = [
+            logistic_path(columns, marks > 0, self.importance(marks), self.strengths, self.l1_ratio)
+            for marks in training.labels.matrix.T
+        ]
         coef, intercept = (np.stack(parts, axis=1) for parts in zip(*fits, strict=True))
         return {"mean": mean, "scale": scale, "coef": coef, "intercept": intercept}
 
@@ -134,18 +143,20 @@ class Lrff(Logistic):
         return self._fit(training, self.regressions.best_strength(training), self._cost(training))
 
     def transform(self, state: State, batch: Batch) -> np.ndarray:
-        return self.features(state, batch) @ state["planes"] + state["bias"]
+        return self.scores(state, self.distances(state, batch))
 
-    def cross_validate(self, training: Training) -> np.ndarray:
+    def scores(self, state: State, distances: np.ndarray) -> np.ndarray:
+        return self.features(state, distances) @ state["planes"] + state["bias"]
+
+    def _validated(self, training: Training) -> np.ndarray:
         return self._validate(training, self._cost(training))
 
     def choices(self, training: Training) -> dict[str, Any]:
         chosen = {"C": float(training.state(self)["C"])} if len(self.C) > 1 else {}
         return super().choices(training) | chosen
 
-    def features(self, state: State, batch: Batch) -> np.ndarray:
+    def features(self, state: State, distances: np.ndarray) -> np.ndarray:
         """Return (images, classes) values f, for which the kernel is f S f'."""
-        distances = self.distances(state, batch)
         scores = distances + state["intercept"]
         if self.probability == "softmax" and not state["multilabel"]:
             probabilities = np.exp(scores - scores.max(axis=1, keepdims=True))
@@ -158,16 +169,16 @@ class Lrff(Logistic):
         ]
 
     def _fit(self, training: Training, strength: int, cost: float) -> State:
-        labels = training.labels
-        state = self.regressions.at(training, strength) | {
-            "multilabel": np.array(labels.multilabel)
-        }
-        features = self.features(state, training)
+        state = self.regressions.at(training, strength)
+        return self.with_svm(state, self.distances(state, training), training.labels, cost)
+
+    def with_svm(self, state: State, distances: np.ndarray, labels: Labels, cost: float) -> State:
+        """Add to the regressions' state an SVM on their training images' distances."""
+        state = state | {"multilabel": np.array(labels.multilabel)}
+        features = self.features(state, distances)
         similarity = (1 - self.class_similarity) * np.eye(labels.n_classes)
         if self.class_similarity:
-            similarity += self.class_similarity * learn_similarity(
-                self.distances(state, training), labels
-            )
+            similarity += self.class_similarity * learn_similarity(distances, labels)
         costs = np.full(len(labels), cost)
         if len(labels) > MAX_EXACT:
             root = np.linalg.cholesky(similarity + 1e-9 * np.eye(len(similarity)))

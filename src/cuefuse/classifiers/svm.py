@@ -28,7 +28,8 @@ from cuefuse.steps.training import Batch, Fold, Training, held_out_topic
 #: A Gram matrix of this many images takes 144 MB, and cross-validation holds several.
 MAX_EXACT = 6000
 
-_IMAGES_TO_CHOOSE_ON = 2500
+IMAGES_TO_CHOOSE_ON = 2500
+_MOST_FOLDS, _IMAGES_IN_ALL_FOLDS = 20, 15_000
 _SHARES = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.9)
 _FACTORS = (2.0, 0.5, 4.0, 0.25)
 
@@ -152,6 +153,17 @@ class Svm(Classifier):
     def cross_validate(self, training: Training) -> np.ndarray:
         return self._held_out_scores(training, self._search(training))
 
+    def threshold_scores(self, training: Training) -> np.ndarray:
+        """Use more folds where they are cheap, since three train on only two thirds."""
+        if type(self) is not Svm or any(kernel.input.varies_by_fold for kernel in self.kernels):
+            return self.cross_validate(training)
+        setting, rows = self._search(training), np.arange(len(training.labels))
+        n_folds = max(training.n_folds, min(_MOST_FOLDS, _IMAGES_IN_ALL_FOLDS // len(rows)))
+        finer = Training(
+            training.shared(rows), training.labels, training.groups, n_folds, training.seed
+        )
+        return self._inner_scores(finer, setting) + self._offsets(training, setting)
+
     def best_estimator(self, training: Training) -> Classifier:
         if len(training.labels) <= (self.max_exact or np.inf) or self.combine == "product":
             return self
@@ -268,7 +280,7 @@ class StreamingSvm(Svm):
         """Choose with exact kernels on a sample, since each trial on all would be a whole fit."""
         exact = Svm(**{name: getattr(self, name) for name in Svm.model_fields})
         return training.remember(
-            self, "setting", lambda: exact._search(training.sample(_IMAGES_TO_CHOOSE_ON))
+            self, "setting", lambda: exact._search(training.sample(IMAGES_TO_CHOOSE_ON))
         )
 
     def features(self, training: Training, setting: Setting) -> Rows:

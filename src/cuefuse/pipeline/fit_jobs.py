@@ -1,6 +1,7 @@
 """The jobs that work on many images' words or vectors, with a function for each rule."""
 
 import math
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -10,13 +11,23 @@ from cuefuse.classifiers.balancing import is_unequal
 from cuefuse.classifiers.choice import Choice
 from cuefuse.compression.sweeps import Compressor, smallest
 from cuefuse.cues.network.backbone import Converted
+from cuefuse.cues.network.tokens import Network
 from cuefuse.encoding.pyramid import Pyramid
 from cuefuse.hashing import digest
 from cuefuse.pipeline import costs
-from cuefuse.pipeline.division import batches, is_distributed, n_shards, once, shards
+from cuefuse.pipeline.division import (
+    batches,
+    is_distributed,
+    is_kept,
+    job_step,
+    n_shards,
+    once,
+    shards,
+)
 from cuefuse.pipeline.image_jobs import (
     convert_network,
     encode_images,
+    extract_descriptors,
     image_inputs,
     learn_dictionaries,
     learned,
@@ -83,7 +94,7 @@ def _divisors(plan: Plan, step: Classifier, split: Split) -> list[int]:
     is_exported = split.name in plan.exported.get(step.key, ())
     if is_exported and split.name == plan.settings.save_model:
         return [1, *CURVE_DIVISORS]
-    is_read = is_exported or not split.test or is_unequal(split.labels, np.array(split.groups))
+    is_read = is_exported or not split.test or is_unequal(split.labels, split.groups)
     return [1] if is_read else []
 
 
@@ -98,7 +109,11 @@ def export_model(plan: Plan, step: Classifier, split: Split, **params: Any) -> J
     steps = distinct(step.walk())
     inputs["dictionaries"] = paths(learn_dictionaries(plan, d) for d in dictionaries(step))
     inputs["networks"] = paths(convert_network(plan, s) for s in steps if isinstance(s, Converted))
-    inputs["images"] = [shard.path for shard in shards(plan, stored_steps(step)[0])]
+    inputs["images"] = [shard.path for shard in shards(plan, job_step(plan, stored_steps(step)[0]))]
+    kept = (s for s in steps if isinstance(s, Network) and is_kept(plan, s) and split.test)
+    inputs["descriptors"] = paths(
+        job for s in kept for job in extract_descriptors(plan, s).values()
+    )
     # The model is also tried on some images.
     trying = costs.picture_bytes(plan) + 700 * plan.mean_area + costs.network_bytes(steps)
     needs = needs._replace(memory=needs.memory + trying)
@@ -108,7 +123,7 @@ def export_model(plan: Plan, step: Classifier, split: Split, **params: Any) -> J
 
 def locate_evidence(plan: Plan, step: Classifier, model: str, objects: str) -> list[Job]:
     stem, jobs = plan.stem("locate_evidence", step, model, objects), []
-    for shard in max((shards(plan, each) for each in stored_steps(step)), key=len):
+    for shard in max((shards(plan, job_step(plan, each)) for each in stored_steps(step)), key=len):
         inputs, reading = image_inputs(plan, step, plan.shard_lists[shard.path], 0)
         inputs |= {"images": [shard.path], "model": [model], "objects": [objects]}
         inputs["splits"] = [plan.split_path(plan.splits[0])]
@@ -144,7 +159,11 @@ def _fit(
     plan: Plan, rule: str, step: Step, splits: Splits, *identity: Any
 ) -> tuple[str, Inputs, Needs]:
     """Return the name, inputs and needs of a job that fits a step to some splits."""
-    read = distinct(s for source in step.inputs for s in source.walk(_is_stored) if _is_stored(s))
+    read: Sequence[Step] = distinct(
+        s for source in step.inputs for s in source.walk(_is_stored) if _is_stored(s)
+    )
+    # A distributed fit counts each image's pyramid as it reads the words.
+    read = stored_steps(step) if is_distributed(step, splits[0]) else read
     # What is chosen on a subsample has to be fitted on that subsample, in the job itself.
     below = step.walk(lambda s: isinstance(s, Choice) and bool(s.subsample))
     compressors = distinct(
@@ -165,7 +184,7 @@ def _fit(
     label = splits[0].name + (f"to{splits[-1].name.removeprefix('split')}" if splits[1:] else "")
     key = digest([split.key for split in splits], learned(plan, step, _names(splits)))
     name = f"{plan.stem(rule, step, *identity)}/{label}-{key[:12]}"
-    return name, inputs, costs.of_fit(plan, step, read, list(splits))
+    return name, inputs, costs.of_fit(plan, step, list(read), list(splits))
 
 
 def _is_stored(step: Step) -> bool:

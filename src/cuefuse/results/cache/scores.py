@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pyarrow import chunked_array
 
 from cuefuse.classifiers.choice import Choice
 from cuefuse.compression.sweeps import Compressor
@@ -18,7 +17,7 @@ from cuefuse.steps.roles import Classifier, learned_states
 from cuefuse.steps.step import State, Step, distinct
 from cuefuse.steps.training import Training
 from cuefuse.storage.npz import write_arrays
-from cuefuse.storage.parquet import arrow_column, read_parquet, write_parquet
+from cuefuse.storage.parquet import read_parquet, write_parquet
 
 _TEST_IMAGES_AT_ONCE = 1000
 
@@ -106,12 +105,11 @@ def _compressors(
 def write_scores(file: Path, fitted: Path, classifier: Classifier, splits: list[Scored]) -> None:
     states = ((f"{s.split}/{name}", state) for s in splits for name, state in s.states.items())
     write_arrays(fitted, [header(classifier), *states])
-    columns = {
-        "split": arrow_column([scored.split for scored in splits for _ in scored.images]),
-        "image": arrow_column([image for scored in splits for image in scored.images]),
-        "scores": chunked_array([arrow_column(scored.scores) for scored in splits]),
-    }
-    write_parquet(file, columns, {scored.split: asdict(scored.fit) for scored in splits})
+    parts = (
+        {"split": [s.split] * len(s.images), "image": s.images, "scores": s.scores.astype(float)}
+        for s in splits
+    )
+    write_parquet(file, parts, {scored.split: asdict(scored.fit) for scored in splits})
 
 
 def read_scores(file: Path) -> Iterable[tuple[np.ndarray, Fit]]:
