@@ -1,31 +1,27 @@
-# The default: a frozen DINOv2 sees the whole image and its central square. Cross-validation adds
-# colour, or leaves out the earlier layers, only where that is clearly better.
+# The default: one pass of a frozen DINOv2, and no dictionary. Cross-validation gives colour more
+# weight, or keeps to the last layer, only where that is clearly better.
 
-# `accurate` and `texture` are here to be named by `only`, and are not computed otherwise.
+# The other presets are here to be named by `only`, and are not computed otherwise.
 extends: [accurate, texture, pretrained]
 
 steps:
-  network: {centre: true, middle_layers: true}
-  central_patches: {type: central_tiling, divisions: [16]}
-  central_tokens: {type: patch_tokens, network: network, keypoints: central_patches, centre: true}
-  central_words: {type: kmeans, cue: central_tokens, size: 32, samples: 20000, iterations: 10}
-
-  centre: {type: pooled_tokens, network: network, centre: true}
-  central_parts: {type: vlad, words: central_words}
+  network: {foveated: true, middle_layers: true}
   middle_layers: {type: middle_layers, network: network}
+  patch_words: {type: random_words, network: network}
+  patch_colours: {type: colour_covariance, network: network}
 
 only: [auto]
 
 experiments:
   all_layers:
-    channels: [whole_image, centre, parts, central_parts, middle_layers]
-    classifier: {loss: squared, weights: [0.5, 0.5, 0.25, 0.25, 3]}
+    channels: [whole_image, middle_layers, patch_words, patch_colours]
+    classifier: {loss: squared, weights: [1, 5, 0.8, 0.5]}
   last_layer:
-    channels: [whole_image, centre]
-    classifier: {loss: squared, weights: [0.5, 0.5]}
+    channels: [whole_image]
+    classifier: {loss: squared}
   with_colour:
-    channels: [whole_image, centre, parts_with_colour, central_parts, middle_layers, colours]
-    classifier: {loss: squared, weights: [0.5, 0.5, 1, 0.5, 4, 1]}
+    channels: [whole_image, middle_layers, patch_words, patch_colours]
+    classifier: {loss: squared, weights: [1, 5, 0.8, 1.5]}
   auto:
-    among: [all_layers, last_layer, with_colour, colour_first]
+    among: [all_layers, last_layer, with_colour]
     subsample: 2000

@@ -11,12 +11,12 @@ only: [best]
 
 experiments:
   two_networks:
-    channels: [whole_image, centre, parts, central_parts, middle_layers, meaning]
+    channels: [whole_image, middle_layers, patch_words, patch_colours, meaning]
     classifier: &named
-      {type: named_svm, names: class_names, loss: squared, weights: [0.5, 0.5, 0.25, 0.25, 3, 4]}
+      {type: named_svm, names: class_names, loss: squared, weights: [1, 5, 0.8, 0.5, 4]}
   second_first:
-    channels: [whole_image, centre, middle_layers, meaning]
-    classifier: {<<: *named, weights: [0.15, 0.15, 1, 4]}
+    channels: [whole_image, middle_layers, meaning]
+    classifier: {<<: *named, weights: [0.3, 1.5, 4]}
   best:
     among: [two_networks, second_first, all_layers, with_colour]
     subsample: 2000

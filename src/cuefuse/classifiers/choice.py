@@ -71,6 +71,7 @@ class CautiousChoice(Choice):
 
     Accuracy moves in steps of a whole image, so options are compared by their log loss. Of those
     that beat the first by more than two standard errors of the difference, the best is taken.
+    If the first makes no mistake, no other is tried.
     """
 
     options: tuple[Classifier, ...] = Field(min_length=2, description="The safest comes first.")
@@ -83,7 +84,11 @@ class CautiousChoice(Choice):
 
     def fit(self, training: Training) -> State:
         trial = training.sample(self.subsample) if self.subsample else training
-        held_out = [option.best_estimator(trial).cross_validate(trial) for option in self.options]
+        held_out = [self.options[0].best_estimator(trial).cross_validate(trial)]
+        if primary_metric(trial.labels, held_out[0]) < 1:
+            held_out += [
+                each.best_estimator(trial).cross_validate(trial) for each in self.options[1:]
+            ]
         losses = held_out_losses(held_out, trial)
         return {
             "chosen": np.array(clearly_best(losses, trial.groups, 2)),
@@ -95,6 +100,10 @@ class CautiousChoice(Choice):
     def choices(self, training: Training) -> dict[str, Any]:
         state = training.state(self)
         chosen = int(state["chosen"])
+        images = f"in cross-validation on {state['images']} training images."
+        if len(state["losses"]) == 1:
+            reason = f"{self.names[0]} is the default, and made no mistake {images}"
+            return super().choices(training) | {"reason": reason}
         rival = 0 if chosen else int(state["losses"][1:].argmin()) + 1
 
         def measured(index: int) -> str:
@@ -105,8 +114,7 @@ class CautiousChoice(Choice):
         else:
             verdict = f"is the default, and was not clearly beaten by {self.names[rival]}"
         reason = (
-            f"{self.names[chosen]} ({measured(chosen)}) {verdict} ({measured(rival)}), "
-            f"in cross-validation on {state['images']} training images."
+            f"{self.names[chosen]} ({measured(chosen)}) {verdict} ({measured(rival)}), {images}"
         )
         return super().choices(training) | {"reason": reason}
 

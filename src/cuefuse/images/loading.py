@@ -82,6 +82,17 @@ def load_sized(
         return size.scale(as_viewed(raster, rule, is_new)), raster.upright_size
 
 
+def detached(source: ImageLike) -> ImageLike:
+    """Return an image that stays as it is when its owner closes a file or fills a buffer anew."""
+    with reading(None):
+        if isinstance(source, Image.Image):
+            (copy := source.copy()).format = source.format
+            return copy
+        if hasattr(source, "read"):
+            return source.read()
+        return source.copy() if isinstance(source, np.ndarray) else source
+
+
 def save_image(source: ImageLike, stem: Path) -> Path:
     """Write an image in memory to a file that `load_image` reads as the same picture."""
     with reading(None):

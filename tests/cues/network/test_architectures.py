@@ -85,5 +85,5 @@ def test_the_central_view_is_the_network_s_own_preprocessing():
     photo = np.asarray(Image.fromarray(IMAGE).resize((480, 360)))
     scaled = np.asarray(Image.fromarray(photo).resize((342, 256), Image.Resampling.BICUBIC))
     expected = (scaled[16:240, 59:283] / 255 - MEAN) / DEVIATION
-    found = network_input(photo, 224, centre=True)[0].transpose(1, 2, 0)
+    found = network_input(photo, 224, "centre")[0].transpose(1, 2, 0)
     assert np.abs(found - expected).mean() < 0.02

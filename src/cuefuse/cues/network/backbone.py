@@ -1,5 +1,6 @@
 """What every step that runs a pretrained network has: its settings, its graph and its session."""
 
+import logging
 import math
 import threading
 from abc import abstractmethod
@@ -12,16 +13,19 @@ from pydantic import Field, PositiveInt
 from cuefuse.cues.network import hub
 from cuefuse.cues.network.architectures import image_graph, tower_config
 from cuefuse.cues.network.graph import Graph
-from cuefuse.cues.network.pixels import network_input
+from cuefuse.cues.network.pixels import View, square_view, standardised
 from cuefuse.cues.network.quantisation import checked_graph
 from cuefuse.cues.network.runtime import has_gpu_runtime, start_session
 from cuefuse.cues.network.weights import by_any_name
 from cuefuse.errors import InputError
+from cuefuse.hashing import digest
 from cuefuse.steps.roles import ImageContext, ImageStep
 from cuefuse.steps.step import State
 
 # In floats they fill the 2 GB that an ONNX graph can hold.
 _MOST_WEIGHTS = 500_000_000
+# Raise this, and the steps' versions, when the same weights would give another graph.
+_GRAPH_VERSION = 1
 _STARTING = threading.Lock()
 
 
@@ -75,6 +79,13 @@ class Backbone(Converted):
         return super().identity() | chosen
 
     @property
+    def graph_key(self) -> str:
+        """A hash of all that decides the graph."""
+        return digest(
+            _GRAPH_VERSION, self.model_hash or self.model, self.revision, self.side, self.floats
+        )
+
+    @property
     def is_on_gpu(self) -> bool:
         """Byte products have no GPU kernel."""
         return bool(self.floats and self.device and self.device.startswith("cuda"))
@@ -104,13 +115,21 @@ class Backbone(Converted):
             graph = build(Graph()) if self.floats else checked_graph(build, self.side)
         return {"onnx": np.frombuffer(graph, np.uint8)}
 
-    def run(self, image: ImageContext, centre: bool = False) -> list[np.ndarray]:
+    def seen(self, image: ImageContext, view: View) -> np.ndarray:
+        """Return the (side, side, 3) pixels that the network is given."""
+        shared, key = image.picture.results, f"{view} view of {self.side}"
+        if key not in shared:
+            shared[key] = square_view(image.picture.rgb, self.side, view)
+        return shared[key]
+
+    def run(self, image: ImageContext, view: View = "squeezed") -> list[np.ndarray]:
         """Return the graph's outputs, as `architectures` describes them."""
         with _STARTING:
             if "session" not in self.__dict__:
                 graph, gpu = image.state(self)["onnx"], self.device if self.is_on_gpu else None
+                logging.getLogger("cuefuse.network").info("Started a network: %s", self.model)
                 self.__dict__["session"] = start_session(graph.tobytes(), gpu)
-        pixels = network_input(image.picture.rgb, self.side, centre)
+        pixels = standardised(self.seen(image, view))
         outputs = [each[0] for each in self.__dict__["session"].run(None, {"pixels": pixels})]
         tokens, n_patches = outputs[0], self.patches_a_side**2
         if n_patches >= len(tokens) or tokens.shape[1:] != (self.dimension,):

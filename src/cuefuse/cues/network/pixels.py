@@ -1,4 +1,7 @@
-"""A picture as a network takes it."""
+"""A picture as a network takes it, and where its patches then lie in the picture."""
+
+import itertools
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -7,16 +10,55 @@ from PIL import Image
 from cuefuse.keypoints.samplers import CENTRAL_SHARE
 
 #: ImageNet's.
-MEAN, DEVIATION = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)])
+MEAN, DEVIATION = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
+# A foveated view keeps a central square of this share of the short side undistorted, and shrinks
+# the margins so many times more.
+_FOVEA, _SHRINKING = 0.8, 3
+
+View = Literal["squeezed", "centre", "foveated"]
 
 
-def network_input(rgb: np.ndarray, side: int, centre: bool = False) -> np.ndarray:
-    """Return (1, 3, side, side) float32: the whole picture squeezed, or its central square."""
-    if centre:
-        middle, half = np.array(rgb.shape[1::-1]) / 2, CENTRAL_SHARE * min(rgb.shape[:2]) / 2
-        box = (*(middle - half), *(middle + half))
-        square = Image.fromarray(rgb).resize((side, side), Image.Resampling.BICUBIC, box)
-    else:
-        square = cv2.resize(rgb, (side, side), interpolation=cv2.INTER_AREA)
-    standardised = (np.asarray(square) / 255 - MEAN) / DEVIATION
-    return standardised.transpose(2, 0, 1)[None].astype(np.float32, order="C")
+def network_input(rgb: np.ndarray, side: int, view: View = "squeezed") -> np.ndarray:
+    """Return (1, 3, side, side) float32."""
+    return standardised(square_view(rgb, side, view))
+
+
+def standardised(square: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(
+        ((square / np.float32(255) - MEAN) / DEVIATION).transpose(2, 0, 1)[None]
+    )
+
+
+def square_view(rgb: np.ndarray, side: int, view: View) -> np.ndarray:
+    if view == "squeezed":
+        return cv2.resize(rgb, (side, side), interpolation=cv2.INTER_AREA)
+    picture, square = Image.fromarray(rgb), Image.new("RGB", (side, side))
+    across, down = (
+        list(itertools.pairwise(_knots(length, min(picture.size), side, view)))
+        for length in picture.size
+    )
+    for ((left, x0), (right, x1)), ((top, y0), (bottom, y1)) in itertools.product(across, down):
+        piece = picture.resize(
+            (right - left, bottom - top), Image.Resampling.BICUBIC, (x0, y0, x1, y1)
+        )
+        square.paste(piece, (left, top))
+    return np.asarray(square)
+
+
+def patch_edges(length: int, short_side: int, side: int, patch: int, view: View) -> np.ndarray:
+    """Return where the borders of the patches lie along one of the picture's axes."""
+    return np.interp(
+        np.arange(0, side + 1, patch), *np.transpose(_knots(length, short_side, side, view))
+    )
+
+
+def _knots(length: int, short_side: int, side: int, view: View) -> list[tuple[int, float]]:
+    """Return pairs of a place in the view and in the picture. The scale is even between them."""
+    if view == "squeezed":
+        return [(0, 0), (side, length)]
+    middle = (CENTRAL_SHARE if view == "centre" else _FOVEA) * short_side
+    margin = (length - middle) / 2
+    if view == "centre":
+        return [(0, margin), (side, length - margin)]
+    band = int(np.clip(round(side * margin / (_SHRINKING * middle + 2 * margin)), 1, side // 2 - 1))
+    return [(0, 0), (band, margin), (side - band, length - margin), (side, length)]

@@ -31,5 +31,5 @@ class Pretrained(Backbone, Vectors):
     def _tokens(self, image: ImageContext) -> np.ndarray:
         results, key = image.picture.results, f"{self.key} tokens"
         if key not in results:
-            results[key] = self.run(image, self.centre)[0]
+            results[key] = self.run(image, "centre" if self.centre else "squeezed")[0]
         return results[key]

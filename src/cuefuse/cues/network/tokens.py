@@ -9,10 +9,11 @@ from pydantic import Field, model_validator
 from cuefuse.cues.local import LocalCue
 from cuefuse.cues.network.architectures import N_MIDDLE_ROWS
 from cuefuse.cues.network.backbone import Backbone
+from cuefuse.cues.network.pixels import View, patch_edges
 from cuefuse.cues.network.pooling import place_on_patches, pooled, without_place
 from cuefuse.hashing import digest
-from cuefuse.keypoints.samplers import CENTRAL_SHARE, CentralTiling, Tiling
-from cuefuse.steps.keypoints import Lattice, Points
+from cuefuse.keypoints.samplers import Tiling
+from cuefuse.steps.keypoints import Keypoints, Lattice, Points
 from cuefuse.steps.roles import Cue, ImageContext, ImageStep, Placed, Sampler, Vectors
 
 #: A row is scaled to a root mean square of `_LEVELS`, and stored about `_ZERO`.
@@ -27,6 +28,9 @@ class Network(Backbone, Cue):
     centre: bool = Field(
         False, description="After the whole image, squeezed, also see its central square."
     )
+    foveated: bool = Field(
+        False, description="See the whole image with its middle magnified, instead of squeezed."
+    )
     middle_layers: bool = Field(False, description="Also keep statistics of three earlier layers.")
 
     @property
@@ -36,16 +40,17 @@ class Network(Backbone, Cue):
     @cached_property
     def sampler(self) -> Sampler:
         view = (1, self.patches_a_side, *[1] * (N_MIDDLE_ROWS if self.middle_layers else 0))
-        return Tiling(divisions=view * len(self._views))
+        return Tiling(divisions=view * len(self.view_names))
 
     @property
-    def _views(self) -> list[bool]:
-        return [False, True] if self.centre else [False]
+    def view_names(self) -> list[View]:
+        whole: View = "foveated" if self.foveated else "squeezed"
+        return [whole, "centre"] if self.centre else [whole]
 
     def apply(self, image: ImageContext) -> np.ndarray:
         parts = []
-        for centre in self._views:
-            tokens, *middle = self.run(image, centre)
+        for view in self.view_names:
+            tokens, *middle = self.run(image, view)
             # Any tokens between those are registers, which belong to no place.
             parts += [tokens[:1], tokens[-(self.patches_a_side**2) :]]
             # Roots, or a few large values would outweigh the rest.
@@ -57,10 +62,12 @@ class Network(Backbone, Cue):
 
     def views(self, image: ImageContext) -> np.ndarray:
         """Return the descriptors as (views, rows, width)."""
-        return image.output(self).reshape(len(self._views), -1, self.dimension)
+        return image.output(self).reshape(len(self.view_names), -1, self.dimension)
 
 
-class _OfOneView(ImageStep):
+class OfOneView(ImageStep):
+    """A step that reads the tokens of one of a network's views."""
+
     network: Network = Field(description="The network, which runs once however many read it.")
     centre: bool = Field(False, description="Read its view of the central square.")
 
@@ -78,8 +85,40 @@ class _OfOneView(ImageStep):
     def _rows(self, image: ImageContext) -> np.ndarray:
         return self.network.views(image)[int(self.centre), : 1 + self.network.patches_a_side**2]
 
+    @property
+    def view(self) -> View:
+        return self.network.view_names[self.centre]
 
-class PatchTokens(_OfOneView, LocalCue):
+    def patch_tokens(self, image: ImageContext) -> np.ndarray:
+        """Return (patches, width) floats, of about length 1."""
+        return _centred(self._rows(image)[1:]) / np.float32(self.network.typical_length)
+
+    def patches(self, image: ImageContext) -> Keypoints:
+        """Return where the patches lie in the picture, row by row."""
+        across, down = self._edges(image)
+        x, y = np.meshgrid(*((edges[:-1] + edges[1:]) / 2 - 0.5 for edges in (across, down)))
+        sigma = np.outer(np.diff(down), np.diff(across)) ** 0.5 / 12
+        frames = np.stack([x, y, sigma], axis=2).reshape(-1, 3).astype(np.float32)
+        return Keypoints.evenly((Points(frames),), image.picture.width, image.picture.height)
+
+    def _edges(self, image: ImageContext) -> list[np.ndarray]:
+        sides, network = (image.picture.width, image.picture.height), self.network
+        assert network.patch
+        return [patch_edges(n, min(sides), network.side, network.patch, self.view) for n in sides]
+
+
+class NetworkPatches(OfOneView, Sampler):
+    """The centres of the patches that a network sees, row by row."""
+
+    @property
+    def divisions(self) -> tuple[int]:
+        return (self.network.patches_a_side,)
+
+    def apply(self, image: ImageContext) -> Keypoints:
+        return self.patches(image)
+
+
+class PatchTokens(OfOneView, LocalCue):
     """The token of the network's patch that each keypoint lies in. Ignores sigma."""
 
     @property
@@ -91,17 +130,12 @@ class PatchTokens(_OfOneView, LocalCue):
         return self.network.typical_length
 
     def describe(self, image: ImageContext, part: Lattice | Points) -> np.ndarray:
-        sides = np.array([image.picture.width, image.picture.height])
-        seen, count = (
-            CENTRAL_SHARE * sides.min() if self.centre else sides,
-            self.network.patches_a_side,
-        )
-        places = (part.frames[:, :2] + 0.5 - (sides - seen) / 2) * count / seen
-        x, y = np.clip(places.astype(int), 0, count - 1).T
-        return self._rows(image)[1 + y * count + x]
+        pairs = zip(self._edges(image), part.frames[:, :2].T + 0.5, strict=True)
+        x, y = (np.searchsorted(edges[1:-1], places, "right") for edges, places in pairs)
+        return self._rows(image)[1 + y * self.network.patches_a_side + x]
 
 
-class PooledTokens(_OfOneView, Vectors):
+class PooledTokens(OfOneView, Vectors):
     """A network's class token and mean patch token, together of length 1."""
 
     signed = True
@@ -114,11 +148,10 @@ class PooledTokens(_OfOneView, Vectors):
         return pooled(_centred(self._rows(image)))
 
     def place_evidence(self, image: ImageContext, evidence: np.ndarray) -> Placed:
-        cells = (CentralTiling if self.centre else Tiling)(divisions=(self.network.patches_a_side,))
-        return place_on_patches(_centred(self._rows(image)), image.output(cells), evidence)
+        return place_on_patches(_centred(self._rows(image)), self.patches(image), evidence)
 
 
-class ClassToken(_OfOneView, Vectors):
+class ClassToken(OfOneView, Vectors):
     """A network's own vector of the whole image, of length 1."""
 
     signed = True
