@@ -19,6 +19,11 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def user_cache(tmp_path_factory):
+    os.environ["CUEFUSE_CACHE"] = str(tmp_path_factory.mktemp("user_cache"))
+
+
 @pytest.fixture
 def random():
     return np.random.default_rng(0)

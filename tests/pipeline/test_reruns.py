@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import shutil
 import sys
 import time
@@ -9,11 +10,14 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from numpy.testing import assert_array_equal
 from PIL import Image
 
 from cuefuse import load_run
 from cuefuse.cues.hue import Hue
 from cuefuse.datasets.demo import draw_image
+from tests import published
+from tests.networks import save_tiny_network
 from tests.pipeline import running
 from tests.pipeline.running import (
     CHECKOUT,
@@ -23,6 +27,7 @@ from tests.pipeline.running import (
     small_run,
     snakemake,
     stored_files,
+    write_config,
 )
 
 RESULTS = "results/small"
@@ -189,3 +194,20 @@ def test_frozen_dictionaries_outlive_a_change_of_images(again, images):
     assert planned(again, images, freeze_dictionaries=True, save_model=None) == {}
     brighter = {"freeze_dictionaries": True, "pixels": {"range": [0, 200]}}
     assert "other settings of pixels" in small_run(again, images, "-n", fails=True, **brighter)
+
+
+@pytest.mark.parametrize("preset", ["auto", "pretrained"])
+def test_added_images_alone_go_through_the_network(preset, images, tmp_path):
+    network = {"network": {"model": save_tiny_network(tmp_path / "tiny"), "side": 56}}
+    settings = {"extends": preset, "images": str(images), "steps": network, "splits": 1}
+    config = write_config(tmp_path, settings | {"freeze_dictionaries": True, "shard_size": 40})
+    snakemake(tmp_path, "--configfile", config)
+    before = load_run(tmp_path / "results/drawn").features("whole_image")
+    published.save(images / "red_star/new.png", 0, 999)
+    snakemake(tmp_path, "--configfile", config)
+    run = load_run(tmp_path / "results/drawn")
+    assert_array_equal(
+        run.features("whole_image")[run.manifest["path"] != "red_star/new.png"], before
+    )
+    logs = "".join(log.read_text() for log in tmp_path.glob("results/_logs/drawn/**/*.log"))
+    assert sum(map(int, re.findall(r"Reused (\d+) images", logs))) >= len(before) // 3

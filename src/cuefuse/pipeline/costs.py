@@ -7,6 +7,7 @@ from cuefuse.cues.network.backbone import Backbone
 from cuefuse.cues.network.class_names import ClassNames
 from cuefuse.dictionary.mixture import Gmm
 from cuefuse.encoding.pyramid import Pyramid
+from cuefuse.encoding.together import Together
 from cuefuse.keypoints.detectors import Detector
 from cuefuse.keypoints.samplers import Grid, Tiling
 from cuefuse.pipeline.plan import Needs, Plan
@@ -29,6 +30,8 @@ def n_keypoints(plan: Plan, step: Step) -> float:
 
 def image_bytes(plan: Plan, step: Step, n_splits: int = 1) -> float:
     """Return what is stored of a step's result for one image."""
+    if isinstance(step, Together):
+        return sum(image_bytes(plan, member, n_splits) for member in step.members)
     copies = n_splits if dictionaries(step) else 1
     if isinstance(step, Vectors):
         return 2 * copies * step.length
@@ -45,7 +48,7 @@ def image_seconds(
     computed = distinct(s for s in step.walk(is_read) if not is_read(s))
     cues = [s for s in computed if isinstance(s, Cue)]
     detectors = [s for s in distinct(step.walk()) if isinstance(s, Detector)]
-    n_passes = len(cues) if isinstance(step, Cue | Words | Vectors) else 2 * len(detectors)
+    n_passes = len(cues) if isinstance(step, Cue | Words | Together) else 2 * len(detectors)
     products = len(plan.pools) * sum(
         n_keypoints(plan, d) * d.cue.dimension * (getattr(d, "candidates", None) or d.size)
         for d in dictionaries(step)
@@ -53,7 +56,7 @@ def image_seconds(
     seconds = n_passes * plan.mean_area / _PIXELS_A_SECOND + products / _PRODUCTS_A_SECOND
     seconds += sum(2 * (s.dimension / 768) ** 2 for s in computed if isinstance(s, Backbone))
     # Nothing is known of a user's vector that is made straight from the image.
-    return seconds or float(isinstance(step, Vectors) and not step.inputs)
+    return seconds or float(isinstance(step, Together) and any(not s.inputs for s in step.members))
 
 
 def fit_seconds(step: Step, splits: list[Split]) -> float:

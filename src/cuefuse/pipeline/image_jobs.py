@@ -9,7 +9,7 @@ from cuefuse.cues.network.backbone import Converted
 from cuefuse.keypoints.detectors import Detector
 from cuefuse.keypoints.samplers import Mix
 from cuefuse.pipeline import costs
-from cuefuse.pipeline.division import is_kept, n_shards, once, shard_number, shards
+from cuefuse.pipeline.division import is_kept, job_step, n_shards, once, shard_number, shards
 from cuefuse.pipeline.plan import Job, Needs, Plan, Shard, dictionary_key
 from cuefuse.steps.roles import Cue, Dictionary, ImageStep, dictionaries
 from cuefuse.steps.step import Step, distinct
@@ -64,8 +64,12 @@ def learn_dictionaries(plan: Plan, step: Dictionary) -> Job:
     return plan.add("learn_dictionaries", step, [output], inputs, needs, tuple(keys), **params)
 
 
-@once
 def encode_images(plan: Plan, step: ImageStep) -> dict[Shard, Job]:
+    return _encode(plan, job_step(plan, step))
+
+
+@once
+def _encode(plan: Plan, step: ImageStep) -> dict[Shard, Job]:
     splits = list(plan.pools) if step.varies_by_split else []
     return _by_shard(plan, "encode_images", step, "encodings", splits=splits)
 
@@ -124,4 +128,4 @@ def _dictionary_key(plan: Plan, step: Dictionary, split: str) -> str:
 
 
 def paths(jobs: Iterable[Job], output: int = 0) -> list[str]:
-    return [job.outputs[output] for job in jobs]
+    return list(dict.fromkeys(job.outputs[output] for job in jobs))

@@ -8,13 +8,13 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from cuefuse._native.memory import peak_megabytes, tune_memory
+from cuefuse._native.threads import in_batches, without_blas_threads
 from cuefuse.config.registry import from_settings
 from cuefuse.errors import InputError
 from cuefuse.hashing import file_digest
@@ -89,12 +89,8 @@ def in_order(
     if threads == 1:
         yield from map(work, items)
         return
-    from threadpoolctl import threadpool_limits
-
-    waiting = iter(items)
-    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
-        while some := list(itertools.islice(waiting, 8 * threads)):
-            yield from pool.map(work, some)
+    with without_blas_threads():
+        yield from itertools.chain.from_iterable(in_batches(work, items, threads))
 
 
 def logged_messages(log: Path) -> list[str]:

@@ -6,16 +6,17 @@ from typing import Any, NamedTuple
 
 from cuefuse.config.registry import as_settings
 from cuefuse.config.schema import Settings
+from cuefuse.encoding.together import Together
 from cuefuse.hashing import digest
 from cuefuse.images.loading import WorkingSize
 from cuefuse.results.cache.lists import Split
 from cuefuse.results.record import Artifact
-from cuefuse.steps import Dictionary, Step
+from cuefuse.steps import Dictionary, ImageStep, Step
 from cuefuse.steps.names import type_name
 from cuefuse.text import file_name
 
 # Raise this when loading, sampling or cross-validation changes any result.
-_VERSION = 2
+_VERSION = 3
 # A job that compiles its loops takes this memory and time. On a cluster, two processes of Snakemake
 # run beside it.
 _SNAKEMAKE_MB, _BASE_MB, _BASE_SECONDS = 450, 400, 120
@@ -69,15 +70,18 @@ class Plan:
     sweeps: dict[str, list[int]]
     #: The names of the splits in which a classifier's model is made, by its key.
     exported: dict[str, set[str]]
+    #: The step whose jobs make a stored step's results, by that one's key and the working size.
+    together: dict[tuple[str, WorkingSize], ImageStep]
     #: The path of each dictionary that is taken over from an earlier run, by `dictionary_key`.
     frozen: dict[str, str]
     #: Filled as jobs are added, and shared between the copies.
     jobs: dict[str, Job] = field(default_factory=dict)
-    artifacts: dict[str, Artifact] = field(default_factory=dict)
+    artifacts: dict[tuple[str, str], Artifact] = field(default_factory=dict)
     shard_lists: dict[str, list[str]] = field(default_factory=dict)
     known: dict[Any, Any] = field(default_factory=dict)
 
     def label(self, step: Step) -> str:
+        step = step.members[0] if isinstance(step, Together) else step
         return self.names.get(step.key, [type_name(step)])[0]
 
     def split_path(self, split: Split) -> str:
@@ -109,8 +113,9 @@ class Plan:
             self.known[step.key] = as_settings(step)
         params |= {"step": self.known[step.key], "reading": [self.size, self.pixel_rule]}
         for path, output in zip(paths, outputs, strict=True):
-            about = self.label(step), step.key, list(self.size), {name: name for name in held}
-            self.artifacts[path] = Artifact(path, output.partition("/")[0], *about)
+            for each in step.members if isinstance(step, Together) else [step]:
+                about = self.label(each), each.key, list(self.size), {name: name for name in held}
+                self.artifacts[path, each.key] = Artifact(path, output.partition("/")[0], *about)
         return self.jobs.setdefault(paths[0], Job(rule, inputs, paths, params, resources))
 
 

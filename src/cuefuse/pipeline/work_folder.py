@@ -49,6 +49,7 @@ def _existing(folder: Path, settings: Settings) -> Iterable[Path]:
     names = {*settings.tables, *settings.figures, "summary", "differences", "compression"}
     names |= set(settings.locations)
     names |= {"suspects"} if settings.lists_suspects else set()
+    names |= {"by_column"} if settings.scores_by_column else set()
     for inner in ("tables", "latex", "figures"):
         files = (folder / inner).glob("*")
         yield from (file for file in files if file.stem in names or file.stem.endswith("-size"))

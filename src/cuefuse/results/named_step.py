@@ -64,13 +64,16 @@ class NamedStep:
         # A compressor's file is listed under its smallest size, which differs in nothing else.
         unsized = {key: step["settings"] | {"size": 0} for key, step in record.steps.items()}
         families = {key for key in unsized if any(unsized[key] == unsized[k] for k in below)}
+        written_as = {}
         stages = {"encodings": below, "pyramids": below, "compressed": families}
         for artifact in (
             each for stage in stages for each in self._artifacts(stage, stages[stage])
         ):
             built = rebuilt(record.steps, artifact.key, over_stored=True)
             files[built.key].append(self._file(artifact))
-        features, split = Features(files), Split.read(self.dataset.results_folder / self.split.path)
+            written_as[built.key] = artifact.key
+        features = Features(files, written_as=written_as)
+        split = Split.read(self.dataset.results_folder / self.split.path)
         used = np.isin(images.roles, [TRAIN, TEST] if split.test else [TRAIN]).any(axis=0)
         described = np.logical_or(used, record.splits[-1].name == "all")
         ids = np.array(images.hashes)[described].tolist()

@@ -40,7 +40,7 @@ class Found(NamedTuple):
 
 def write_records(file: Path, kind: type[Object | Found], records: Iterable[tuple]) -> None:
     rows = list(records)
-    write_parquet(file, {name: [r[i] for r in rows] for i, name in enumerate(kind._fields)}, {})
+    write_parquet(file, [{name: [r[i] for r in rows] for i, name in enumerate(kind._fields)}], {})
 
 
 def read_found(file: Path) -> list[Found]:

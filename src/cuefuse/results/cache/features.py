@@ -1,5 +1,6 @@
 """The files of images' words and vectors, of pyramids, and of fitted compressors."""
 
+import itertools
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -10,16 +11,17 @@ import numpy as np
 
 from cuefuse.compression.sweeps import Compressor, resized, smallest
 from cuefuse.encoding.pyramid import Pyramid
+from cuefuse.encoding.together import Together
 from cuefuse.results.cache.headers import header
 from cuefuse.results.cache.lists import Split
 from cuefuse.results.cache.stored_vectors import StoredVectors
+from cuefuse.results.cache.stored_words import CountedPyramids, StoredWords
 from cuefuse.steps.roles import ImageStep, Words
 from cuefuse.steps.step import State, Step
 from cuefuse.steps.training import Batch, Source, Training
 from cuefuse.steps.words import WordLists
 from cuefuse.storage.npz import (
     Blocks,
-    array_place,
     read_arrays,
     read_spans,
     verify_arrays,
@@ -27,6 +29,7 @@ from cuefuse.storage.npz import (
 )
 
 _BINS_AT_ONCE = 1 << 22
+_WORDS = ("words", "cells", "weights")
 _OF_KEYPOINTS = ("counts", "cells", "weights")
 
 
@@ -36,15 +39,28 @@ def write_encodings(
     """Write each image's result in every split. Without splits, it has one for all."""
     images, results = zip(*encoded, strict=True)
     groups: list[tuple[str, Blocks]] = [header(step), ("", {"images": np.array(images)})]
+    if isinstance(step, Together):
+        for name, (number, member) in vector_places(step, splits).items():
+            groups.append(("", {name: [by_split[number][member] for by_split in results]}))
+        write_arrays(file, groups)
+        return
     fields = _fields_by_split(step)
     for index, split in enumerate(splits or [""]):
         rows = [by_split[index] for by_split in results]
-        arrays = {name: [getattr(row, name) for row in rows] for name in fields}
-        groups.append((split, arrays or {"vectors": rows}))
+        groups.append((split, {name: [getattr(row, name) for row in rows] for name in fields}))
     if isinstance(step, Words):
         shared = (name for name in _OF_KEYPOINTS if name not in fields)
         groups.append(("", {name: [getattr(r[0], name) for r in results] for name in shared}))
     write_arrays(file, groups)
+
+
+def vector_places(step: Together, splits: Sequence[str]) -> dict[str, tuple[int, int]]:
+    """Return each array's name in the file, with the indices of its split and its member."""
+    return {
+        f"member{index + 1}/{_member(member, split, 'vectors')}": (number, index)  # type: ignore[arg-type]
+        for index, member in enumerate(step.members)
+        for number, split in enumerate(splits or [""])
+    }
 
 
 def _fields_by_split(step: ImageStep) -> tuple[str, ...]:
@@ -123,18 +139,27 @@ class Features:
     Only the images that are asked for are read. If `streamed`, training vectors stay on disk too.
     """
 
-    def __init__(self, files: Mapping[str, list[Path]], streamed: bool = False) -> None:
-        """`files` holds the encodings, pyramids and fitted compressors, by their step's key."""
+    def __init__(
+        self,
+        files: Mapping[str, list[Path]],
+        streamed: bool = False,
+        written_as: Mapping[str, str] | None = None,
+    ) -> None:
+        """`files` holds the encodings, pyramids and fitted compressors, by their step's key.
+
+        `written_as` has the key that a step had then, if that is another.
+        """
+        self._written_as = written_as or {}
         self._files, self._is_streamed = files, streamed
-        self._opened: dict[tuple[str, str], StoredVectors] = {}
+        self._opened: dict[tuple[str, str], Any] = {}
+        self._prefixes: dict[str, str] = {}
         self._verified: set[tuple[Path, str]] = set()
 
     def training(self, split: Split) -> Training:
         source, fitted = self.source(split.name, split.train), partial(self.state, split.name)
         if self._is_streamed:
             source = partial(self._stored, split.name, split.train)
-        groups = np.array(split.groups)
-        return Training(source, split.labels, groups, split.inner_folds, split.seed, fitted)
+        return Training(source, split.labels, split.groups, split.inner_folds, split.seed, fitted)
 
     def batch(self, split: str, images: Sequence[str], training: Training) -> Batch:
         return Batch(self.source(split, images), training.state)
@@ -150,15 +175,26 @@ class Features:
         return read
 
     def verify(self, split: str) -> None:
-        """Check the split's vectors, since reading rows of them does not."""
-        for file in (file for files in self._files.values() for file in files):
-            verify_arrays(file, f"{split}/")
-            verify_arrays(file, "vectors")
+        """Check the split's vectors and words, since reading rows of them does not."""
+        for file in {file for files in self._files.values() for file in files}:
+            verify_arrays(file, rf"(member\d+/)?({split}/|vectors|cells|weights)")
 
-    def _stored(self, split: str, images: Sequence[str], step: Step) -> StoredVectors | None:
+    def _vectors_name(self, step: ImageStep, split: str) -> str:
+        """A file of an earlier release holds one step's vectors, and lists no members."""
+        if step.key not in self._prefixes:
+            listed = read_arrays(self._files[step.key][0], "", ["members"]).get("members")
+            key = self._written_as.get(step.key, step.key)
+            self._prefixes[step.key] = (
+                "" if listed is None else f"member{[*listed].index(key) + 1}/"
+            )
+        return self._prefixes[step.key] + _member(step, split, "vectors")
+
+    def _stored(self, split: str, images: Sequence[str], step: Step) -> Any:
+        if isinstance(step, Pyramid) and isinstance(step.words, ImageStep):
+            return CountedPyramids(step, self._stored_words(step.words, split).of(images))
         if not isinstance(step, ImageStep):
             return None
-        member = _member(step, split, "vectors")
+        member = self._vectors_name(step, split)
         if (step.key, member) not in self._opened:
             self._opened[step.key, member] = StoredVectors.open(self._files[step.key], member)
         return self._opened[step.key, member].of(images)
@@ -178,28 +214,21 @@ class Features:
 
     def _vectors(self, step: ImageStep, split: str, images: Sequence[str]) -> np.ndarray:
         for file in () if self._is_streamed else self._files[step.key]:
-            self._verify(file, _member(step, split, "vectors"))
+            self._verify(file, self._vectors_name(step, split))
         return np.asarray(self._stored(split, images, step))
 
     def _word_lists(self, step: ImageStep, split: str, images: Sequence[str]) -> WordLists:
-        wanted, found = np.array(images), []
-        counts, fields = np.empty(len(images), int), {}
-        for file in self._files[step.key]:
-            stored = read_arrays(file, "", ["images", "counts"])
-            if len(places := np.flatnonzero(np.isin(wanted, stored["images"]))):
-                rows = np.searchsorted(stored["images"], wanted[places])
-                counts[places] = stored["counts"][rows]
-                found.append((file, places, np.append(0, stored["counts"].cumsum()), rows))
-        starts = np.append(0, counts.cumsum())
-        for name in ("words", "cells", "weights"):
-            member = _member(step, split, name)
-            _, shape, dtype = array_place(found[0][0], member)
-            fields[name] = field = np.empty((starts[-1], *shape[1:]), dtype)
-            for file, places, ends, rows in found:
-                self._verify(file, member)
-                for place, span in zip(places, read_spans(file, member, ends, rows), strict=True):
-                    field[starts[place] : starts[place + 1]] = span
-        return WordLists(**fields, counts=counts)
+        for file, name in itertools.product(
+            () if self._is_streamed else self._files[step.key], _WORDS
+        ):
+            self._verify(file, _member(step, split, name))
+        return self._stored_words(step, split).of(images)[np.arange(len(images))]
+
+    def _stored_words(self, step: ImageStep, split: str) -> StoredWords:
+        if (step.key, split) not in self._opened:
+            members = {name: _member(step, split, name) for name in _WORDS}
+            self._opened[step.key, split] = StoredWords.open(self._files[step.key], members)
+        return self._opened[step.key, split]
 
     def _histograms(self, file: Path, split: str, images: Sequence[str]) -> np.ndarray:
         top, ends = read_arrays(file, ""), read_arrays(file, split, ["indptr"])["indptr"]

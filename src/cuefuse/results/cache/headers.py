@@ -8,19 +8,25 @@ from pathlib import Path
 import numpy as np
 
 from cuefuse.config.registry import as_settings
+from cuefuse.encoding.together import Together
 from cuefuse.steps.step import Step
 from cuefuse.storage.npz import Blocks, read_arrays
 
 
 def header(step: Step) -> tuple[str, Blocks]:
-    return "", {"key": np.array(step.key), "step": np.array(json.dumps(as_settings(step)))}
+    about = {"key": np.array(step.key), "step": np.array(json.dumps(as_settings(step)))}
+    if isinstance(step, Together):
+        about["members"] = np.array([member.key for member in step.members])
+    return "", about
 
 
 def by_step(files: Iterable[Path]) -> dict[str, list[Path]]:
-    """Group files by their step's key, keeping their order."""
+    """Group files by the key of each step that they hold, keeping their order."""
     grouped = defaultdict(list)
     for file in files:
-        grouped[str(read_arrays(file, "", ["key"])["key"])].append(file)
+        about = read_arrays(file, "", ["key", "members"])
+        for key in about.get("members", [about["key"]]):
+            grouped[str(key)].append(file)
     return dict(grouped)
 
 

@@ -1,16 +1,32 @@
 """The files of converted networks."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
-from cuefuse.cues.network.backbone import Converted
+from cuefuse.cues.network.backbone import Backbone, Converted
+from cuefuse.errors import InputError
+from cuefuse.home import user_cache
 from cuefuse.results.cache.headers import by_step, header
 from cuefuse.steps.step import State
 from cuefuse.storage.npz import read_arrays, write_arrays
 
 
+def converted(step: Converted) -> State:
+    """Convert a network once for all work folders, if the user's cache can be written."""
+    if not isinstance(step, Backbone):
+        return step.convert()
+    file = user_cache() / "networks" / f"{step.graph_key}.npz"
+    with suppress(InputError, OSError):
+        return read_arrays(file, "graph")
+    state = step.convert()
+    with suppress(OSError):
+        write_arrays(file, [("graph", state)])
+    return state
+
+
 def write_network(file: Path, step: Converted) -> None:
-    write_arrays(file, [header(step), ("graph", step.convert())])
+    write_arrays(file, [header(step), ("graph", converted(step))])
 
 
 def read_networks(files: Iterable[Path]) -> dict[str, State]:
