@@ -19,6 +19,13 @@ def probabilities(calibration: Arrays, scores: np.ndarray, multilabel: bool) -> 
     return powers / powers.sum(axis=1, keepdims=True)
 
 
+def log_odds(calibration: Arrays, scores: np.ndarray, index: int, multilabel: bool) -> np.ndarray:
+    """Return a class's. They order images as its probabilities do, and never round to a tie."""
+    logits = scores.astype(float) * calibration["slope"] + calibration["offset"]
+    others = 0 if multilabel else np.logaddexp.reduce(np.delete(logits, index, axis=1), axis=1)
+    return logits[:, index] - others
+
+
 def calibrate(scores: np.ndarray, labels: Labels, balanced: bool = False) -> Arrays:
     """Fit one temperature, which keeps the ranking; if multi-label, a sigmoid for each class.
 

@@ -14,8 +14,7 @@ def main(options: argparse.Namespace) -> int:
         raise InputError(f"--out would overwrite {options.out}; name another file.")
     found = Model.load(options.model).explain(options.image, options.label)
     found.save(options.out)
-    label = for_terminal(f"unknown; if forced, {found.label}" if found.is_unknown else found.label)
-    print(f"{label}: probability {found.probability:.2f}, score {found.score:+.3f}")
+    print(for_terminal(found.title))
     for name, part in [*((cue.name, cue.total) for cue in found.cues), ("bias", found.bias)]:
         if part is not None:
             print(f"  {part:+.3f}  {name}")

@@ -24,7 +24,7 @@ def check_experiments(experiments: list[Experiment], manifest: Manifest, n_train
             if isinstance(step, Dictionary):
                 name = experiment.step_names.get(step.key, experiment.name)
                 _check_dictionary(step, name, experiment.size, manifest, n_train)
-    n_grey = sum(fact.grey for fact in manifest.facts)
+    n_grey = manifest.facts["is_grey"].sum()
     note = f"{n_grey} of {len(manifest.facts)} images are grey, so colour cues see no colour."
     return [note] if colour and n_grey else []
 
@@ -32,7 +32,7 @@ def check_experiments(experiments: list[Experiment], manifest: Manifest, n_train
 def _check_dictionary(
     step: Dictionary, name: str, size: WorkingSize, manifest: Manifest, n_train: int
 ) -> None:
-    shapes = {size.of(fact.width, fact.height) for fact in manifest.facts}
+    shapes = {size.of(*shape) for shape in manifest.shapes[0]}
     width, height = max(shapes, key=lambda shape: min(shape) * max(shape))
     most = min(n_train, step.images) * _most_keypoints(step.cue.sampler, width, height)
     if min(most, step.samples) < step.size:

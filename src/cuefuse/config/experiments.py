@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from cuefuse.classifiers.choice import CautiousChoice, Choice
+from cuefuse.classifiers.one_class import PatchMemory
 from cuefuse.config.merge import amend, for_dataset
 from cuefuse.config.registry import StepBuilder
 from cuefuse.config.schema import ExperimentSettings, Settings
@@ -58,6 +59,11 @@ def build_experiments(settings: Settings, dataset: str) -> list[Experiment]:
         and (spec.datasets is None or dataset in spec.datasets)
     ]
     builder.check_unused_steps()
+    for each in built:
+        if isinstance(each.classifier, PatchMemory) != bool(settings.one_class):
+            raise InputError(
+                f"experiments.{each.name}: one_class and the classifier patch_memory go together."
+            )
     if isinstance(settings.keep_descriptors, list):
         cues = [name for name, step in named_steps(settings).items() if isinstance(step, Cue)]
         for name in set(settings.keep_descriptors) - set(cues):

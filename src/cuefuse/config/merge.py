@@ -18,6 +18,7 @@ _RUN_KEYS = {"name", "extends", "images", "data", "datasets", "per_dataset"}
 _RUN_KEYS |= {"tables", "figures", "claims"}
 
 _NETWORKS = ("network", "pretrained")
+_HANDMADE = {"fast", "accurate", "texture"}
 _RIVALS = {"folds": ("train", "test"), "train": ("folds",), "test": ("folds",)}
 _LONGEST_PATH = 4096
 _DEFAULT = HOME / "config" / "config.yaml"
@@ -102,6 +103,12 @@ def defines_experiments(config: Config) -> bool:
 def _completed(given: Config, folder: Path, default: str) -> Config:
     """Lay a config over what it extends, and that over the default unless one starts afresh."""
     merged, is_complete = _extended(given, folder, ())
+    if merged.get("one_class") and "patch_memory" not in str(merged.get("classifier")):
+        # The one-class config takes the presets' place, without a network if they have none.
+        names = _extends(given)
+        first = "one_class_handmade" if set(names) & _HANDMADE else "one_class"
+        given = given | {"extends": [first, *(name for name in names if name not in PRESETS)]}
+        merged, is_complete = _extended(given, folder, ())
     if is_complete:
         return merged
     has_own = defines_experiments(merged)

@@ -9,6 +9,7 @@ from pydantic import (
     BeforeValidator,
     Field,
     NonNegativeFloat,
+    NonNegativeInt,
     PositiveInt,
     model_validator,
 )
@@ -219,7 +220,11 @@ class Settings(Section):
     corrections: str | None = Field(
         None, description="A table of `path,label` laid over the labels; an empty label drops one."
     )
-    class_depth: PositiveInt | None = Field(
+    one_class: bool | str = Field(
+        False,
+        description="Train on good examples alone; or name the good class, to test on others.",
+    )
+    class_depth: NonNegativeInt | None = Field(
         None, description="How many folders down the classes lie; else the layout tells."
     )
     class_in_name: Annotated[bool | str, AfterValidator(_with_a_group)] = Field(
@@ -287,18 +292,22 @@ class Settings(Section):
     keep_descriptors: Literal["auto"] | bool | Names = Field(
         "auto",
         description="The cues whose descriptors are stored: their steps' names, `true` for all, "
-        "`false` for none, or those that take at most 500 MB each. Only `false` drops a network's. "
-        "Results are the same.",
+        "`false` for none, or those of at most 500 MB each, and a network's if several jobs "
+        "read it. Results are the same.",
     )
 
     @model_validator(mode="after")
     def _locations_fit(self) -> Self:
         if self.locations and (self.images or not set(self.datasets) & set(ANNOTATED)):
             raise ValueError(f"`locations` needs a data set with boxes: {', '.join(ANNOTATED)}.")
-        taken = {*self.tables, "summary", "suspects", "differences", "compression"}
+        taken = {*self.tables, "summary", "suspects", "by_column", "differences", "compression"}
         for name in taken.intersection(self.locations):
             raise ValueError(f"locations.{name}: another table has that name.")
         return self
+
+    @property
+    def scores_by_column(self) -> bool:
+        return bool(self.images) and "by_column" not in self.tables
 
     @property
     def lists_suspects(self) -> bool:

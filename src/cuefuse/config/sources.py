@@ -103,8 +103,10 @@ def own_images(path: Path, settings: Settings, scratch: Path, is_split: bool = T
         idle = [key for key in ("class_depth", "class_in_name") if getattr(settings, key)]
     elif settings.class_in_name:
         source = by_names(path, search, settings.class_in_name)
-    elif settings.class_depth:
+    elif settings.class_depth is not None:
         source = by_folders(path, search, settings.class_depth)
+    elif settings.one_class is True and all(len(photo) == 1 for photo in search.photos(path)):
+        source = by_folders(path, search, 0)
     else:
         source = by_evidence(path, settings.table, settings.exclude, scratch)
     if not any(entry.row for entry in source.entries[:1]):
@@ -112,7 +114,7 @@ def own_images(path: Path, settings: Settings, scratch: Path, is_split: bool = T
             f"table.{key}"
             for key in sorted(settings.table.model_fields_set - {"case", "multilabel"})
         ]
-    found = checked(source, settings.table.case, is_split)
+    found = checked(source, settings.table.case, is_split, bool(settings.one_class))
     if settings.datasets:
         idle.append("datasets")
     if found.given is not None and settings.split not in (None, FIVE_FOLDS):

@@ -18,7 +18,9 @@ def explain(model: Predictor, source: ImageLike, label: str | None) -> Explanati
     batch = model.batch([encoded])
     scores = batch.output(classifier)
     probabilities = model.probabilities(scores)[0]
-    index = int(probabilities.argmax()) if label is None else model.classes.index(label)
+    # Of one class, the question is always where the image is unusual.
+    likeliest = 1 if model.is_one_class else int(probabilities.argmax())
+    index = likeliest if label is None else model.classes.index(label)
 
     cues, tokens = [], []
     for step, total, placed in cue_evidence(model, image, batch, index):
@@ -39,7 +41,8 @@ def explain(model: Predictor, source: ImageLike, label: str | None) -> Explanati
     )
     facts = (model.classes[index], float(probabilities[index]), float(scores[0, index]), bias)
     is_unknown = bool(model.are_unknown([encoded], batch)[0])
-    return Explanation(image.picture.rgb, *facts, cues + tokens, is_unknown)
+    answer = model.classes[int(probabilities.argmax())] if model.is_one_class else None
+    return Explanation(image.picture.rgb, *facts, cues + tokens, is_unknown, answer)
 
 
 def _spread(placed: Placed) -> np.ndarray:

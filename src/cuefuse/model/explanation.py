@@ -44,6 +44,17 @@ class Explanation:
     cues: list[Evidence]
     #: Whether `predict` answers "unknown" instead.
     is_unknown: bool = False
+    #: A one-class model's answer. Its map shows where the image is unusual, whatever that is.
+    answer: str | None = None
+
+    @property
+    def title(self) -> str:
+        if self.answer:
+            strangeness = abs(self.cues[0].total or 0)
+            answer = "unknown" if self.is_unknown else self.answer
+            return f"{answer}: strangeness {strangeness:.2f}, where the threshold is 1"
+        title = f"{self.label}: probability {self.probability:.2f}, score {self.score:+.3f}"
+        return f"unknown; if forced, {title}" if self.is_unknown else title
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the image and each cue's map as a PNG. Only an earlier such picture is replaced."""
@@ -73,6 +84,8 @@ def _drawn(explanation: Explanation) -> bytes:
     photo.imshow(rgb)
     for axes, cue in zip(panels, cues, strict=True):
         top = max(np.abs(other.map).max() for other in cues if other.exact == cue.exact) or 1
+        # Below the threshold, even the strangest patch stays pale.
+        top /= min(1, abs(cue.total or 1)) if explanation.answer else 1
         axes.imshow(rgb.mean(axis=2), cmap="gray", vmin=-150, vmax=255)
         opacity = 0.85 * np.sqrt(np.abs(cue.map) / top)
         axes.imshow(cue.map, cmap="bwr", vmin=-top, vmax=top, alpha=opacity)
@@ -80,15 +93,13 @@ def _drawn(explanation: Explanation) -> bytes:
         axes.set_title(cue.name + total + ("" if cue.exact else "\n(approximate map)"))
     for axes in (photo, *panels):
         axes.set_axis_off()
-    title = f"{explanation.label} (probability {explanation.probability:.2f})"
-    figure.suptitle(
-        f"unknown; if forced, {title}" if explanation.is_unknown else title, fontsize=12
-    )
+    figure.suptitle(explanation.title, fontsize=12)
     caption = f"Red speaks for the class, blue against. Score {explanation.score:+.2f}"
     if explanation.bias is not None:
         caption += f", the sum of the cues and a bias of {explanation.bias:+.2f}"
     placeless = (f"{c.name} {c.total:+.2f}" for c in explanation.cues if not c.has_place)
     lines = [caption, *(f"Without a place: {part}" for part in placeless)]
+    lines = ["Red marks what is unlike the good images"] if explanation.answer else lines
     figure.supxlabel(".\n".join(lines) + ".", fontsize=9)
     return rendered(figure, "png")
 

@@ -46,6 +46,8 @@ def locate(model: Predictor, source: ImageLike, label: str | None, top: int) -> 
     encoded = model.encode(image)
     (probabilities,) = model.probabilities(model.scores([encoded]))
     likely = np.flatnonzero(probabilities >= 0.5) if model.multilabel else [probabilities.argmax()]
+    if model.is_one_class:
+        likely = [1] if probabilities[1] > 0.5 else []
     boxes = []
     for index in map(int, likely) if label is None else [model.classes.index(label)]:
         grid = evidence_grid(model, image, encoded, index)

@@ -8,6 +8,7 @@ import numpy as np
 from cuefuse.classifiers.kernels import Linear
 from cuefuse.classifiers.lrff import Logistic, Lrff
 from cuefuse.classifiers.named_svm import NamedSvm
+from cuefuse.classifiers.one_class import PatchMemory
 from cuefuse.classifiers.svm import Svm
 from cuefuse.compression.steps import MergedBins, Projection
 from cuefuse.compression.words import MergedWords
@@ -66,6 +67,13 @@ def check_records(store: State, seen: State, classifier: Classifier, n_classes: 
         _check("store", store, expected)
 
 
+def check_held_out(state: State, n_classes: int) -> None:
+    if state:
+        shape = len(state["groups"]), n_classes
+        expected: Expected = {"scores": (shape, np.float32), "labels": (shape, np.int8)}
+        _check("held-out scores", state, expected | {"groups": (shape[:1], None)})
+
+
 def _check(owner: str, state: State, expected: Expected) -> None:
     for name, (shape, kind) in expected.items():
         array = state.get(name)
@@ -101,6 +109,11 @@ def _expected(step: Step, state: State, n_classes: int) -> Expected:
             expected["coarse"] = (shape_of("candidates", 0), step.cue.dimension), np.uint8
             expected["candidates"] = (shape_of("candidates", 0), step.candidates or 0), step.size
         return expected
+    if isinstance(step, PatchMemory):
+        if n_classes != 2:
+            raise InputError(f"its patch_memory has {n_classes} answers, not 2.")
+        memory = max(1, shape_of("memory", 0)), step.patches.cue.dimension
+        return {"memory": (memory, np.float32), "gain": ((), None), "bias": ((2,), None)}
     if isinstance(step, MergedBins):
         return {"clusters": ((step.input.length_for(n_classes),), step.size)}
     if isinstance(step, MergedWords):

@@ -48,7 +48,9 @@ class Labels:
     @cached_property
     def indices(self) -> np.ndarray:
         """Each image's class; of several, the rarest."""
-        return np.where(self.positive, self.positive.sum(axis=0), np.inf).argmin(axis=1)
+        rarest_first = np.argsort(self.positive.sum(axis=0), kind="stable")
+        found = rarest_first[self.positive[:, rarest_first].argmax(axis=1)]
+        return np.where(self.positive.any(axis=1), found, 0)
 
     @property
     def n_classes(self) -> int:

@@ -198,6 +198,10 @@ class Classifier(SetStep):
     def cross_validate(self, training: Training) -> np.ndarray:
         """Return each training image's scores from the fold that held it out."""
 
+    def threshold_scores(self, training: Training) -> np.ndarray:
+        """Return held-out scores as like those of new images as can be had."""
+        return self.cross_validate(training)
+
     def best_estimator(self, training: Training) -> Classifier:
         """Return the classifier that stands in for this one once its choices are made."""
         return self

@@ -1,0 +1,35 @@
+import numpy as np
+from numpy.testing import assert_allclose
+from scipy.spatial.distance import cdist
+
+from cuefuse.classifiers.one_class import Patches, PatchMemory, nearest
+from cuefuse.cues.colour_statistics import ColourStatistics
+from cuefuse.keypoints.samplers import Tiling
+from cuefuse.steps.labels import Labels
+from cuefuse.steps.training import Batch, Training
+
+PATCHES = Patches(cue=ColourStatistics(keypoints=Tiling(divisions=(3,))))
+
+
+def given(vectors):
+    return lambda step: vectors.astype(np.float32) if step == PATCHES else None
+
+
+def test_nearest_matches_its_definition(random):
+    rows, memory = (random.integers(0, 256, (n, 96)).astype(np.float32) for n in (5000, 40))
+    squares = cdist(rows, memory, "sqeuclidean")
+    assert_allclose(nearest(rows, memory), [squares.argmin(axis=1), squares.min(axis=1)], rtol=1e-4)
+
+
+def test_few_good_images_pass_the_threshold_and_one_odd_patch_does(random):
+    good, new = (random.normal(128, 10, (n, PATCHES.length)) for n in (200, 400))
+    step = PatchMemory(channels=[PATCHES], size=50)
+    training = Training(given(good), Labels.of_classes(np.zeros(200), 2), np.arange(200))
+    assert np.mean(step.cross_validate(training)[:, 1] > 0) == 9 / 200
+    assert np.mean(Batch(given(new), training.state).output(step)[:, 1] > 0) < 0.1
+
+    new[0, 4 * 96 : 5 * 96] += 15
+    batch, state = Batch(given(new[:1]), training.state), training.state(step)
+    ((_, evidence),) = step.share_evidence(state, batch, np.array([0.0, 1.0]))
+    assert batch.output(step)[0, 1] > 0 and evidence.reshape(9, -1).sum(axis=1).argmax() == 4
+    assert_allclose(evidence.sum() + state["bias"][1], batch.output(step)[0, 1])
