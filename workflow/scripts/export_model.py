@@ -9,7 +9,7 @@ from cuefuse.results.cache.features import Features
 from cuefuse.results.cache.headers import by_step
 from cuefuse.results.cache.lists import Split, read_shard_lists
 from cuefuse.results.cache.networks import read_networks
-from cuefuse.results.insights import examine
+from cuefuse.results.insights import examine, timing
 from cuefuse.storage.npz import write_arrays
 
 with job(snakemake) as (inputs, outputs, params):
@@ -24,7 +24,10 @@ with job(snakemake) as (inputs, outputs, params):
     predictor = Predictor.fit(
         classifier, training, stored, split.classes, size, params.step_names, pixels
     )
-    insights = examine(predictor, split, features, read_shard_lists(inputs.images))
+    files = read_shard_lists(inputs.images)
+    insights = examine(predictor, split, features, files, inputs.descriptors)
+    if params.is_timed:
+        insights["time"] = timing(predictor, split, files)
     if params.is_saved:
         predictor = predictor.remembering(training, split.originals)
         insights |= audit(classifier, predictor, training)

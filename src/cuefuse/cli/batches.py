@@ -2,17 +2,16 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 from tqdm import tqdm
 
+from cuefuse._native.threads import in_batches
 from cuefuse.datasets.photos import PhotoSearch
 from cuefuse.errors import InputError
 from cuefuse.images.loading import UnreadableImageError
 from cuefuse.model.predictor import Encoded, Predictor
-from cuefuse.model.trained import IMAGES_AT_ONCE
 
 Result = TypeVar("Result")
 Faults = list[UnreadableImageError]
@@ -47,25 +46,19 @@ def in_chunks(
 ) -> Iterator[tuple[list[str], list[Result], Faults]]:
     """Yield some readable files, their results, and the faults of the others among them."""
 
-    def attempt(path: str) -> Result | UnreadableImageError:
+    def attempt(path: str) -> tuple[str, Result | UnreadableImageError]:
         try:
-            return work(path)
+            return path, work(path)
         except UnreadableImageError as error:
-            return error
+            return path, error
 
-    # The compiled loops, OpenCV and ONNX Runtime release the interpreter's lock.
-    with (
-        ThreadPoolExecutor(cores) as pool,
-        tqdm(total=len(paths), unit="image", leave=False, disable=None, delay=2) as progress,
-    ):
-        size = max(IMAGES_AT_ONCE, 2 * cores)
-        for chunk in (paths[first : first + size] for first in range(0, len(paths), size)):
-            pairs = list(zip(chunk, pool.map(attempt, chunk), strict=True))
+    with tqdm(total=len(paths), unit="image", leave=False, disable=None, delay=2) as progress:
+        for pairs in in_batches(attempt, paths, cores):
             read = [(path, r) for path, r in pairs if not isinstance(r, UnreadableImageError)]
             faults = [result for _, result in pairs if isinstance(result, UnreadableImageError)]
             progress.clear()
             yield [path for path, _ in read], [result for _, result in read], faults
-            progress.update(len(chunk))
+            progress.update(len(pairs))
 
 
 def encoded_files(

@@ -22,8 +22,9 @@ from cuefuse.images.intensity import PixelRule
 from cuefuse.images.loading import WorkingSize
 from cuefuse.keypoints.samplers import Grid
 from cuefuse.model.neighbours import Store
+from cuefuse.model.operating_point import HeldOutScores
 from cuefuse.model.predictor import Predictor
-from cuefuse.model.states import check_records, check_states
+from cuefuse.model.states import check_held_out, check_records, check_states
 from cuefuse.model.training_record import TrainingRecord
 from cuefuse.steps.roles import Classifier
 from cuefuse.steps.step import State, Step
@@ -75,6 +76,7 @@ def write_model(path: Path, predictor: Predictor) -> None:
     groups["store"] = predictor.store.state if predictor.store else {}
     seen = {"hashes": predictor.seen, "fingerprints": predictor.fingerprints}
     groups["seen"] = {name: array for name, array in seen.items() if array is not None}
+    groups["held_out"] = vars(predictor.held_out) if predictor.held_out else {}
     write_arrays(path, [*groups.items(), *_origin_group(predictor.origin)])
 
 
@@ -208,12 +210,14 @@ def _predictor(groups: dict[str, State], path: Path) -> Predictor:
     names = {key: place.name for key, place in places.items() if place.name}
     facts = about.classes, about.multilabel, size, names, about.pixels
     check_records(groups["store"], groups["seen"], classifier, len(about.classes))
+    check_held_out(groups["held_out"], len(about.classes))
     store = Store(**groups["store"]) if groups["store"] else None
     records = (
         store,
         groups["seen"].get("hashes"),
         _origin(groups),
         groups["seen"].get("fingerprints"),
+        HeldOutScores(**groups["held_out"]) if groups["held_out"] else None,
     )
     return Predictor(classifier, states, groups["calibration"], *facts, *records)
 

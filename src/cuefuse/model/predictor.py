@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from cuefuse.classifiers.calibration import calibrate, probabilities
+from cuefuse.classifiers.calibration import calibrate, log_odds, probabilities
+from cuefuse.classifiers.one_class import CALIBRATION, PatchMemory
 from cuefuse.errors import InputError, unknown
 from cuefuse.images.intensity import PixelRule
 from cuefuse.images.loading import ORDINARY, ImageLike, WorkingSize, load_image
 from cuefuse.model.neighbours import Store, compared_channels, embedded
+from cuefuse.model.operating_point import HeldOutScores, OperatingPoint, operating_point
 from cuefuse.model.training_record import TrainingRecord
 from cuefuse.steps.picture import Picture
 from cuefuse.steps.roles import (
@@ -49,6 +51,8 @@ class Predictor:
     origin: TrainingRecord | None = None
     #: What copies of the training images are found by.
     fingerprints: np.ndarray | None = None
+    #: In the order of `seen`.
+    held_out: HeldOutScores | None = None
 
     @classmethod
     def fit(
@@ -67,14 +71,40 @@ class Predictor:
         """
         best, labels = classifier.best_estimator(training), training.labels
         states = {**loaded_states([best]), **learned_states(best, training), **stored}
-        calibration = calibrate(best.cross_validate(training), labels, is_balanced(best))
+        calibration = (
+            CALIBRATION
+            if isinstance(best, PatchMemory)
+            else calibrate(best.cross_validate(training), labels, is_balanced(best))
+        )
         return cls(best, states, calibration, classes, labels.multilabel, size, step_names, pixels)
 
     def remembering(self, training: Training, images: Sequence[str]) -> "Predictor":
         """Add what is kept of the training images, given their ids without the mirror images'."""
-        is_comparable = compared_channels(self.classifier)
+        is_comparable = compared_channels(self.classifier) and not self.is_one_class
         store = Store.fit(self.classifier, training, images) if is_comparable else None
-        return replace(self, store=store, seen=hashes_as_numbers(images))
+        found = self.classifier.threshold_scores(training), training.labels.matrix, training.groups
+        held_out = HeldOutScores.of(*(each[: len(images)] for each in found))
+        return replace(self, store=store, seen=hashes_as_numbers(images), held_out=held_out)
+
+    @property
+    def is_one_class(self) -> bool:
+        """Then the classes are the good one and "unknown"."""
+        return isinstance(self.classifier, PatchMemory)
+
+    def operating_point(
+        self, label: str, false_alarms: float | None = None, recall: float | None = None
+    ) -> OperatingPoint:
+        self.check_label(label)
+        if self.held_out is None:
+            raise InputError(
+                "This model keeps no held-out scores to set a threshold by. Train it again."
+            )
+        index = self.classes.index(label)
+        odds = self.log_odds(self.held_out.scores, index)
+        return operating_point(odds, self.held_out, index, label, false_alarms, recall)
+
+    def log_odds(self, scores: np.ndarray, index: int) -> np.ndarray:
+        return log_odds(self.calibration, scores, index, self.multilabel)
 
     def required_store(self) -> Store:
         if self.store is None:
@@ -128,6 +158,8 @@ class Predictor:
 
     @property
     def unknown_label(self) -> str:
+        if self.is_one_class:
+            return self.classes[1]
         return "(unknown)" if "unknown" in self.classes else "unknown"
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:

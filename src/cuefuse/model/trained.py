@@ -1,8 +1,7 @@
 """A trained classifier in one file, which replays the workflow's own steps on new images."""
 
-import itertools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,16 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL.Image import Image
 
+from cuefuse._native.threads import Result, in_batches, without_blas_threads
 from cuefuse.errors import InputError
-from cuefuse.images.loading import ImageLike
+from cuefuse.home import usable_cores
+from cuefuse.images.loading import ImageLike, detached
+from cuefuse.model.answers import Answerer
 from cuefuse.model.explain import explain
 from cuefuse.model.explanation import Explanation
 from cuefuse.model.file import read_model, write_model
 from cuefuse.model.locate import Box, locate
 from cuefuse.model.neighbours import LENGTH
 from cuefuse.model.predictor import Encoded, Predictor
-
-IMAGES_AT_ONCE = 64
 
 
 class Neighbour(NamedTuple):
@@ -39,11 +39,13 @@ class Model:
     classes : list of str
     multilabel : bool
         Whether an image may be in any number of classes.
+    cores : int
+        How many images are worked on at once; at first, one for each core. No answer depends on it.
     """
 
     def __init__(self, predictor: Predictor) -> None:
         self.classes, self.multilabel = list(predictor.classes), predictor.multilabel
-        self._predictor = predictor
+        self._predictor, self.cores = predictor, usable_cores()
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Model":
@@ -52,38 +54,49 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model; an existing file is replaced only once the new one is whole."""
-        write_model(Path(path), replace(self._predictor, classes=self.classes))
+        write_model(Path(path), self.predictor)
 
     def decision_function(self, images: ImageLike | Iterable[ImageLike]) -> np.ndarray:
         """Return (images, classes) scores, as in the workflow's `predictions.parquet`."""
-        scores = (self._predictor.scores(encoded) for encoded in self._encoded(images))
+        scores = self._by_batch(self._predictor.scores, images)
         return np.concatenate([np.empty((0, len(self.classes))), *scores])
 
     def predict_proba(self, images: ImageLike | Iterable[ImageLike]) -> np.ndarray:
         """Return (images, classes) probabilities, calibrated on held-out training images."""
         return self._predictor.probabilities(self.decision_function(images))
 
-    def predict(self, images: ImageLike | Iterable[ImageLike], unknown: float | None = None) -> Any:
+    def predict(
+        self,
+        images: ImageLike | Iterable[ImageLike],
+        unknown: float | None = None,
+        *,
+        find: str | None = None,
+        false_alarms: float | None = None,
+        recall: float | None = None,
+    ) -> Any:
         """Return an array of class names; if multi-label, each image's list of likely ones.
 
-        A blank image, or one unlike all the training images, is "unknown". `unknown` sets the share
-        of other images that may be answered so too, and 0 turns that answer off.
+        Parameters
+        ----------
+        images : image, or sequence of images
+        unknown : float, optional
+            A blank image, or one unlike all the training images, is "unknown". This sets the share
+            of other images that may be answered so too, and 0 turns that answer off.
+        find : str, optional
+            Answer this class wherever its score passes a threshold, and nowhere else.
+        false_alarms, recall : float, optional
+            One of them sets that threshold, from the training images' held-out scores: the share
+            of the other classes' images that may pass, or the share of its own that should.
         """
-        if unknown is not None and not 0 <= unknown <= 1:
-            raise InputError(f"unknown must be a share from 0 to 1, not {unknown!r}.")
-        predictor, classes, answers = self._named(None), np.array(self.classes, object), []
-        for encoded in self._encoded(images):
-            batch = predictor.batch(encoded)
-            probabilities = predictor.probabilities(batch.output(predictor.classifier))
-            are_unknown = predictor.are_unknown(encoded, batch, unknown)
-            for row, is_unknown in zip(probabilities, are_unknown, strict=True):
-                likely = classes[row >= 0.5 if self.multilabel else [row.argmax()]].tolist()
-                answers.append([predictor.unknown_label] if is_unknown else likely)
-        return answers if self.multilabel else np.array([name for (name,) in answers], object)
+        answerer = Answerer(self.predictor, unknown, find, false_alarms, recall)
+        answers = (each for some in self._by_batch(answerer.answers, images) for each in some)
+        names = [[name for name, _ in answer.given] for answer in answers]
+        return names if self.multilabel else np.array([name for (name,) in names], object)
 
     def explain(self, image: ImageLike, label: str | None = None) -> Explanation:
         """Find where each cue saw evidence for a class; by default, for the likeliest."""
-        return explain(self._named(label), image, label)
+        with without_blas_threads():
+            return explain(self._named(label), image, label)
 
     def locate(self, image: ImageLike, label: str | None = None, top: int = 1) -> list[Box]:
         """Return up to `top` boxes for a class, best first; by default, for each predicted class.
@@ -91,13 +104,14 @@ class Model:
         A box has a `label`, a `score`, and `left`, `top`, `right` and `bottom` in the pixels of the
         upright image. A flat or tiny image, or one without evidence for the class, has none.
         """
-        _check_count("top", top)
-        return locate(self._named(label), image, label, top)
+        check_count("top", top)
+        with without_blas_threads():
+            return locate(self._named(label), image, label, top)
 
     def embed(self, images: ImageLike | Iterable[ImageLike]) -> np.ndarray:
         """Return (images, at most 2048) float32 unit vectors, whose dot products are likeness."""
         predictor, n_classes = self._predictor, len(self.classes)
-        vectors = [predictor.embedded(predictor.batch(each)) for each in self._encoded(images)]
+        vectors = self._by_batch(lambda some: predictor.embedded(predictor.batch(some)), images)
         length = (
             predictor.store.vectors.shape[1]
             if predictor.store
@@ -107,7 +121,7 @@ class Model:
 
     def similar(self, image: ImageLike, k: int = 5) -> list[Neighbour]:
         """Return the `k` most alike of the training images that the model keeps, nearest first."""
-        _check_count("k", k)
+        check_count("k", k)
         store, origin = self._predictor.required_store(), self._predictor.origin
         (distances,) = store.distances(self.embed(iter([image])))
 
@@ -118,19 +132,27 @@ class Model:
 
         return list(map(neighbour, np.argsort(distances, kind="stable")[:k]))
 
+    @property
+    def predictor(self) -> Predictor:
+        """For cuefuse's own use."""
+        return replace(self._predictor, classes=self.classes)
+
     def _named(self, label: str | None) -> Predictor:
-        predictor = replace(self._predictor, classes=self.classes)
-        predictor.check_label(label)
-        return predictor
+        self.predictor.check_label(label)
+        return self.predictor
 
-    def _encoded(self, images: ImageLike | Iterable[ImageLike]) -> Iterator[list[Encoded]]:
-        predictor = self._predictor
-        waiting = (predictor.encode(predictor.open(source)) for source in several(images))
-        while encoded := list(itertools.islice(waiting, IMAGES_AT_ONCE)):
-            yield encoded
+    def _by_batch(
+        self, finish: Callable[[list[Encoded]], Result], images: ImageLike | Iterable[ImageLike]
+    ) -> list[Result]:
+        def encode(source: ImageLike) -> Encoded:
+            return self._predictor.encode(self._predictor.open(source))
+
+        sources = map(detached, several(images))
+        with without_blas_threads():
+            return list(map(finish, in_batches(encode, sources, self.cores)))
 
 
-def _check_count(name: str, count: object) -> None:
+def check_count(name: str, count: object) -> None:
     if not isinstance(count, int | np.integer) or count < 1:
         raise InputError(f"{name} must be a whole number from 1 up, not {count!r}.")
 
