@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from cuefuse.cues.sift import dense_sift
     from cuefuse.model import Model
     from cuefuse.pipeline.api import train
+    from cuefuse.pipeline.suggesting import suggest
     from cuefuse.results.run import load_run
 
 # Before either library is imported, here or in a job: cuefuse sends nothing anywhere.
@@ -25,6 +26,7 @@ __all__ = [
     "dense_sift",
     "intersection_kernel",
     "load_run",
+    "suggest",
     "train",
 ]
 
@@ -35,6 +37,7 @@ _MODULES = {
     "LRFFClassifier": "classifiers.estimators",
     "Model": "model",
     "load_run": "results.run",
+    "suggest": "pipeline.suggesting",
     "train": "pipeline.api",
     "dense_sift": "cues.sift",
     "intersection_kernel": "classifiers.additive",

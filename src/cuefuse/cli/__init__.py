@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cuefuse.errors import InputError
-from cuefuse.home import PRESETS
+from cuefuse.home import PRESETS, usable_cores
 
 
 def _count(text: str) -> int:
@@ -19,9 +19,7 @@ def _count(text: str) -> int:
 
 
 def _cores(text: str) -> int:
-    if text != "all":
-        return _count(text)
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return usable_cores() if text == "all" else _count(text)
 
 
 def probability(text: str) -> float:
@@ -46,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
     }
     images: dict[str, Any] = {
         "metavar": "IMAGES",
-        "help": "a folder of class folders, or a label table",
+        "help": "class folders, a label table, or another tool's export",
     }
     pairs: dict[str, Any] = {
         "nargs": "+",
@@ -73,6 +71,13 @@ def _parser() -> argparse.ArgumentParser:
         "--workdir", type=Path, metavar="DIR", help="for the cache and report (default: MODEL.work)"
     )
 
+    suggest = command("suggest", "Pick the images most worth labelling; writes path,suggested.")
+    suggest.add_argument("images", type=Path, metavar="IMAGES", help="a folder to search")
+    suggest.add_argument("-n", type=_count, default=50, metavar="N", help="how many (default: 50)")
+    suggest.add_argument("--model", type=Path, help="pick those that this model doubts")
+    suggest.add_argument("--out", type=Path, metavar="DIR", help="for label.html, to label them on")
+    suggest.add_argument("--cores", **cores)
+
     predict = command("predict", "Label images; writes path,label,score as CSV to standard output.")
     predict.add_argument("model", type=Path, metavar="MODEL")
     predict.add_argument("paths", nargs="+", metavar="PATH", help="images, or folders to search")
@@ -87,6 +92,16 @@ def _parser() -> argparse.ArgumentParser:
         type=probability,
         metavar="RATE",
         help='let about this share of ordinary images be "unknown"; 0 never answers that',
+    )
+    predict.add_argument(
+        "--find", metavar="CLASS", help="answer this class where its score passes a threshold"
+    )
+    rate = predict.add_mutually_exclusive_group()
+    rate.add_argument(
+        "--false-alarms", type=probability, metavar="F", help="the share of others that may pass"
+    )
+    rate.add_argument(
+        "--recall", type=probability, metavar="R", help="the share of the class that should pass"
     )
     predict.add_argument(
         "--sort-into", type=Path, metavar="DIR", help="also copy each image to its label's folder"
