@@ -148,6 +148,7 @@ rule write_results:
         means=[] if "summary" in RUN.settings.tables else update(RESULTS + "/tables/summary.csv"),
         model=update(RESULTS + "/model.cuefuse") if RUN.settings.save_model else [],
         suspects=update(RESULTS + "/tables/suspects.csv") if RUN.settings.lists_suspects else [],
+        parts=update(RESULTS + "/tables/by_column.csv") if RUN.settings.scores_by_column else [],
         record=update(RESULTS + "/run.json"),
         key=KEYS + "/results.json",
     log:

@@ -24,6 +24,7 @@ from cuefuse.reporting.frames import write_csv, write_parquet
 from cuefuse.reporting.page import render_evaluation
 from cuefuse.reporting.summary import score_lines
 from cuefuse.results import scores
+from cuefuse.results.by_column import part_frame
 from cuefuse.results.evaluation import (
     Evaluation,
     absence_note,
@@ -46,6 +47,7 @@ _FILES = (
     "scores.csv",
     "class_scores.csv",
     "tables/summary.csv",
+    "tables/by_column.csv",
     "predictions.parquet",
     "report.html",
 )
@@ -71,6 +73,7 @@ def _report(dataset: Evaluation, options: argparse.Namespace) -> None:
         write_csv(out / "scores.csv", scores.score_frame(results))
         write_csv(out / "class_scores.csv", scores.class_score_frame(results))
         write_csv(out / "tables/summary.csv", scores.summary_frame(results))
+        write_csv(out / "tables/by_column.csv", part_frame(dataset))
         write_parquet(out / "predictions.parquet", scores.prediction_frame(results))
         write_text(out / "report.html", render_evaluation(dataset, description))
         write_json(out / _RECORD, {"files": {name: file_digest(out / name) for name in _FILES}})
@@ -106,7 +109,7 @@ def _evaluate(model: Predictor, settings: Settings, cores: int, scratch: Path) -
     reading = model.pixels.choice, settings.group_near_copies
     manifest = build_manifest(
         found,
-        {},
+        None,
         settings.skip_unreadable,
         1,
         *reading,

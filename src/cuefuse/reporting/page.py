@@ -1,14 +1,10 @@
 """`report.html`: one file that opens offline. Its only script saves corrections."""
 
-import base64
-import hashlib
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache, partial
-from pathlib import Path
 from typing import Any
 
-import jinja2
 import pandas as pd
 import yaml
 
@@ -16,13 +12,16 @@ from cuefuse.model.training_record import versions
 from cuefuse.reporting import tables
 from cuefuse.reporting.charts import chart
 from cuefuse.reporting.pictures import data_url, patch_sheet, thumbnail
-from cuefuse.reporting.summary import choices, describe, score_rows, upper_bound
+from cuefuse.reporting.summary import choices, describe, metric_name, score_rows, upper_bound
+from cuefuse.reporting.templates import render
+from cuefuse.reporting.verdicts import error_name, verdicts
 from cuefuse.results import advice, findings
-from cuefuse.results.intervals import leading_metric, score_of
+from cuefuse.results.by_column import parts
+from cuefuse.results.intervals import score_of
 from cuefuse.results.outcomes import Dataset
 from cuefuse.results.record import CACHE, size_figure
 from cuefuse.results.run import Run
-from cuefuse.results.scores import METRIC_NAMES, difference_frame
+from cuefuse.results.scores import difference_frame
 from cuefuse.results.suspects import Suspects
 from cuefuse.results.tables import table_frame
 
@@ -76,24 +75,25 @@ def render_evaluation(dataset: Dataset, description: str) -> str:
 
 
 def _render(**values: Any) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("cuefuse.reporting", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    script = Path(__file__).with_name("corrections.js").read_text(encoding="utf-8")
-    # By its hash, the page lets this script run and no other.
-    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return environment.get_template("report.html.jinja").render(
-        **values,
-        versions=versions(),
-        script=script,
-        script_hash=script_hash,
-        chart=chart,
-        patch_sheet=patch_sheet,
-    )
+    helpers = {"chart": chart, "patch_sheet": patch_sheet}
+    return render("report.html.jinja", "corrections.js", **values, **helpers, versions=versions())
+
+
+def _by_column(dataset: Dataset) -> list[list[list[str]]]:
+    """Return a table for each column, with a row for each of its values."""
+    tables: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
+    for column, value, label, (mean, low, high, n_images) in parts(dataset):
+        heading = error_name(dataset, label) if label else metric_name(dataset)
+        mean, low, high = (100 - mean, 100 - high, 100 - low) if label else (mean, low, high)
+        tables[column][value][f"{heading}, %"] = (
+            f"{mean:.1f} ({low:.1f} to {high:.1f}) of {n_images}"
+        )
+    shown = []
+    for column, rows in tables.items():
+        headings = list(dict.fromkeys(heading for row in rows.values() for heading in row))
+        body = [[v or "(blank)", *(row.get(h, "") for h in headings)] for v, row in rows.items()]
+        shown.append([[column, *headings], *body])
+    return shown
 
 
 def _section(dataset: Dataset, description: str, suspects: dict[str, Any] | None) -> dict[str, Any]:
@@ -103,7 +103,10 @@ def _section(dataset: Dataset, description: str, suspects: dict[str, Any] | None
         "description": description,
         "main": dataset.main.name,
         "headline": headline,
-        "metric": METRIC_NAMES[leading_metric(dataset.labels)],
+        "metric": metric_name(dataset),
+        "verdicts": verdicts(dataset.uncorrected),
+        "by_column": _by_column(dataset.uncorrected),
+        "trade_off": advice.trade_off(dataset),
         "choices": choices(dataset),
         "next_steps": advice.next_steps(dataset, suspects["count"] if suspects else 0, high - low),
         "scores": score_rows(dataset.uncorrected),
@@ -112,7 +115,7 @@ def _section(dataset: Dataset, description: str, suspects: dict[str, Any] | None
         "size_figure": None,
         "suspects": suspects,
         "curve": advice.learning_curve(dataset),
-        "answered": advice.answered(dataset.held_out),
+        "answered": [] if dataset.images.one_class else advice.answered(dataset.held_out),
         "confusion": findings.confusion(dataset),
         "classes": findings.classes(dataset),
         "mistakes": findings.worst_mistakes(dataset),

@@ -7,10 +7,11 @@ from pathlib import Path
 from cuefuse.model.file import copy_model
 from cuefuse.model.training_record import Score, TrainingRecord, versions
 from cuefuse.reporting.frames import write_csv, write_parquet
-from cuefuse.reporting.summary import describe, summary, upper_bound
+from cuefuse.reporting.summary import describe, metric_name, summary, upper_bound
 from cuefuse.results import scores
+from cuefuse.results.by_column import part_frame
 from cuefuse.results.cache.lists import as_unicode
-from cuefuse.results.intervals import leading_metric, score_of
+from cuefuse.results.intervals import score_of
 from cuefuse.results.outcomes import Dataset
 from cuefuse.results.provenance import provenance
 from cuefuse.results.run import Run
@@ -34,6 +35,8 @@ def write_scores(run: Run) -> None:
             frame["corrected"] = scores.summary_frame(corrected)["mean"]
         write_csv(folder / "tables" / "summary.csv", frame)
     for dataset in run.datasets.values():
+        if run.settings.scores_by_column:
+            write_csv(folder / "tables" / "by_column.csv", part_frame(dataset.uncorrected))
         if run.settings.lists_suspects and dataset.held_out:
             suspects = Suspects(dataset, dataset.held_out, run.settings.table.separator)
             write_csv(folder / "tables" / "suspects.csv", suspects.frame())
@@ -52,7 +55,7 @@ def _training_record(run: Run, dataset: Dataset, model: Path) -> TrainingRecord:
     stored = set(read_arrays(model, "store", ["images"]).get("images", ()))
     files = ((images.hashes[row], images.paths[row]) for row in dataset.held_out.rows)
     value, low, high, n_scored = score_of(dataset.uncorrected.main)
-    metric = scores.METRIC_NAMES[leading_metric(dataset.labels)]
+    metric = metric_name(dataset)
     basis = f"{describe(dataset, run.settings.score_on)}. {upper_bound(dataset)}".strip()
     return TrainingRecord(
         experiment=dataset.main.name,

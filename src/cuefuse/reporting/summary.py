@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cuefuse.reporting.verdicts import verdicts
 from cuefuse.results.intervals import are_folds, estimate, leading_metric, score_of
 from cuefuse.results.outcomes import Dataset
 from cuefuse.results.run import Run
@@ -14,8 +15,14 @@ from cuefuse.text import aligned, for_terminal
 
 def headline(dataset: Dataset) -> str:
     mean, low, high, images = score_of(dataset.main)
-    metric = METRIC_NAMES[leading_metric(dataset.labels)]
+    metric = metric_name(dataset)
     return f"{mean:.1f}% {metric} on {images} images (95% interval {low:.1f} to {high:.1f})"
+
+
+def metric_name(dataset: Dataset) -> str:
+    if dataset.images.one_class and not dataset.labels.positive[:, 1].any():
+        return "of good images passed"
+    return METRIC_NAMES[leading_metric(dataset.labels)]
 
 
 def upper_bound(dataset: Dataset) -> str:
@@ -35,25 +42,30 @@ def describe(dataset: Dataset, score_on: str) -> str:
     remark = {"synthetic": " (drawn, synthetic images)", "sample": " (a sample)"}.get(status, "")
     splits = f"averaged over {len(outcomes)} splits" if len(outcomes) > 1 else "of 1 split"
     splits = f"pooled over {len(outcomes)} folds" if are_folds(outcomes) else splits
-    n_classes = len(dataset.classes)
+    n_classes = (
+        np.count_nonzero(dataset.labels.positive.any(axis=0))
+        if dataset.images.one_class
+        else len(dataset.classes)
+    )
     n_tested = np.count_nonzero(sum(o.labels.positive.sum(axis=0) for o in outcomes))
     tested = f", in which {n_tested} of the classes are tested" if n_tested < n_classes else ""
     return (
-        f"{dataset.name}{remark}: {len(dataset.labels)} images, {n_classes} classes, "
+        f"{dataset.name}{remark}: {len(dataset.labels)} images, {n_classes} "
+        f"{'class' if n_classes == 1 else 'classes'}, "
         f"{score_on} scores {splits}{tested}"
     )
 
 
 def score_rows(dataset: Dataset) -> list[list[str]]:
     """Return a heading, then each experiment's size, leading score, interval and plain accuracy."""
-    frame, rows = summary_frame(dataset.results.values()), []
+    frame, rows = summary_frame(dataset.results.values()).query("metric != 'auroc'"), []
     for name, metrics in frame.groupby("experiment", sort=False):
         first, *others = metrics.to_dict("records")
         interval = f"{first['low']:.1f} to {first['high']:.1f}"
         cells = [str(first["size"]), f"{first['mean']:.1f}", interval]
         rows.append([str(name), *cells, *(f"{other['mean']:.1f}" for other in others)])
     shown = list(frame["metric"].unique())
-    if not dataset.labels.multilabel:
+    if not (dataset.labels.multilabel or dataset.images.one_class):
         leading, plain = (f"{_commonest_class(dataset, metric):.1f}" for metric in shown)
         rows.append(["(commonest class)", "", leading, "", plain])
     leading, *headings = (f"{METRIC_NAMES[metric]}, %" for metric in shown)
@@ -85,7 +97,12 @@ def choices(dataset: Dataset) -> list[str]:
 def score_lines(dataset: Dataset, description: str) -> list[str]:
     table = ("  " + "   ".join(row) for row in aligned(score_rows(dataset.uncorrected), n_left=1))
     leading = f"{headline(dataset.uncorrected)} for {dataset.main.name}"
-    return [*filter(None, [leading, upper_bound(dataset)]), description, *table]
+    return [
+        *filter(None, [leading, upper_bound(dataset)]),
+        *verdicts(dataset.uncorrected),
+        description,
+        *table,
+    ]
 
 
 def summary(run: Run) -> str:

@@ -8,6 +8,7 @@ from cuefuse.datasets.listing import TEST, Listing
 from cuefuse.datasets.manifest import Manifest
 from cuefuse.datasets.names import gist
 from cuefuse.datasets.near_copies import known_copies
+from cuefuse.datasets.one_class import good_or_unknown
 from cuefuse.errors import InputError, listing
 from cuefuse.model.predictor import Predictor, hashes_as_numbers
 from cuefuse.results.cache.lists import ImageTable
@@ -23,6 +24,13 @@ def in_known_classes(found: Listing, model: Predictor) -> Listing:
     if found.labels.multilabel and not model.multilabel:
         raise InputError("These images may have several labels, and the model gives each just one.")
     names = [_as_known(name, model) for name in found.classes]
+    if model.is_one_class:
+        if model.classes[0] not in names:
+            raise InputError(
+                f"The model's good class is '{model.classes[0]}', and none of these has that name: "
+                f"{', '.join(names[:20])}. Give good images too, under that name."
+            )
+        return good_or_unknown(replace(found, classes=names), model.classes[0])
     is_known = np.array([name in model.classes for name in names])
     if not is_known.any():
         raise InputError(
@@ -52,13 +60,13 @@ def without_training_images(manifest: Manifest, model: Predictor) -> Manifest:
         return manifest.noting(
             "The model does not record its training images, so some may be among these."
         )
-    is_seen = np.isin(hashes_as_numbers([fact.content for fact in manifest.facts]), model.seen)
-    thumbnails = [fact.thumbnail for fact in manifest.facts]
+    is_seen = np.isin(hashes_as_numbers(manifest.images.hashes), model.seen)
+    thumbnails = manifest.images.signatures
     if model.fingerprints is None:
         manifest = manifest.noting(
             "This model knows its training images only by their exact bytes."
         )
-    elif all(thumbnails):
+    elif thumbnails:
         is_seen |= known_copies(model.fingerprints, thumbnails)
     is_seen = np.isin(manifest.groups, manifest.groups[is_seen])
     paths = [manifest.listing.paths[row] for row in np.flatnonzero(is_seen)]
@@ -95,7 +103,7 @@ class Evaluation(Dataset):
         labels = Labels(np.where(positive, 1, -1).astype(np.int8), model.multilabel)
         table = ImageTable.of(manifest, np.full((1, len(rows)), TEST))
         self.name, self.pixel_rule, self.uncorrected = name, model.pixels, self
-        self.images = replace(table, classes=classes, labels=labels)
+        self.images = replace(table, classes=classes, labels=labels, one_class=model.is_one_class)
         files = manifest.skipped, manifest.duplicates
         self.description = Description(str(found.root), found.status, False, found.notes, *files)
         self.held_out = HeldOut(rows, labels, model.probabilities(scores))

@@ -15,6 +15,7 @@ from cuefuse.results.outcomes import Outcome, Result
 from cuefuse.steps.labels import Labels
 
 _Z, _REPLICATES = 1.96, 400
+_AREAS = np.linspace(0, 1, 10_001)
 # Splits train on one another's test images, so their errors are correlated (Bates, Hastie and
 # Tibshirani 2024). Variances are multiplied by this, which was set by simulation.
 _SPLIT_INFLATION = 1.7
@@ -99,6 +100,33 @@ def difference(first: Sequence[Outcome], second: Sequence[Outcome], groups: np.n
     variance += 2 * np.square(weights).sum() ** 2
     lead, margin = 100 * (ours - theirs).sum(), 100 * _Z * np.sqrt(variance)
     return Estimate(lead, max(lead - margin, -100), min(lead + margin, 100), _n_images(first))
+
+
+def ranking(outcomes: Sequence[Outcome], groups: np.ndarray) -> Estimate | None:
+    """Return the area under the ROC curve, if two classes were scored.
+
+    The interval holds the values from which it lies within 1.96 of their own deviations, by the
+    variance of Hanley and McNeil (1982), with the smaller class's groups for both counts.
+    """
+    labels, whole = outcomes[0].labels, pooled(outcomes)
+    if labels.multilabel or labels.n_classes != 2:
+        return None
+    if not all(o.labels.positive.any(axis=0).all() and np.isfinite(o.scores).all() for o in whole):
+        return None
+    area = np.mean([roc_area(o.labels.positive[:, 1], o.scores @ [-1, 1]) for o in whole])
+    counts = [len(np.unique(groups[whole[0].rows[side]])) for side in whole[0].labels.positive.T]
+    size, tried = min(counts) / (_SPLIT_INFLATION if are_folds(outcomes) else 1), _AREAS
+    spread = 1 + max(size - 1, 0) * ((1 - tried) / (2 - tried) + tried / (1 + tried))
+    is_near = np.square(tried - area) <= _Z**2 * tried * (1 - tried) * spread / size**2 + 1e-8
+    low, high = 100 * tried[is_near][[0, -1]]
+    return Estimate(100 * float(area), low, high, _n_images(outcomes))
+
+
+def roc_area(is_member: np.ndarray, scores: np.ndarray) -> float:
+    """Return how often a member outscores another image; a tie counts half."""
+    others = np.sort(scores[~is_member])
+    below = (np.searchsorted(others, scores[is_member], side) for side in ("left", "right"))
+    return float(np.mean(list(below)) / len(others))
 
 
 def _n_images(outcomes: Sequence[Outcome]) -> int:

@@ -9,7 +9,7 @@ from typing import cast
 import numpy as np
 
 from cuefuse.config.step_table import rebuilt
-from cuefuse.datasets.listing import TEST, TRAIN
+from cuefuse.datasets.listing import TEST
 from cuefuse.images.intensity import PixelRule
 from cuefuse.results.cache.lists import ImageTable
 from cuefuse.results.cache.scores import Fit, read_scores
@@ -87,7 +87,7 @@ class Result:
     def _outcome(self, index: int, stored: np.ndarray, fit: Fit) -> Outcome:
         images = self.dataset.images
         roles, is_tested = images.roles[index], self.dataset.record.splits[index].n_test > 0
-        rows = np.flatnonzero(roles == TEST) if is_tested else np.array(images.training_rows(roles))
+        rows = np.flatnonzero(roles == TEST) if is_tested else images.training_rows(roles)
         scores = np.full((len(rows), len(images.classes)), -np.inf)
         # Validation also scores the mirror images, which come last.
         scores[:, images.trained_classes(roles)] = stored[: len(rows)]
@@ -169,9 +169,8 @@ class Dataset:
         """The saved model's training images, each as its inner fold scored it."""
         if not (stored := self.audit("held_out")):
             return None
-        trains_on_all = self.record.splits[-1].name == "all"
-        roles = np.full(len(self.labels), TRAIN) if trains_on_all else self.images.roles[0]
-        rows = np.array(self.images.training_rows(roles))
+        roles = self.images.saved_roles(self.record.splits[-1].name)
+        rows = self.images.training_rows(roles)
         probabilities = np.zeros((len(rows), len(self.classes)))
         probabilities[:, self.images.trained_classes(roles)] = stored["probabilities"][: len(rows)]
         is_balanced = bool(self.audit("priors").get("are_equal"))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from cuefuse.classifiers.metrics import class_scores, metrics
 from cuefuse.results.cache.lists import as_unicode
-from cuefuse.results.intervals import lead_of, leading_metric, score_of
+from cuefuse.results.intervals import lead_of, leading_metric, ranking, score_of
 from cuefuse.results.outcomes import Dataset, Outcome, Result
 from cuefuse.results.run import Run
 
@@ -53,6 +53,10 @@ def summary_frame(results: Iterable[Result]) -> pd.DataFrame:
             mean, *interval = score_of(result, metric)
             names = result.dataset.name, result.name, metric
             rows.append([*names, size, mean, 100 * by_split[metric].std(), *interval])
+        if area := ranking(result.outcomes, result.dataset.images.groups):
+            rows.append(
+                [result.dataset.name, result.name, "auroc", size, area[0], np.nan, *area[1:]]
+            )
     columns = ["dataset", "experiment", "metric", "size", "mean", "sd", "low", "high", "images"]
     return pd.DataFrame(rows, columns=columns).round(2)
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cuefuse.datasets.corrections import label_cell
+from cuefuse.hashing import digest
 from cuefuse.results.cache.lists import as_unicode
 from cuefuse.results.outcomes import Dataset, HeldOut
 from cuefuse.text import for_spreadsheet
@@ -50,7 +51,7 @@ class Suspects:
         members = np.where(held_out.labels.positive, held_out.probabilities, -1)
         typical = held_out.rows[members.argmax(axis=0)]
         pairs = np.column_stack([held_out.labels.indices, self._doubted])
-        cards = []
+        cards, is_one_class = [], self._dataset.images.one_class
         for index in shown:
             path, (label, suggested) = self._path(index), self._cells(index)
             classes = dict.fromkeys(pairs[index][int(not held_out.labels.positive[index].any()) :])
@@ -59,15 +60,30 @@ class Suspects:
                     "path": path,
                     "row": held_out.rows[index],
                     "confidence": self._confidence[index],
-                    "typical": [(self._dataset.classes[c], typical[c]) for c in classes],
+                    "typical": [
+                        (self._dataset.classes[c], typical[c])
+                        for c in classes
+                        if not (c and is_one_class)
+                    ],
                     "options": [
                         ("Keep", label, lines.pop(path, "")),
-                        ("Change to", suggested, _line(path, suggested)),
+                        *(
+                            []
+                            if is_one_class
+                            else [("Change to", suggested, _line(path, suggested))]
+                        ),
                         ("Leave the image out", "", _line(path, "")),
                     ],
                 }
             )
-        return {"count": len(self.likely), "cards": cards, "earlier": "".join(lines.values())}
+        # The browser keeps marks under this, so those that a run has taken in are not laid over it.
+        key = digest(self._dataset.description.root, self._dataset.name, earlier)
+        return {
+            "count": len(self.likely),
+            "cards": cards,
+            "earlier": "".join(lines.values()),
+            "key": key,
+        }
 
     def _path(self, index: int) -> str:
         return as_unicode([self._dataset.images.paths[self._held_out.rows[index]]])[0]

@@ -1,0 +1,58 @@
+"""The sentences that stand under the leading score: how sure it is, and what it hides."""
+
+from cuefuse.results.advice import rarer_class
+from cuefuse.results.by_column import Gap, clear_gaps
+from cuefuse.results.intervals import lead_of, ranking, score_of
+from cuefuse.results.outcomes import Dataset
+
+# An interval of this many points says little; so does a class that is scored on fewer images.
+_TOO_WIDE, _FEWEST_A_CLASS = 30, 2
+
+
+def verdicts(dataset: Dataset) -> list[str]:
+    sentences = [_too_few(dataset), _ranking(dataset), _best(dataset)]
+    return [*filter(None, sentences), *(_gap(gap, dataset) for gap in clear_gaps(dataset))]
+
+
+def _too_few(dataset: Dataset) -> str:
+    _, low, high, n_scored = score_of(dataset.main)
+    n_classes = dataset.labels.positive.any(axis=0).sum()
+    if high - low < _TOO_WIDE and n_scored >= _FEWEST_A_CLASS * n_classes:
+        return ""
+    return (
+        f"These are too few images to tell how good the model is: {n_scored} were scored, for "
+        f"{n_classes} {'class' if n_classes == 1 else 'classes'}."
+    )
+
+
+def _ranking(dataset: Dataset) -> str:
+    if not (area := ranking(dataset.main.outcomes, dataset.images.groups)):
+        return ""
+    return f"The AUROC is {area.mean:.1f}% (95% interval {area.low:.1f} to {area.high:.1f})."
+
+
+def _best(dataset: Dataset) -> str:
+    if len(dataset.results) < 2:
+        return ""
+    best, second, *_ = sorted(dataset.results.values(), key=lambda each: -score_of(each).mean)
+    lead, low, high, _ = lead_of(best, second)
+    return (
+        f"The best is {best.name}, at {score_of(best).mean:.1f}%. Its lead of {lead:.1f} points "
+        f"over {second.name} {'is real' if low > 0 else 'may be chance'} (95% interval "
+        f"{low:+.1f} to {high:+.1f})."
+    )
+
+
+def error_name(dataset: Dataset, label: str) -> str:
+    """Name the errors on one of two classes. The rarer is taken for the one that is sought."""
+    sought = dataset.classes[rarer_class(dataset)]
+    if label == sought:
+        return f"misses of {sought}"
+    return f"false alarms ({label} taken for {sought})" if label else "errors"
+
+
+def _gap(gap: Gap, dataset: Dataset) -> str:
+    return (
+        f"The {error_name(dataset, gap.label)} clearly differ by {gap.column}: "
+        f"{gap.errors:.1f}% for {gap.value or '(blank)'}, and {gap.elsewhere:.1f}% for the rest."
+    )
