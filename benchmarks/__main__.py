@@ -7,10 +7,21 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import checking, copies, evidence, limits, networks, runs, stages
+from benchmarks import (
+    checking,
+    copies,
+    default,
+    evidence,
+    few_labels,
+    limits,
+    networks,
+    runs,
+    stages,
+)
 from cuefuse._native.memory import tune_memory
 
-RUNS = runs.ALL | checking.ALL | copies.ALL | evidence.ALL | networks.ALL | limits.ALL
+_MODULES = default, runs, checking, copies, evidence, few_labels, limits, networks
+RUNS = {name: run for module in _MODULES for name, run in module.ALL.items()}
 
 
 def print_stages(names: list[str], inputs: stages.Inputs) -> None:

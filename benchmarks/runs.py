@@ -38,18 +38,8 @@ def scenes(data: Path, work: Path) -> Figures:
     )
 
 
-def probe(data: Path, work: Path) -> Figures:
-    settings = f"data={data}", "datasets=scene15", "splits=1", "split={train: 20, test: 20}"
-    for preset in ("fast", "accurate", "auto"):
-        seconds = measure(workflow(preset, *settings), work / preset).seconds
-        score = _scores(work / preset)[preset]
-        yield f"`{preset}` on 600 of the 15 Scenes", f"{seconds:.0f} s, {score:.1f}%"
-    seconds, score = _peer("peer_probe", data, work / "fast")
-    yield "DINOv2 in PyTorch with a logistic regression", f"{seconds:.0f} s, {score:.1f}%"
-
-
 def scale(data: Path, work: Path) -> Figures:
-    for count in (25_000, 250_000):
+    for count in (2500, 25_000):
         table = generated.scenes(data, work / str(count), count)
         settings = f"images={table}", "splits=1", "split={folds: 5}", "save_model=all"
         command, folder = workflow("fast", *settings), table.parent
@@ -65,6 +55,20 @@ def scale(data: Path, work: Path) -> Figures:
                 f"Its {len(some)} jobs for {stage}",
                 f"{seconds.sum():.0f} s, the longest {seconds.max():.0f}; {memory}",
             )
+
+
+def planning_memory(data: Path, work: Path) -> Figures:
+    peaks = {}
+    for count in (25_000, 250_000):
+        table = generated.scenes(data, work / str(count), count)
+        settings = f"images={table}", "split={folds: 5}", "save_model=all"
+        usage = measure([*workflow("fast", *settings), "--dry-run"], table.parent)
+        peaks[count] = 1e6 * usage.memory_gb
+        yield (
+            f"Planning five folds of {count:,} images",
+            f"{usage.seconds:.0f} s, {usage.memory_gb:.2f} GB",
+        )
+    yield "For each further image", f"{(peaks[250_000] - peaks[25_000]) / 225_000:.2f} kB"
 
 
 def demo(_data: Path, work: Path) -> Figures:
@@ -116,5 +120,5 @@ def elfiky(data: Path, work: Path) -> Figures:
 
 ALL = {
     run.__name__: run
-    for run in (scenes, probe, scale, demo, planning, voc, predict, fernando, elfiky)
+    for run in (scenes, scale, planning_memory, demo, planning, voc, predict, fernando, elfiky)
 }

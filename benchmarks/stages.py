@@ -26,8 +26,6 @@ from cuefuse import Model, dense_sift, intersection_kernel
 from cuefuse.compression.aib import merge_tree
 from cuefuse.compression.ditc import ditc
 from cuefuse.compression.information import joint_table
-from cuefuse.cues.network.hub import DEFAULT_MODEL
-from cuefuse.cues.network.pixels import network_input
 from cuefuse.cues.sift import Sift
 from cuefuse.dictionary.kmeans import KMeans, kmeans
 from cuefuse.dictionary.mixture import Gmm, moments
@@ -287,24 +285,6 @@ def prediction(inputs: Inputs) -> Iterator[Row]:
     yield from map(compare, ("fast", "accurate"))
 
 
-def network(inputs: Inputs) -> Iterator[Row]:
-    import torch
-    from transformers import AutoModel
-
-    torch.set_num_threads(1)
-    model, peer = _trained(inputs, "pretrained"), AutoModel.from_pretrained(DEFAULT_MODEL)
-    pixels = [network_input(Picture(_as_stored(path)).rgb, 224) for path in inputs.flowers]
-    with torch.inference_mode():
-        times = race(
-            lambda: list(map(model.predict, inputs.flowers)),
-            lambda: [peer(pixel_values=torch.from_numpy(image)) for image in pixels],
-            rounds=2,
-        )
-    yield Row(
-        "Whole prediction, `pretrained`", "PyTorch's network alone", *np.divide(times, len(pixels))
-    )
-
-
 ALL = {
     compare.__name__: compare
     for compare in (
@@ -317,7 +297,6 @@ ALL = {
         fisher,
         divisive,
         prediction,
-        network,
         agglomerative,
     )
 }
