@@ -16,7 +16,8 @@ def covering(vectors: np.ndarray, count: int) -> np.ndarray:
     """
     centred = (sample := vectors[: max(_MOST_TO_COMPARE, count)]) - sample.mean(axis=0)
     centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-12)
-    likeness, covered, picks = centred @ centred.T, np.full(len(centred), -1, np.float32), []
+    likeness, covered = centred @ centred.T, np.full(len(centred), -1, np.float32)
+    picks: list[int] = []
     # A row's gain only falls, so it is worked out again only when it seems the best.
     queue = sorted((-np.inf, row) for row in range(len(centred)))
     while queue and len(picks) < count:
