@@ -78,19 +78,21 @@ def _located(
     locator = Locator(table.root) if table.root == embedded.folder else locator
     refuse_rows(file, "have no path", [entry.place for entry in table.entries if not entry.path])
     entries = [e for e in table.entries if not is_excluded(e.path.replace("\\", "/"), exclude)]
-    written = {path: locator.as_written(path) for path in {entry.path for entry in entries}}
-    found = {path: [file] if file else locator.candidates(path) for path, file in written.items()}
-    missing = places([entry for entry in entries if not found[entry.path]])
+    written = [locator.as_written(entry.path) for entry in entries]
+    sought = [entry for entry, path in zip(entries, written, strict=True) if not path]
+    found = {entry.path: locator.candidates(entry.path) for entry in sought}
+    missing = places([entry for entry in sought if not found[entry.path]])
     refuse_rows(
         file, f"name no file in {locator.root} (table.folder sets where paths start)", missing
     )
-    sought = [entry for entry in entries if not written[entry.path]]
     uses = Counter(photo for photos in found.values() for photo in photos)
+    uses.update(path for path in written if path in uses)
     unclear = [e for e in sought if len(found[e.path]) > 1 or uses[found[e.path][0]] > 1]
     meanings = [f"{e.place}: {e.path} may be {' or '.join(found[e.path][:3])}" for e in unclear]
     refuse_rows(file, "name no file as written, and do not tell the photos apart", meanings)
     examples = listing([f"{e.path} as {found[e.path][0]}" for e in sought[:3]])
     note = f"{len(sought)} rows name no file as written, and were found by name:{examples}"
     notes = [note if sought else "", exclusion_note(len(table.entries) - len(entries), exclude)]
-    entries = [entry._replace(path=found[entry.path][0]) for entry in entries]
+    pairs = zip(entries, written, strict=True)
+    entries = [entry.having(path=path or found[entry.path][0]) for entry, path in pairs]
     return replace(table, root=locator.root, entries=entries, notes=[*table.notes, *notes])

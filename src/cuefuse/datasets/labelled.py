@@ -1,16 +1,18 @@
 """The table that every source of labels becomes, and the one check that makes it a listing."""
 
+import itertools
 import os
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cuefuse.datasets.listing import Listing
 from cuefuse.datasets.names import PART_NAMES, gist, usual_spellings
 from cuefuse.errors import InputError, listing
+
+NO_CELLS: Mapping[str, str] = MappingProxyType({})
 
 
 class Entry(NamedTuple):
@@ -21,10 +23,14 @@ class Entry(NamedTuple):
     part: str = ""
     group: str = ""
     #: The cells of the table's other columns, by heading.
-    others: Mapping[str, str] = MappingProxyType({})
+    others: Mapping[str, str] = NO_CELLS
     #: The row's number; and the folder that gives the label, or which of several tables does.
     row: int = 0
     origin: str = ""
+
+    def having(self, **fields: Any) -> "Entry":
+        """As `_replace`, but no copy is made where nothing changes."""
+        return self if (changed := self._replace(**fields)) == self else changed
 
     @property
     def place(self) -> str:
@@ -58,7 +64,8 @@ def checked(
     if any(entry.part for entry in entries):
         slips = [f"{e.place}: '{e.part}'" for e in entries if e.part not in PART_NAMES]
         refuse_rows(given, "have a split other than train, val or test", slips)
-    photos = _one_entry_a_photo([e._replace(group=gist(e.group)) for e in entries], source)
+    groups = {group: gist(group) for group in {entry.group for entry in entries}}
+    photos = _one_entry_a_photo([e.having(group=groups[e.group]) for e in entries], source)
     paths, labels = [photo.path for photo in photos], [photo.labels for photo in photos]
     headings = dict.fromkeys(heading for photo in photos for heading in photo.others)
     parts = [PART_NAMES.get(photo.part, "train") for photo in photos]
@@ -92,21 +99,28 @@ def _one_spelling(entries: list[Entry], given: Path, case: str) -> list[Entry]:
 
 
 def _one_entry_a_photo(entries: list[Entry], source: Labelled) -> list[Entry]:
-    by_photo = defaultdict(list)
-    for entry in entries:
-        by_photo[os.path.normpath(os.path.join(source.root, entry.path))].append(entry)  # noqa: PTH118
+    def in_order(entry: Entry) -> str:
+        return os.path.normpath(os.path.join(source.root, entry.path)).replace(os.sep, "\0")  # noqa: PTH118
+
+    photos, repeated = [], {}
+    for _, (first, *others) in itertools.groupby(sorted(entries, key=in_order), in_order):
+        photos.append(first)
+        if others:
+            repeated[len(photos) - 1] = [first, *others]
     rules = {"part": "another split", "group": "another group"}
     if not source.multilabel:
         rules["labels"] = "another label (set table.multilabel if photos may have several)"
-    repeated = [rows for rows in by_photo.values() if rows[1:]]
     for name, fault in rules.items():
         clashes = [
-            e for rows in repeated if len({getattr(e, name) for e in rows}) > 1 for e in rows
+            e
+            for rows in repeated.values()
+            if len({getattr(e, name) for e in rows}) > 1
+            for e in rows
         ]
         refuse_rows(source.given, f"repeat a photo with {fault}", places(clashes))
-    for rows in repeated:
-        rows[0] = rows[0]._replace(labels=tuple(label for entry in rows for label in entry.labels))
-    return [by_photo[path][0] for path in sorted(by_photo, key=lambda p: p.replace(os.sep, "\0"))]
+    for index, rows in repeated.items():
+        photos[index] = rows[0]._replace(labels=tuple(name for e in rows for name in e.labels))
+    return photos
 
 
 def places(entries: Sequence[Entry]) -> list[str]:

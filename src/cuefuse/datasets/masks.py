@@ -1,8 +1,10 @@
 """Files that annotate other images, such as `1_mask.png` beside `1.jpg`."""
 
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -22,10 +24,10 @@ def without_masks(found: Listing) -> Listing:
     kinds = defaultdict(list)
     for row, kind, is_sure in _suspects(found):
         kinds[kind, is_sure].append(row)
-    files, is_mask = found.files, np.zeros(len(found.paths), bool)
+    is_mask = np.zeros(len(found.paths), bool)
     for (_, is_sure), rows in kinds.items():
-        tried = rows[:: len(rows) // _FILES_TO_OPEN + 1]
-        is_mask[rows] = is_sure or np.mean([_has_few_levels(files[row]) for row in tried]) > 0.5
+        tried = [found.root / found.paths[row] for row in rows[:: len(rows) // _FILES_TO_OPEN + 1]]
+        is_mask[rows] = is_sure or np.mean(list(map(_has_few_levels, tried))) > 0.5
     if not is_mask.any():
         return found
     paths = [found.paths[row] for row in np.flatnonzero(is_mask)]
@@ -35,19 +37,28 @@ def without_masks(found: Listing) -> Listing:
 
 def _suspects(found: Listing) -> Iterator[tuple[int, str, bool]]:
     """Yield each row that may be a mask, what makes it seem so, and whether that settles it."""
-    names = [(*path.lower().rpartition("/")[::2], row) for row, path in enumerate(found.paths)]
-    labels, sources = found.labels.indices.tolist(), defaultdict(set)
-    marks = [_mark(folder, name.rsplit(".", 1)[0]) for folder, name, _ in names]
-    photos = {(folder, name.rsplit(".", 1)[0]) for folder, name, _ in names if name[-4:] != ".png"}
-    for (stem, word), label in zip(marks, labels, strict=True):
-        if not word:
-            sources[stem].add(label)
-    for (folder, name, row), (stem, word), label in zip(names, marks, labels, strict=True):
-        if word and stem in sources:
+    labels, marked, pngs = found.labels.indices.tolist(), {}, {}
+    for row, (folder, stem, is_png) in enumerate(map(_parts, found.paths)):
+        if (mark := _mark(folder, stem))[1]:
+            marked[row] = mark
+        elif is_png:
+            pngs[folder, stem] = row
+    sources = {stem: set[int]() for stem, _ in marked.values()}
+    for row, (folder, stem, is_png) in enumerate(map(_parts, found.paths)):
+        if row not in marked and stem in sources:
+            sources[stem].add(labels[row])
+        if not is_png and (folder, stem) in pngs:
+            yield pngs[folder, stem], "twin", False
+    for row, (stem, word) in marked.items():
+        if sources[stem]:
             # `mask/1.jpg` and `no_mask/1.jpg` are two classes.
-            yield row, word, label in sources[stem] and bool(re.fullmatch(_SURE_WORDS, word))
-        elif not word and name.endswith(".png") and (folder, stem) in photos:
-            yield row, "twin", False
+            yield row, word, labels[row] in sources[stem] and bool(re.fullmatch(_SURE_WORDS, word))
+
+
+def _parts(path: str) -> tuple[str, str, bool]:
+    """Return the folder and the stem in lower case, and whether it is a PNG."""
+    folder, _, name = path.lower().rpartition("/")
+    return sys.intern(folder), name.rsplit(".", 1)[0], name.endswith(".png")
 
 
 def _mark(folder: str, stem: str) -> tuple[str, str]:
@@ -58,7 +69,7 @@ def _mark(folder: str, stem: str) -> tuple[str, str]:
     return stem, next(words, "")
 
 
-def _has_few_levels(file: str) -> bool:
+def _has_few_levels(file: Path) -> bool:
     try:
         grey = load_image(file, WorkingSize(256, enlarge=False)).sum(axis=2, dtype=int) // 12
     except UnreadableImageError:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 from cuefuse.datasets.listing import Listing
 from cuefuse.datasets.names import gist, part_named
@@ -24,15 +24,22 @@ def source_photos(found: Listing) -> list[Hashable]:
     Names repeat between classes, and a photo's variants have its class. A name that only ends in a
     word such as `crop` counts if the source itself is there.
     """
-    stems = [path.rpartition("/")[2].rsplit(".", 1)[0] for path in found.paths]
-    own = list(zip(found.labels.indices.tolist(), stems, strict=True))
-    present, sources = set(own), dict[Hashable, Hashable]()
-    for label, stem in present:
+
+    def images() -> Iterator[tuple[int, str]]:
+        stems = (path.rpartition("/")[2].rsplit(".", 1)[0] for path in found.paths)
+        return zip(found.labels.indices.tolist(), stems, strict=True)
+
+    sources, variants = dict[Hashable, Hashable](), dict[Hashable, Hashable]()
+    for label, stem in images():
         if exported := _EXPORTED.fullmatch(stem):
             sources[label, stem] = label, exported[1] or exported[2]
-        elif (changed := _CHANGED.fullmatch(stem)) and (label, changed[1]) in present:
-            sources[label, stem] = sources[label, changed[1]] = label, changed[1]
-    return [sources.get(image) for image in own]
+        elif changed := _CHANGED.fullmatch(stem):
+            variants[label, stem] = label, changed[1]
+    present = set(variants.values()).intersection(images())
+    for variant, source in variants.items():
+        if source in present:
+            sources[variant] = sources[source] = source
+    return [sources.get(image) for image in images()]
 
 
 def specimen_folders(found: Listing, fewest: int = FOLDERS_TO_FILL_FOLDS) -> list[Hashable]:

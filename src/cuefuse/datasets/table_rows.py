@@ -1,7 +1,9 @@
 """What a table's rows say of each photo, before any is looked for."""
 
 import itertools
+import sys
 from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 
 from cuefuse.datasets.cell_formats import Unclear
@@ -14,7 +16,7 @@ from cuefuse.datasets.columns import (
     with_split_and_group,
 )
 from cuefuse.datasets.label_cells import labels_in, refuse_joined_labels
-from cuefuse.datasets.labelled import Entry, Labelled
+from cuefuse.datasets.labelled import NO_CELLS, Entry, Labelled
 from cuefuse.datasets.names import means_unlabelled, tidy
 from cuefuse.datasets.options import LabelTableSettings
 from cuefuse.datasets.records import RECORD_SUFFIXES, EmbeddedImages, record_sheet
@@ -75,7 +77,7 @@ def _below_headings(
     sheet: Sheet, settings: LabelTableSettings, is_one_hot: bool
 ) -> tuple[str, str | None, list[str], Rows] | None:
     """Return the headings of the paths, of the labels and of all columns, and the rows below."""
-    stripped = ([c if isinstance(c, Unclear) else c.strip() for c in row] for row in sheet.rows)
+    stripped = (list(map(_stripped, row)) for row in sheet.rows)
     rows = ((number, row) for number, row in enumerate(stripped, sheet.first_row) if any(row))
     above = (row for _, row in itertools.islice(rows, _ROWS_ABOVE_HEADINGS + 1))
     if settings.headings:
@@ -89,6 +91,11 @@ def _below_headings(
         if path and (label or (is_one_hot and headings[1:] and sheet.separator != " ")):
             return path, label, headings, list(rows)
     return None
+
+
+def _stripped(cell: str) -> str:
+    """Equal cells become one object, since most of a large table's are repeated."""
+    return cell if isinstance(cell, Unclear) else sys.intern(cell.strip())
 
 
 def _check_quotes(file: Path, sheet: Sheet, column: int, body: Rows, is_file: IsFile) -> None:
@@ -112,9 +119,12 @@ def _check_columns(
 
 
 def _entries(file: Path, headings: list[str], body: Rows, columns: Columns) -> Iterator[Entry]:
-    """Yield each row, with its label's cell as it is."""
+    """Yield each row, with its label's cell as it is. This empties `body`, to free its memory."""
     headed = columns.path.casefold(), (columns.label or "").casefold()
-    for number, row in body:
+    as_labels = cache(lambda cell: (from_spreadsheet(cell),))
+    body.reverse()
+    while body:
+        number, row = body.pop()
         if any(row[len(headings) :]):
             raise InputError(f"{file}, row {number}: more cells than headings. Is a quote missing?")
         cells = dict(zip(headings, row + [""] * (len(headings) - len(row)), strict=False))
@@ -127,7 +137,8 @@ def _entries(file: Path, headings: list[str], body: Rows, columns: Columns) -> I
         is_heading = (path.casefold(), label.casefold()) == headed
         if (path or label) and not is_heading:
             others = {name: cell for name, cell in cells.items() if name and name not in columns}
-            yield Entry(path, (from_spreadsheet(label),), part.casefold(), group, others, number)
+            part = sys.intern(part.casefold())
+            yield Entry(path, as_labels(label), part, group, others or NO_CELLS, number)
 
 
 def _labelled(
@@ -138,8 +149,9 @@ def _labelled(
     # These tools export the images that have no label yet.
     is_export = sheet.marks_unlabelled or any(is_label_studio(list(e.others)) for e in rows[:1])
     unlabelled = [entry.path for entry in rows if is_export and not entry.labels[0]]
+    parsed = {cell: labels_in(cell[0], settings) for cell in {entry.labels for entry in rows}}
     entries = [
-        entry._replace(labels=labels_in(entry.labels[0], settings))
+        entry.having(labels=parsed[entry.labels])
         for entry in rows
         if entry.labels[0] or not is_export
     ]
