@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import runpy
@@ -5,12 +6,30 @@ import shutil
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+from cuefuse.datasets.demo import draw_demo
 from tests import published
 from tests.pipeline.running import CHECKOUT, call
 
 PAGES = sorted([*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md"), CHECKOUT / "config/README.md"])
+
+SHAPES = "red_star", "red_disc", "blue_disc"
+
+
+def blocks(page):
+    return re.findall(r"```(\w+)\n(.*?)```", (CHECKOUT / page).read_text(), re.S)
+
+
+def run_block(language, code, folder):
+    """A block that starts with `# NAME.EXT` is saved under that name; sh and python blocks run."""
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    if named := re.match(r"# (\w+\.\w+)\n", code):
+        (folder / named[1]).write_text(code)
+    elif language != "console":
+        runner = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}[language]
+        call([*runner, code], cwd=folder, env=environment)
 
 
 def test_configuration_reference_is_in_step_with_the_settings():
@@ -37,7 +56,6 @@ def test_architecture_shows_the_real_rule_graph_and_every_rule_and_folder():
 @pytest.mark.parametrize(
     ("page", "file", "content"),
     [
-        ("docs/tutorial.md", "labels.csv", "new/1.png,red_star"),
         ("docs/python.md", "trees.cuefuse.work/results/photos/scores.csv", "fast"),
         ("docs/extending.md", "results/photos/scores.csv", "mean_colour"),
         (
@@ -49,19 +67,40 @@ def test_architecture_shows_the_real_rule_graph_and_every_rule_and_folder():
     ],
 )
 def test_examples_run(page, file, content, drawn, tmp_path):
-    """A block that starts with `# NAME.EXT` is saved under that name; sh and python blocks run."""
-    for name in ("red_star", "red_disc", "blue_disc"):
+    for name in SHAPES:
         shutil.copytree(drawn / name, tmp_path / "photos" / name)
+    published.class_folders(tmp_path / "data/scene15", ["coast", "forest", "street"], each=8)
     (tmp_path / "new").mkdir()
     for number in (1, 2):
-        published.save(tmp_path / f"later/red_star/{number}.png", 0, 100 + number)
         shutil.copy(drawn / f"red_star/0{number}.png", tmp_path / f"new/{number}.png")
-    published.class_folders(tmp_path / "data/scene15", ["coast", "forest", "street"], each=8)
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    for language, code in re.findall(r"```(\w+)\n(.*?)```", (CHECKOUT / page).read_text(), re.S):
-        if named := re.match(r"# (\w+\.\w+)\n", code):
-            (tmp_path / named[1]).write_text(code)
-        elif language != "console":
-            runner = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}[language]
-            call([*runner, code], cwd=tmp_path, env=environment)
+    for language, code in blocks(page):
+        run_block(language, code, tmp_path)
     assert content in (tmp_path / file).read_text()
+
+
+@pytest.mark.slow
+def test_the_tutorial_leads_from_unlabelled_photos_to_a_threshold(page, tmp_path):
+    draw_demo(tmp_path / "drawn", images_a_class=24)
+    truth = {}
+    for number, file in enumerate(f for n in SHAPES for f in sorted(tmp_path.glob(f"drawn/{n}/*"))):
+        folder = {0: "new", 1: f"later/{file.parent.name}"}.get(number % 8, "pile")
+        (tmp_path / folder).mkdir(parents=True, exist_ok=True)
+        truth[file.rename(tmp_path / folder / f"{number}.png").name] = file.parent.name
+
+    for language, code in blocks("docs/tutorial.md"):
+        run_block(language, code, tmp_path)
+        if "cuefuse suggest" in code:
+            page.goto((tmp_path / "labelling/label.html").as_uri())
+            for image in page.locator("#strip img").all():
+                page.keyboard.press("n")
+                page.keyboard.type(truth[Path(json.loads(image.get_attribute("data-path"))).name])
+                page.keyboard.press("Enter")
+            with page.expect_download() as download:
+                page.keyboard.press("s")
+            download.value.save_as(tmp_path / "labels.csv")
+
+    assert len(pd.read_csv(tmp_path / "labels.csv")) == 42
+    found = pd.read_csv(tmp_path / "found.csv")
+    is_star = found["path"].map(lambda path: truth[Path(path).name]) == "red_star"
+    assert is_star.sum() == 3 and (found["label"][is_star] == "red_star").all()
+    assert (found["label"][~is_star] == "red_star").sum() <= 2
