@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-_IN_MEMORY, _ROWS_AT_ONCE = 1 << 24, 2048
+_IN_MEMORY, _ROWS_AT_ONCE = 1 << 21, 2048
 
 
 class Spool:

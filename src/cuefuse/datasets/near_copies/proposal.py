@@ -7,7 +7,7 @@ sorting is external: memory holds one part of the codes at a time.
 
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -37,18 +37,23 @@ def proposals(keypoints: Iterable[np.ndarray], owners: np.ndarray) -> np.ndarray
         raise InputError(
             "The search for copies takes 4 million images. Set group_near_copies=false."
         )
-    codes, shapes, waiting = Buckets(np.uint64), np.empty(count, _SHAPE), iter(keypoints)
+    codes, shapes, waiting = Buckets(np.uint64), Buckets(_SHAPE), iter(keypoints)
     for part in range(n_parts := math.ceil(count / _PART)):
         some = np.concatenate(list(itertools.islice(waiting, _PART // N_KEYPOINTS)))
         codes.put(part, some["code"])
-        shapes[part * _PART :][: len(some)] = some[["place", "angle", "level"]]
-    best, votes = _matches(codes, owners, n_parts), []
-    for part in range(n_parts):
+        shapes.put(part, some[["place", "angle", "level"]].astype(_SHAPE))
+    ranked = np.concatenate(list(_all_votes(_matches(codes, owners, n_parts), shapes, count)))
+    return ranked[np.argsort(-ranked[:, 2], kind="stable"), :2]
+
+
+def _all_votes(best: Buckets, stored: Buckets, count: int) -> Iterator[np.ndarray]:
+    shapes, starts = np.empty(count, _SHAPE), range(0, count, _PART)
+    for part, start in enumerate(starts):
+        shapes[start : start + _PART] = stored.take(part)
+    for part, start in enumerate(starts):
         matches = best.take(part).reshape(-1, WINDOW)
         for first in range(0, len(matches), _BLOCK):
-            votes.append(_votes(shapes, matches[first : first + _BLOCK], part * _PART + first))
-    ranked = np.concatenate(votes)
-    return ranked[np.argsort(-ranked[:, 2], kind="stable"), :2]
+            yield _votes(shapes, matches[first : first + _BLOCK], start + first)
 
 
 def _matches(codes: Buckets, owners: np.ndarray, n_parts: int) -> Buckets:
