@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from cuefuse.classifiers.distilled import KNOTS, Distilled
 from cuefuse.classifiers.kernels import Linear
 from cuefuse.classifiers.lrff import Logistic, Lrff
 from cuefuse.classifiers.named_svm import NamedSvm
@@ -116,6 +117,10 @@ def _expected(step: Step, state: State, n_classes: int) -> Expected:
         return {"memory": (memory, np.float32), "gain": ((), None), "bias": ((2,), None)}
     if isinstance(step, MergedBins):
         return {"clusters": ((step.input.length_for(n_classes),), step.size)}
+    if isinstance(step, Distilled):
+        bins = step.input.length_for(n_classes)
+        floats: Expected = {"scales": ((bins,), np.float32), "gains": ((step.size,), np.float32)}
+        return floats | {"clusters": ((bins, len(KNOTS) - 1), step.size)}
     if isinstance(step, MergedWords):
         return {"clusters": ((math.prod(words.n_words for words in step.words),), step.size)}
     if isinstance(step, Svm):
