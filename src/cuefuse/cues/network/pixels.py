@@ -10,7 +10,9 @@ from PIL import Image
 from cuefuse.keypoints.samplers import CENTRAL_SHARE
 
 #: ImageNet's.
-MEAN, DEVIATION = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
+MEAN, DEVIATION = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)])
+# Rounded once. An 8-bit network amplifies the last bits, so stored models depend on them.
+_STANDARDISED = ((np.arange(256)[:, None] / 255 - MEAN) / DEVIATION).T.astype(np.float32)
 # A foveated view keeps a central square of this share of the short side undistorted, and shrinks
 # the margins so many times more.
 _FOVEA, _SHRINKING = 0.8, 3
@@ -24,9 +26,7 @@ def network_input(rgb: np.ndarray, side: int, view: View = "squeezed") -> np.nda
 
 
 def standardised(square: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(
-        ((square / np.float32(255) - MEAN) / DEVIATION).transpose(2, 0, 1)[None]
-    )
+    return np.stack([table.take(square[..., n]) for n, table in enumerate(_STANDARDISED)])[None]
 
 
 def square_view(rgb: np.ndarray, side: int, view: View) -> np.ndarray:
