@@ -27,13 +27,14 @@ def centroids(model):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("release", [1, 3], indirect=True)
-def test_same_command_gives_the_same_files_columns_and_scores(release):
+def test_another_run_gives_the_same_files_columns_and_scores(release):
     before = shutil.copytree(release / RESULTS, release / "before")
     cache = {
         path: path.read_bytes()
         for path in release.glob("work/results/_cache/**/dictionaries/*.npz")
     }
-    train(release, "main=svm")
+    # Freezing keeps the earlier splits, which were drawn by name.
+    train(release, "main=svm", "freeze_dictionaries=true")
     old, new = (json.loads((f / "run.json").read_text()) for f in (before, release / RESULTS))
     assert old.keys() <= new.keys() and set(old["files"]) <= set(new["files"])
     assert old["classes"] == new["classes"]

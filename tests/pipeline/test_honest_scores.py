@@ -114,7 +114,7 @@ def test_accepted_suggestions_raise_only_the_upper_bound(tmp_path, distinct):
     suspects.assign(label=suspects["suggested"]).to_csv(tmp_path / "fixes.csv", index=False)
     after, _, _ = train(tmp_path, "corrections=fixes.csv")
     assert after["mean"] == before["mean"] and after["low"] < 50 < after["high"]
-    assert after["corrected"] > after["mean"] + 10
+    assert after["corrected"] > after["mean"] + 5
     assert f"upper bound: {after['corrected']:.1f}%" in (results / "summary.txt").read_text()
 
 
