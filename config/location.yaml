@@ -1,6 +1,6 @@
 # Finding objects in VOC 2007. Needs its Annotations folder.
 #
-#   snakemake results/location/tables/{evidence,windows}.md --cores 2 \
+#   snakemake results/location/tables/{evidence,windows,kernel_windows}.md --cores 2 \
 #     --configfile config/location.yaml --config data=DIR
 
 extends: [accurate, pretrained]
@@ -19,7 +19,7 @@ experiments:
   # C was chosen for the whole pyramid, with `score_on: validation`.
   window: {channels: [window_pyramid], classifier: {C: 3}}
   compact_window:
-    {channels: [compact_pyramid], classifier: {C: 3}, sweep: {compact_pyramid.size: [2000, 500]}}
+    {channels: [compact_pyramid], classifier: {C: 3}, sweep: {compact_pyramid.size: [2000, 500, 100]}}
 
 locations:
   evidence:
@@ -33,3 +33,10 @@ locations:
       Whole pyramid: window
       DITC to 2000: compact_window@2000
       DITC to 500: compact_window@500
+  kernel_windows:
+    title: "Ours: the same under the intersection kernel"
+    method: kernel_windows
+    experiments:
+      Whole pyramid: window
+      DITC to 500: compact_window@500
+      DITC to 100: compact_window@100

@@ -27,6 +27,6 @@ rule search_windows:
     resources:
         **RUN.resources,
     params:
-        **RUN.params("step"),
+        **RUN.params("step", "method"),
     script:
         "../scripts/search_windows.py"

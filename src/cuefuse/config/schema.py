@@ -79,7 +79,9 @@ class ExperimentSettings(Section):
         None, description="With `choose` or `among`: compare on about this many training images."
     )
     image_size: Side | None = Field(None, description="Replaces the run's `image_size`.")
-    datasets: DatasetNames | None = Field(None, description="Run on these data sets only.")
+    datasets: DatasetNames | None = Field(
+        None, description="Of the published data sets, run on these only."
+    )
 
     @model_validator(mode="after")
     def _settings_agree(self) -> Self:
@@ -199,9 +201,9 @@ class Locations(Section):
     """A table of how well experiments find VOC's objects, written as CSV and Markdown."""
 
     title: str = Field(description="The caption.")
-    method: Literal["evidence", "windows"] = Field(
+    method: Literal["evidence", "windows", "kernel_windows"] = Field(
         description="Boxes as `locate` finds them, or by the experiment's pyramid inside a window, "
-        "trained on boxes."
+        "trained on boxes: under a linear SVM, or the intersection kernel."
     )
     experiments: dict[str, str] = Field(min_length=1, description="`label: experiment`.")
 

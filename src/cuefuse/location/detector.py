@@ -1,12 +1,12 @@
 """A linear SVM on a pyramid inside a window, trained on boxes, as Lampert et al. search it.
 
 The window's counts are not normalised, since the search needs a score that adds up over keypoints.
-Boxes here are whole numbers, on a grid of `GRID` by `GRID` over the image.
+Boxes here are whole numbers, on a square grid over the image.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -26,7 +26,6 @@ from cuefuse.steps.roles import Classifier, ImageStep
 from cuefuse.steps.training import Training
 from cuefuse.steps.words import WordLists
 
-GRID = 60
 _WRONG_BOXES, _WRONG_OVERLAP = 10, 0.3
 
 #: A class's (n, 4) boxes, by their image's row.
@@ -38,6 +37,9 @@ class WindowDetector:
     pyramid: Pyramid
     compressor: MergedBins | None
     cost: float
+    #: The grid's cells a side; and one in so many test images is searched.
+    grid: ClassVar[int] = 60
+    searches_every: ClassVar[int] = 1
 
     @classmethod
     def of(cls, classifier: Classifier) -> Self:
@@ -54,28 +56,32 @@ class WindowDetector:
             "that after ditc or aib."
         )
 
-    def fit(self, lists: WordLists, classes: list[Boxes]) -> np.ndarray:
-        """Return (classes, cells, words) weights. Merged bins share theirs.
+    def fit(self, lists: WordLists, classes: list[Boxes]) -> list[Any]:
+        """Return what `search` takes for each class.
 
         A class's boxes stand against random ones of the same images that overlap them little.
         """
-        random, weights = np.random.default_rng(0), []
-        wrong = [{row: _wrong(true, random) for row, true in boxes.items()} for boxes in classes]
+        random, grid = np.random.default_rng(0), self.grid
+        wrong = [{row: _wrong(b, grid, random) for row, b in true.items()} for true in classes]
         clusters = self._clusters(lists, classes, wrong)
-        for true, false in zip(classes, wrong, strict=True):
-            inside, outside = (self._merged(lists, boxes, clusters) for boxes in (true, false))
-            weights.append(self._solve(inside, outside)[clusters])
-        return np.reshape(weights, (len(classes), len(self._cells), -1))
+        return [
+            self._fit_class(lists, *pair, clusters) for pair in zip(classes, wrong, strict=True)
+        ]
 
-    def search(self, lists: WordLists, row: int, weights: np.ndarray) -> Window:
-        planes = np.zeros((len(weights), GRID, GRID))
+    def _fit_class(self, lists: WordLists, true: Boxes, wrong: Boxes, clusters: np.ndarray) -> Any:
+        """Return (cells, words) weights. Merged bins share theirs."""
+        inside, outside = (self._merged(lists, boxes, clusters) for boxes in (true, wrong))
+        return self._solve(inside, outside)[clusters].reshape(len(self._cells), -1)
+
+    def search(self, lists: WordLists, row: int, weights: Any) -> Window:
+        planes = np.zeros((len(weights), self.grid, self.grid))
         _lay_out(*self._keypoints(lists, row), weights, planes)
         return best_window(planes, self.pyramid.divisions)
 
     def counts(self, lists: WordLists, row: int, boxes: np.ndarray) -> np.ndarray:
         """Return the (boxes, cells x words) pyramids inside some of an image's boxes."""
         counts = np.zeros((len(boxes), len(self._cells), self.pyramid.words.n_words), np.float32)
-        _count_inside(*self._keypoints(lists, row), boxes, self._cells, counts)
+        _count_inside(*self._keypoints(lists, row), boxes, self._cells, self.grid, counts)
         return counts.reshape(len(boxes), self.pyramid.length)
 
     @cached_property
@@ -84,7 +90,7 @@ class WindowDetector:
 
     def _keypoints(self, lists: WordLists, row: int) -> tuple[np.ndarray, ...]:
         span = slice(*lists.starts[row : row + 2])
-        return lists.words[span], lists.cells[span] // (CELLS // GRID), lists.weights[span]
+        return lists.words[span], lists.cells[span] // (CELLS // self.grid), lists.weights[span]
 
     def _clusters(self, lists: WordLists, classes: list[Boxes], wrong: list[Boxes]) -> np.ndarray:
         """Fit the compressor to each class's summed boxes, and to the wrong ones as one more."""
@@ -119,16 +125,16 @@ class WindowDetector:
         return scale * fit_linear_svms(vectors.__getitem__, Labels(marks[:, None]), costs)[0][:, 0]
 
 
-def on_grid(boxes: np.ndarray) -> np.ndarray:
+def on_grid(boxes: np.ndarray, grid: int) -> np.ndarray:
     """Round boxes that are given in shares of the image's sides, to at least one cell."""
-    starts = np.clip(np.rint(boxes[:, :2] * GRID), 0, GRID - 1)
-    ends = np.clip(np.rint(boxes[:, 2:] * GRID), starts + 1, GRID)
+    starts = np.clip(np.rint(boxes[:, :2] * grid), 0, grid - 1)
+    ends = np.clip(np.rint(boxes[:, 2:] * grid), starts + 1, grid)
     return np.hstack([starts, ends]).astype(np.int64)
 
 
-def _wrong(true: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _wrong(true: np.ndarray, grid: int, random: np.random.Generator) -> np.ndarray:
     corners = np.sort(random.uniform(-0.15, 1.15, (8 * _WRONG_BOXES, 2, 2)), axis=1)
-    boxes = on_grid(corners.reshape(-1, 4))
+    boxes = on_grid(corners.reshape(-1, 4), grid)
     return boxes[overlaps(boxes, true).max(axis=1) < _WRONG_OVERLAP][:_WRONG_BOXES]
 
 
@@ -139,9 +145,10 @@ def _count_inside(
     weights: np.ndarray,
     boxes: np.ndarray,
     cells: np.ndarray,
+    grid: int,
     counts: np.ndarray,
 ) -> None:
-    owners = np.empty((GRID, GRID), np.int64)
+    owners = np.empty((grid, grid), np.int64)
     for box in range(len(boxes)):
         left, top, right, bottom = boxes[box]
         width, height = right - left, bottom - top

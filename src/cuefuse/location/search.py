@@ -6,10 +6,13 @@ such bound is halved, again and again, until it is a single box; then no other c
 
 With a pyramid inside the window, each of its cells sums a plane of its own. A cell's edges rise
 with the window's, so the bound holds cell by cell.
+
+Under an additive kernel, each bin adds a function of its count. That is a rising function less
+another, so it is at most the first at the union's count less the second at the intersection's.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +31,19 @@ class Window(NamedTuple):
     steps: int
 
 
+class Bins(NamedTuple):
+    """An image's histograms, and what each bin of a window's vector scores."""
+
+    #: (planes, height + 1, width + 1, values) float32 integral images. Cells may share one plane.
+    integrals: np.ndarray
+    #: Where each cell's values start in the vector.
+    offsets: np.ndarray
+    #: A bin's level is its count times this, rounded down, and at most the tables' last.
+    scales: np.ndarray
+    #: (bins, levels, 2): the sum of the function's rises up to a level, and of its falls.
+    tables: np.ndarray
+
+
 def cell_table(divisions: Sequence[tuple[int, int]]) -> np.ndarray:
     """Return each cell's row, number of rows, column and number of columns, counted through."""
     cells = [(r, n, c, m) for n, m in divisions for r in range(n) for c in range(m)]
@@ -43,28 +59,37 @@ def best_window(planes: np.ndarray, divisions: Sequence[tuple[int, int]] = ((1, 
         raise ValueError(f"Planes of {planes.shape[1:]} pass the limit of 255 a side.")
     signed = np.stack([np.maximum(planes, 0), np.minimum(planes, 0)]).astype(float)
     integrals = np.pad(signed.cumsum(axis=2).cumsum(axis=3), ((0, 0), (0, 0), (1, 0), (1, 0)))
-    positions = np.arange(max(integrals.shape[2:]))
-    cells = cell_table(divisions)
-    # Looking an edge up is quicker than dividing.
-    edges = np.array(
+    edges = _edges(divisions, max(planes.shape[1:]))
+    return Window(*_search((integrals[0], integrals[1]), None, edges, *planes.shape[1:]))
+
+
+def best_kernel_window(bins: Bins, divisions: Sequence[tuple[int, int]]) -> Window:
+    height, width = np.subtract(bins.integrals.shape[1:3], 1)
+    room = np.empty((2, len(bins.scales)), np.float32)
+    edges = _edges(divisions, max(height, width))
+    return Window(*_search(None, (*bins, room), edges, height, width))
+
+
+def _edges(divisions: Sequence[tuple[int, int]], side: int) -> np.ndarray:
+    """Looking a cell's edge up is quicker than dividing."""
+    positions = np.arange(side + 1)
+    return np.array(
         [
             [positions * (k + end) // n for k, n in ((c, m), (r, n)) for end in (0, 1)]
-            for r, n, c, m in cells
+            for r, n, c, m in cell_table(divisions)
         ]
     )
-    return Window(*_search(integrals[0], integrals[1], edges))
 
 
 @compiled
 def _search(
-    positive: np.ndarray, negative: np.ndarray, edges: np.ndarray
+    sums: Any, bins: Any, edges: np.ndarray, height: int, width: int
 ) -> tuple[float, int, int, int, int, int]:
-    height, width = positive.shape[1] - 1, positive.shape[2] - 1
     # A set is eight bytes: the least left, top, right and bottom, then the greatest.
     sides = np.array([0, 0, 1, 1, width - 1, height - 1, width, height])
     half = np.empty(8, np.int64)
     bounds, sets = np.empty(1024), np.empty(1024, np.uint64)
-    count, steps, bound = 0, 0, _bound(positive, negative, edges, sides)
+    count, steps, bound = 0, 0, _bound(sums, bins, edges, sides)
     while True:
         widest = 0
         for side in range(1, 4):
@@ -86,7 +111,7 @@ def _search(
                 packed = np.uint64(0)
                 for side in range(8):
                     packed |= np.uint64(half[side]) << np.uint64(8 * side)
-                _push(bounds, sets, count, _bound(positive, negative, edges, half), packed)
+                _push(bounds, sets, count, _bound(sums, bins, edges, half), packed)
                 count += 1
         bound, packed, count, steps = bounds[0], sets[0], count - 1, steps + 1
         _drop_first(bounds, sets, count)
@@ -95,7 +120,53 @@ def _search(
 
 
 @compiled
-def _bound(
+def _bound(sums: Any, bins: Any, edges: np.ndarray, sides: np.ndarray) -> float:
+    """One of `sums` and `bins` is None, and its branch is then not compiled."""
+    total = 0.0
+    if sums is not None:
+        total += _linear_bound(sums[0], sums[1], edges, sides)
+    if bins is not None:
+        total += _kernel_bound(bins[0], bins[1], bins[2], bins[3], bins[4], edges, sides)
+    return total
+
+
+@compiled
+def _kernel_bound(
+    integrals: np.ndarray,
+    offsets: np.ndarray,
+    scales: np.ndarray,
+    tables: np.ndarray,
+    counts: np.ndarray,
+    edges: np.ndarray,
+    sides: np.ndarray,
+) -> float:
+    counts[:] = 0
+    for cell in range(len(edges)):
+        low = _corners(edges, cell, sides[0], sides[1], sides[2], sides[3])
+        high = _corners(edges, cell, sides[4], sides[5], sides[6], sides[7])
+        plane, first = integrals[cell % len(integrals)], offsets[cell]
+        _add_counts(plane, low[0], low[1], high[2], high[3], counts[0, first:])
+        if high[0] < low[2] and high[1] < low[3]:
+            _add_counts(plane, high[0], high[1], low[2], low[3], counts[1, first:])
+    total, last = 0.0, tables.shape[1] - 1
+    for index in range(len(scales)):
+        most = min(int(counts[0, index] * scales[index]), last)
+        least = min(int(counts[1, index] * scales[index]), last)
+        total += tables[index, most, 0] - tables[index, least, 1]
+    return total
+
+
+@compiled
+def _add_counts(
+    plane: np.ndarray, left: int, top: int, right: int, bottom: int, out: np.ndarray
+) -> None:
+    a, b, c, d = plane[bottom, right], plane[bottom, left], plane[top, right], plane[top, left]
+    for value in range(len(a)):
+        out[value] += a[value] - b[value] - c[value] + d[value]
+
+
+@compiled
+def _linear_bound(
     positive: np.ndarray, negative: np.ndarray, edges: np.ndarray, sides: np.ndarray
 ) -> float:
     total = 0.0

@@ -22,7 +22,7 @@ from cuefuse.config.schema import Settings
 from cuefuse.config.step_table import step_table
 from cuefuse.datasets.objects import Object, read_objects
 from cuefuse.hashing import array_digest, digest
-from cuefuse.location.detector import WindowDetector
+from cuefuse.location.kernel_detector import DETECTORS
 from cuefuse.pipeline.division import batches, encoded_together
 from cuefuse.pipeline.fit_jobs import export_model, fit_classifiers, locate_evidence, search_windows
 from cuefuse.pipeline.frozen import LastRun
@@ -185,7 +185,8 @@ def _experiment(
         made |= {kind: [path] for kind, path in model.items() if split.name == "split1"}
     if (experiment.name, "evidence") in plan.settings.located(dataset):
         made["evidence"] = paths(locate_evidence(plan, step, made["model"][0], files["objects"]))
-    if (experiment.name, "windows") in plan.settings.located(dataset):
-        WindowDetector.of(step)
-        made["windows"] = search_windows(plan, step, files["objects"]).outputs
+    for method, detector in DETECTORS.items():
+        if (experiment.name, method) in plan.settings.located(dataset):
+            detector.of(step)
+            made[method] = search_windows(plan, step, files["objects"], method).outputs
     return ExperimentRecord(step.key, experiment.step_names, size, made)

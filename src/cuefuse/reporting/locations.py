@@ -20,6 +20,9 @@ _METHODS = {
     "inside a true box. Milliseconds are beyond the encoding.",
     "windows": "A linear SVM on the pyramid inside a window learned from the training boxes. "
     "Milliseconds are for weighing the words and searching.",
+    "kernel_windows": "An SVM under the intersection kernel learned from the training boxes, and "
+    "searched a tenth of the images on a grid of 16 by 16. Milliseconds are for counting the "
+    "words and searching.",
 }
 
 

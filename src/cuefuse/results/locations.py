@@ -28,7 +28,7 @@ def location_frame(run: Run, table: Locations) -> pd.DataFrame:
                 continue
             files = dataset.results[name].files(table.method)
             found = [case for file in files for case in read_found(file)]
-            size = run.sizes[dataset.name][name] if table.method == "windows" else np.nan
+            size = np.nan if table.method == "evidence" else run.sizes[dataset.name][name]
             lines.append(line | {"size": size} | _measures(found, true, dataset))
         for label, guess in _BASELINES.items():
             if found and (table.method == "evidence" or guess["right"] == 1):

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from cuefuse.datasets.objects import Object
-from cuefuse.location.detector import GRID, WindowDetector, on_grid
+from cuefuse.location.detector import WindowDetector, on_grid
 from cuefuse.location.search import Window
 from cuefuse.model.locate import evidence_grid, windows
 from cuefuse.model.predictor import Predictor
 from cuefuse.results.cache.features import Features
 from cuefuse.results.cache.images import Pictures
 from cuefuse.results.cache.lists import Split
-from cuefuse.steps.roles import Classifier, ImageContext
+from cuefuse.steps.roles import ImageContext
 from cuefuse.storage.parquet import read_parquet, write_parquet
 
 #: (n, 4) boxes by image and class.
@@ -76,13 +76,14 @@ def by_evidence(model: Predictor, pictures: Pictures, true: TrueBoxes) -> Iterat
 
 
 def by_windows(
-    classifier: Classifier, split: Split, features: Features, true: TrueBoxes
+    detector: WindowDetector, split: Split, features: Features, true: TrueBoxes
 ) -> Iterator[Found]:
     """Train on the other images' boxes, then search for each class that is present."""
-    detector, searched = WindowDetector.of(classifier), sorted(searched_images(split))
+    searched, grid = sorted(searched_images(split)), detector.grid
     known = sorted(set(split.originals).difference(searched))
+    searched = searched[:: detector.searches_every]
     classes = [
-        {row: on_grid(true[i, label]) for row, i in enumerate(known) if (i, label) in true}
+        {row: on_grid(true[i, label], grid) for row, i in enumerate(known) if (i, label) in true}
         for label in split.classes
     ]
     weights = detector.fit(features.source(split.name, known)(detector.pyramid.words), classes)
@@ -95,7 +96,7 @@ def by_windows(
                 started = time.process_time()
                 window = detector.search(lists, row, class_weights)
                 seconds = time.process_time() - started
-                yield _found(image, label, window, (GRID, GRID), (np.nan, np.nan), seconds)
+                yield _found(image, label, window, (grid, grid), (np.nan, np.nan), seconds)
 
 
 def _found(
