@@ -37,6 +37,7 @@ steps:
   cell_aib: {type: aib, input: PS, size: 1000, within_cells: true}
   pca: {type: pca, input: PS, size: 500}
   pls: {type: pls, input: PS, size: 500}
+  distilled: {type: distilled, input: PS, size: 200}
   compact_words: {type: merged_words, words: [shape_words], size: 48}
   comp_pyr: {type: pyramid, words: compact_words, levels: 2}
 
@@ -68,6 +69,14 @@ experiments:
     datasets: &scenes [sports8, scene15]
   smallest:
     {channels: [PS_C], choose: {PS_C.size: *sizes}, tolerance: 1, against: pyramid, datasets: *scenes}
+  # Ours.
+  distilled: {channels: [distilled], sweep: {distilled.size: [50, 200, 1000]}, datasets: *table7}
+  # One reading of the paper's figures, which leaks test labels.
+  leaking_ditc:
+    channels: [PS_C]
+    classifier: {type: leaking_svm, C: 10, balanced: false, max_exact: null}
+    sweep: {PS_C.size: [500, 1000, 5000]}
+    datasets: [sports8, scene15, butterflies]
 
   compact_shape: {channels: [PS_C], datasets: *table7}
   colour_pyramid: {channels: [PC], datasets: &coloured [sports8, butterflies, voc2007, voc2009]}
@@ -240,6 +249,13 @@ claims:
   - {text: DITC beats PCA of square roots at 500, experiment: ditc@500, over: pca@500, <<: *other}
   - {text: DITC beats PLS of square roots at 50, experiment: ditc@50, over: pls@50, <<: *other}
   - {text: DITC beats PLS of square roots at 500, experiment: ditc@500, over: pls@500, <<: *other}
+  - text: Distilling to 200 values loses at most a point
+    experiment: distilled@200
+    over: pyramid
+    by: -1
+    ours: true
+    datasets: *table7
+  - {text: Distilling beats DITC at 200, experiment: distilled@200, over: ditc@200, <<: *other}
 
 # Further pairs for differences.csv, which has the claims' too.
 compare:
@@ -263,6 +279,7 @@ figures:
       PCA: plain_pca
       PLS of square roots (ours): pls
       PCA of square roots (ours): pca
+      Distilled (ours): distilled
       Whole pyramid: pyramid
     datasets: *scenes
   figure4:
@@ -292,6 +309,8 @@ tables:
       - {experiment: ditc@1000, label: "DITC to 1000", cells: [DITC, 2], paper: {sports8: 85.6, scene15: 84.4}}
       - {experiment: ditc@500, label: "DITC to 500", cells: [DITC, 2], paper: {sports8: 84.6, scene15: 84.2}}
       - {experiment: smallest, label: "DITC, the smallest that loses at most a point", cells: ["DITC, losing at most a point", 2], paper: {sports8: null, scene15: null}, ours: true}
+      - {experiment: distilled@1000, label: "Distilled to 1000", cells: [Distilled, 2], paper: {sports8: null, scene15: null}, ours: true}
+      - {experiment: distilled@200, label: "Distilled to 200", cells: [Distilled, 2], paper: {sports8: null, scene15: null}, ours: true}
   table3:
     title: "Table 3. Average precision on VOC 2007, from 25500 bins to 200"
     across: classes
@@ -362,6 +381,22 @@ tables:
       - {experiment: late_fusion@2, label: "Late fusion, level 2", cells: [Late fusion, 2], paper: {butterflies: 87.9}}
       - {experiment: averaged_kernels, label: "Averaged kernels, level 2", cells: [Averaged kernels, 2], paper: {butterflies: null}, ours: true}
       - {experiment: product_kernel, label: "Product of kernels, level 2", cells: [Product of kernels, 2], paper: {butterflies: null}, ours: true}
+  compressors:
+    title: "Ours, not in the paper: the compressors side by side"
+    across: null
+    rows:
+      - {experiment: pyramid, label: "Pyramid", paper: &all {scene15: null, butterflies: null, voc2007: null}}
+      - {experiment: compact_shape, label: "DITC, as in Table 7", paper: *all}
+      - {experiment: ditc@200, label: "DITC", paper: &scene15 {scene15: null}}
+      - {experiment: aib@200, label: "AIB", paper: *scene15}
+      - {experiment: pca@200, label: "PCA of square roots", paper: *scene15, ours: true}
+      - {experiment: pls@200, label: "PLS of square roots", paper: *scene15, ours: true}
+      - {experiment: distilled@1000, label: "Distilled", paper: *all, ours: true}
+      - {experiment: distilled@200, label: "Distilled", paper: *all, ours: true}
+      - {experiment: distilled@50, label: "Distilled", paper: *all, ours: true}
+      - {experiment: leaking_ditc@5000, label: "DITC fitted once", paper: {scene15: 85.4}, ours: true}
+      - {experiment: leaking_ditc@1000, label: "DITC fitted once", paper: {scene15: 84.4, butterflies: 89.0}, ours: true}
+      - {experiment: leaking_ditc@500, label: "DITC fitted once", paper: {scene15: 84.2}, ours: true}
   fusion_soccer:
     title: "Ours, not in the paper: the grid of Table 5 on Soccer"
     columns: [Method, Level]

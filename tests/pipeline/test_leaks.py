@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -54,13 +55,17 @@ def test_other_test_images_and_labels_change_no_fitted_file(drawn, tmp_path):
     assert not predictions(tmp_path / "first").equals(predictions(tmp_path / "second"))
 
 
-def test_shuffled_labels_score_at_chance_through_stored_compressors(tmp_path, random):
+def shuffled_labels(tmp_path, random):
     draw_demo(tmp_path / "drawn", images_a_class=20)
-    # Splits follow the paths as written, and `tmp_path` differs from run to run.
     paths = sorted(path.relative_to(tmp_path) for path in tmp_path.glob("drawn/*/*.png"))
     rows = zip(paths, random.permutation(np.arange(len(paths)) % 3), strict=True)
     table = tmp_path / "shuffled.csv"
     table.write_text("path,label\n" + "".join(f"{path},{label}\n" for path, label in rows))
+    return table
+
+
+def test_shuffled_labels_score_at_chance_through_stored_compressors(tmp_path, random):
+    table = shuffled_labels(tmp_path, random)
     # Many bins for few images: a compressor that saw the held-out labels would score nearly 1.
     steps = {"shape_words": {"size": 300}}
     # Folds score all 180 images, so the margin is four standard errors on any processor.
@@ -68,3 +73,27 @@ def test_shuffled_labels_score_at_chance_through_stored_compressors(tmp_path, ra
     for part in ("validation", "test"):
         small_run(tmp_path, table, steps=steps, score_on=part, **settings)
         assert abs(mean_scores(tmp_path / "results/small")["compact"] - 1 / 3) < 0.15
+
+
+def test_a_compressor_that_is_fitted_once_leaks_and_is_marked(tmp_path, random):
+    leaking = {"channels": ["compact_shape"], "classifier": {"type": "leaking_svm"}}
+    rows = [{"experiment": "compact"}, {"experiment": "leaking"}]
+    small_run(
+        tmp_path,
+        shuffled_labels(tmp_path, random),
+        steps={"shape_words": {"size": 300}},
+        experiments={"leaking": leaking},
+        only=["compact", "leaking"],
+        main="compact",
+        split={"folds": 3},
+        splits=None,
+        tables={"shape": {"rows": rows}},
+        claims=[{"text": "It leads", "experiment": "leaking", "over": "compact"}],
+    )
+    results = tmp_path / "results/small"
+    scores = pd.read_csv(results / "scores.csv").query("metric == 'accuracy'")
+    honest, leaked = (scores[scores["experiment"] == e]["value"] for e in ("compact", "leaking"))
+    assert leaked.iloc[0] == honest.iloc[0] and leaked.iloc[1:].min() > honest.max() + 0.2
+    assert all("leaks test" in (results / f).read_text() for f in ("tables/shape.md", "claims.md"))
+    assert pd.read_csv(results / "tables/differences.csv")["verdict"].isna().all()
+    assert "The best is" not in (results / "report.html").read_text()

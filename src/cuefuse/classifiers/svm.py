@@ -251,6 +251,13 @@ class Svm(Classifier):
         return chosen
 
 
+class LeakingSvm(Svm):
+    """An SVM whose dictionaries and compressors are those of the first split, in every split.
+
+    They have then seen test images and their labels. Its scores are marked, and give no verdict.
+    """
+
+
 class StreamingSvm(Svm):
     """What `svm` becomes above `max_exact` images. Memory and time grow linearly with them."""
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from cuefuse.classifiers.balancing import is_unequal
 from cuefuse.classifiers.choice import Choice
+from cuefuse.classifiers.svm import LeakingSvm
 from cuefuse.compression.sweeps import Compressor, smallest
 from cuefuse.cues.network.backbone import Converted
 from cuefuse.cues.network.tokens import Network
@@ -99,7 +100,13 @@ def _divisors(plan: Plan, step: Classifier, split: Split) -> list[int]:
 
 
 def fit_classifiers(plan: Plan, step: Classifier, splits: Splits) -> Job:
-    name, inputs, needs = _whole_fit(plan, "fit_classifiers", step, splits)
+    if isinstance(step, LeakingSvm):
+        first = plan.splits[0]
+        name, inputs, needs = _fit(plan, "fit_classifiers", step, splits, first.key)
+        inputs["compressed"] = _fit(plan, "fit_classifiers", step, (first,))[1]["compressed"]
+        inputs |= {"choices": [], "classes": []}
+    else:
+        name, inputs, needs = _whole_fit(plan, "fit_classifiers", step, splits)
     outputs = [f"scores/{name}.parquet", f"fitted/{name}.npz"]
     return plan.add("fit_classifiers", step, outputs, inputs, needs, _names(splits))
 
@@ -135,13 +142,17 @@ def locate_evidence(plan: Plan, step: Classifier, model: str, objects: str) -> l
     return jobs
 
 
-def search_windows(plan: Plan, step: Classifier, objects: str) -> Job:
+def search_windows(plan: Plan, step: Classifier, objects: str, method: str) -> Job:
     split = plan.splits[0]
-    stem = plan.stem("search_windows", step, split.key, learned(plan, step, [split.name]), objects)
+    stem = plan.stem(
+        f"search_{method}", step, split.key, learned(plan, step, [split.name]), objects
+    )
     encodings = paths(job for s in stored_steps(step) for job in encode_images(plan, s).values())
     inputs = {"splits": [plan.split_path(split)], "objects": [objects], "encodings": encodings}
     needs = costs.of_boxes(plan, step, len(plan.images), len(plan.images))
-    return plan.add("search_windows", step, [f"windows/{stem}.parquet"], inputs, needs)
+    return plan.add(
+        "search_windows", step, [f"windows/{stem}.parquet"], inputs, needs, method=method
+    )
 
 
 def _whole_fit(

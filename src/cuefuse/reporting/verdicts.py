@@ -32,9 +32,10 @@ def _ranking(dataset: Dataset) -> str:
 
 
 def _best(dataset: Dataset) -> str:
-    if len(dataset.results) < 2:
+    results = dataset.results.values()
+    if len(results) < 2 or len(honest := [each for each in results if not each.leaks]) < 2:
         return ""
-    best, second, *_ = sorted(dataset.results.values(), key=lambda each: -score_of(each).mean)
+    best, second, *_ = sorted(honest, key=lambda each: -score_of(each).mean)
     lead, low, high, _ = lead_of(best, second)
     return (
         f"The best is {best.name}, at {score_of(best).mean:.1f}%. Its lead of {lead:.1f} points "

@@ -10,7 +10,7 @@ from cuefuse.config.schema import Claim
 from cuefuse.results.intervals import lead_of
 from cuefuse.results.outcomes import Result
 from cuefuse.results.run import Run
-from cuefuse.results.tables import status_of, table_frame
+from cuefuse.results.tables import LEAKS, status_of, table_frame
 
 
 class Judgement(NamedTuple):
@@ -32,10 +32,9 @@ def judgements(run: Run) -> Iterator[Judgement]:
             _, low, high = measured = _measured(claim, found)
             verdict = "holds" if low > claim.by else "fails" if high < claim.by else "unclear"
             obstacles = {status_of(run, result, claim.ours) for result in found} - {"comparable"}
-            is_own = run.datasets[name].description.status in ("own", "synthetic")
-            yield Judgement(
-                claim, name, min(obstacles) if obstacles and not is_own else verdict, measured
-            )
+            if run.datasets[name].description.status in ("own", "synthetic"):
+                obstacles &= {LEAKS}
+            yield Judgement(claim, name, min(obstacles, default=verdict), measured)
 
 
 def printed_scores(run: Run) -> pd.DataFrame | None:

@@ -49,6 +49,12 @@ class Result:
         record = self.dataset.record
         return cast(Classifier, rebuilt(record.steps, record.experiments[self.name].key))
 
+    @property
+    def leaks(self) -> bool:
+        """Whether it reuses the first split's steps. This builds none, since one may be gone."""
+        record = self.dataset.record
+        return record.steps[record.experiments[self.name].key]["settings"]["type"] == "leaking_svm"
+
     @cached_property
     def step_names(self) -> dict[str, str]:
         return self.dataset.record.experiments[self.name].step_names

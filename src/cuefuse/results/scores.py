@@ -68,7 +68,8 @@ def difference_frame(run: Run) -> pd.DataFrame:
         for first, second in run.settings.pairs_to_compare(results):
             lead, low, high, _ = lead_of(results[first], results[second])
             verdict = "higher" if low > 0 else "lower" if high < 0 else "no clear difference"
-            verdict = "" if dataset.description.status == "sample" else verdict
+            leaks = dataset.results[first].leaks or dataset.results[second].leaks
+            verdict = "" if leaks or dataset.description.status == "sample" else verdict
             rows.append([dataset.name, first, second, metric, lead, low, high, verdict])
     columns = [
         "dataset",

@@ -14,6 +14,7 @@ from cuefuse.results.intervals import pooled
 from cuefuse.results.outcomes import Dataset, Outcome, Result
 from cuefuse.results.run import Run
 
+LEAKS = "leaks test labels"
 _COLUMNS = "dataset experiment label class size splits ours sd paper difference status settings"
 
 
@@ -54,7 +55,10 @@ def _rows(run: Run, table: Table, row: Row) -> Iterator[dict[str, Any]]:
     for name, paper in (row.paper or dict.fromkeys(run.datasets)).items():
         dataset = run.datasets[name].uncorrected if name in run.datasets else None
         result = dataset.results.get(row.experiment) if dataset else None
-        for label, published in [*row.classes.items(), ("", paper)]:
+        classes = row.classes
+        if table.across == "classes" and dataset and not classes:
+            classes = dict.fromkeys(dataset.classes)
+        for label, published in [*classes.items(), ("", paper)]:
             line = {
                 "dataset": name,
                 "experiment": row.experiment,
@@ -104,6 +108,8 @@ def _values(dataset: Dataset, outcomes: Sequence[Outcome], metric: str, label: s
 def status_of(run: Run, result: Result, is_ours: bool) -> str:
     """Say whether a score can be set against a paper's, or why not."""
     dataset = result.dataset
+    if result.leaks:
+        return LEAKS
     if any(isinstance(step, Backbone) for step in result.classifier.walk()):
         return "pretrained"
     if dataset.description.status == "sample":

@@ -245,3 +245,13 @@ class Features:
         if (file, members) not in self._verified:
             verify_arrays(file, members)
             self._verified.add((file, members))
+
+
+class FirstSplitFeatures(Features):
+    """For `LeakingSvm`: every split, and each of its folds, gets what the first one fitted."""
+
+    def source(self, split: str, images: Sequence[str]) -> Source:
+        return super().source("split1", images)
+
+    def state(self, split: str, step: Step, fold: int) -> State | None:
+        return super().state("split1", step, 0)
