@@ -68,7 +68,7 @@ def test_elfiky_on_generated_images_in_the_official_layouts(tmp_path):
     assert "scene15: Not run" in output
     assert tables.query("settings == 'paper'")["paper"].notna().sum() == 124
     results = tmp_path / "results/elfiky2012"
-    assert "Table 9:" in compiled(tmp_path, results.glob("latex/*.tex"))
+    assert "Table 10:" in compiled(tmp_path, results.glob("latex/*.tex"))
     assert (results / "figures/figure2.pdf").read_bytes().startswith(b"%PDF")
     verdicts = re.findall(
         r"\| (holds|fails|unclear|sample|not run) ", (results / "claims.md").read_text()
@@ -78,3 +78,17 @@ def test_elfiky_on_generated_images_in_the_official_layouts(tmp_path):
         subprocess.run(
             ["pdflatex", "-halt-on-error", source], cwd=tmp_path, check=True, capture_output=True
         )
+
+
+@pytest.mark.parametrize("name", ["fernando2012", "elfiky2012"])
+def test_a_papers_tables_fill_on_any_folder(name, tmp_path):
+    published.class_folders(tmp_path / "photos", ["ash", "elm", "oak"], each=10)
+    config = ["--configfile", CHECKOUT / f"config/{name}.yaml", "--config", "splits=1"]
+    snakemake(tmp_path, *config, f"images={tmp_path / 'photos'}", "name=own")
+    results = tmp_path / "results/own"
+    for file in results.glob("latex/*.tex"):
+        table = pd.read_csv(results / f"tables/{file.stem}.csv")
+        assert table["ours"].notna().all() and set(table["dataset"]) == {"photos"}
+        assert "Paper" not in file.read_text() + (results / f"tables/{file.stem}.md").read_text()
+    assert "Table 4:" in compiled(tmp_path, results.glob("latex/*.tex"))
+    assert "not run" not in (results / "claims.md").read_text()

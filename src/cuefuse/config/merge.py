@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cuefuse.config.documents import Config, read_config, read_pairs
+from cuefuse.config.own_images import for_own_images
 from cuefuse.config.schema import Settings
 from cuefuse.config.sources import images_name
 from cuefuse.errors import InputError, unknown
@@ -65,7 +66,7 @@ def load_settings(
     settings = validated(Settings, merged)
     for dataset in settings.per_dataset:
         for_dataset(settings, dataset)
-    return settings
+    return for_own_images(settings, images_name(settings.images)) if settings.images else settings
 
 
 def for_dataset(settings: Settings, dataset: str) -> Settings:

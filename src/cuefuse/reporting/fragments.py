@@ -9,7 +9,7 @@ import pandas as pd
 
 from cuefuse.config.schema import Table
 from cuefuse.datasets.published import title_of
-from cuefuse.reporting.tables import footnote, note_marks
+from cuefuse.reporting.tables import footnote, has_paper, note_marks, status_shown
 from cuefuse.text import file_name, for_latex, percent
 
 _CLASSES_A_BLOCK = 11
@@ -29,7 +29,8 @@ def as_fragment(frame: pd.DataFrame, table: Table, label: str) -> str:
         if table.across == "classes" or not line["class"]
     ]
     layouts = {"datasets": _datasets_across, "methods": _methods_across, "classes": _classes_across}
-    columns, body = layouts.get(table.across or "", _stacked)(lines, table)
+    sides = ["Ours", "Paper"] if has_paper(frame) else ["Ours"]
+    columns, body = layouts.get(table.across or "", _stacked)(lines, table, sides)
     # LaTeX numbers its tables itself.
     caption = re.sub(r"^Table \w+\. ", "", table.title)
     fragment = [
@@ -51,22 +52,22 @@ def as_fragment(frame: pd.DataFrame, table: Table, label: str) -> str:
     return "\n".join(fragment) + "\n"
 
 
-def _datasets_across(lines: list[Line], table: Table) -> tuple[str, list[str]]:
+def _datasets_across(lines: list[Line], table: Table, sides: list[str]) -> tuple[str, list[str]]:
     datasets, heading = _grouped(lines, "dataset"), [*table.columns, *_if_sizes(table, "Size")]
     rows = []
     for same in _grouped(sorted(lines, key=lambda line: line["row"]), "row").values():
         found = {line["dataset"]: line for line in same}
-        scores = (cell for name in datasets for cell in _scores(found.get(name)))
+        scores = (cell for name in datasets for cell in _scores(found.get(name))[: len(sides)])
         rows.append([*_names(same[0], table), *_if_sizes(table, _size(same)), *scores])
-    spans = _spans(len(heading), [(title_of(name), 2) for name in datasets])
-    return _tabular(len(table.columns), heading + ["Ours", "Paper"] * len(datasets), rows, spans)
+    spans = _spans(len(heading), [(title_of(name), len(sides)) for name in datasets])
+    return _tabular(len(table.columns), heading + sides * len(datasets), rows, spans)
 
 
-def _methods_across(lines: list[Line], table: Table) -> tuple[str, list[str]]:
+def _methods_across(lines: list[Line], table: Table, sides: list[str]) -> tuple[str, list[str]]:
     methods = _grouped(sorted(lines, key=lambda line: line["row"]), "row")
     heading, groups = ["Data set"], []
     for row, (first, *_) in methods.items():
-        under = _if_sizes(table, "Size") + (["Score"] if row < 0 else ["Ours", "Paper"])
+        under = _if_sizes(table, "Size") + (["Score"] if row < 0 else sides)
         heading += under
         groups.append(("Best score (cited)" if row < 0 else first["label"], len(under)))
     rows = []
@@ -74,12 +75,12 @@ def _methods_across(lines: list[Line], table: Table) -> tuple[str, list[str]]:
         found, cells = {line["row"]: line for line in same}, [title_of(name)]
         for row in methods:
             cells += _if_sizes(table, _size([found[row]]) if row in found else "")
-            cells += _scores(found.get(row))[row < 0 :]
+            cells += _scores(found.get(row))[row < 0 : len(sides)]
         rows.append(cells)
     return _tabular(1, heading, rows, _spans(1, groups))
 
 
-def _classes_across(lines: list[Line], table: Table) -> tuple[str, list[str]]:
+def _classes_across(lines: list[Line], table: Table, sides: list[str]) -> tuple[str, list[str]]:
     body: list[str] = []
     for same in _grouped(lines, "dataset").values():
         classes = sorted(_grouped(same, "class"), key=lambda name: not name)
@@ -92,18 +93,19 @@ def _classes_across(lines: list[Line], table: Table) -> tuple[str, list[str]]:
                 found = {line["class"]: line for line in method}
                 ours, paper = zip(*(_scores(found.get(name)) for name in block), strict=True)
                 body.append(_row([" ".join(_names(method[0], table)).strip(), "ours", *ours]))
-                body.append(_row(["", "paper", *paper]))
+                body += [_row(["", "paper", *paper])] if "Paper" in sides else []
     return "ll" + "r" * _CLASSES_A_BLOCK, body
 
 
-def _stacked(lines: list[Line], table: Table) -> tuple[str, list[str]]:
-    heading = [*table.columns, *_if_sizes(table, "Size"), "Ours", "Paper"]
+def _stacked(lines: list[Line], table: Table, sides: list[str]) -> tuple[str, list[str]]:
+    heading = [*table.columns, *_if_sizes(table, "Size"), *sides]
     columns, body = _tabular(len(table.columns), heading, [], [])
     for number, (name, same) in enumerate(_grouped(lines, "dataset").items()):
         title = rf"\multicolumn{{{len(heading)}}}{{c}}{{{for_latex(title_of(name))}}} \\"
         body += [r"\midrule", title] if number else [title]
         body += [
-            _row([*_names(n, table), *_if_sizes(table, _size([n])), *_scores(n)]) for n in same
+            _row([*_names(n, table), *_if_sizes(table, _size([n])), *_scores(n)[: len(sides)]])
+            for n in same
         ]
     return columns, body
 
@@ -139,7 +141,7 @@ def _scores(line: Line | None) -> list[str]:
     paper = "" if math.isnan(line["paper"]) else _as_printed(line["paper"])
     if math.isnan(line["ours"]):
         return ["not run" if line["status"] == "not run" else "", paper]
-    status = "" if line["status"] == "comparable" else f"({line['status']})"
+    status = "" if status_shown(line) in ("", "comparable") else f"({line['status']})"
     return [
         " ".join(filter(None, [percent(line["ours"], line["sd"]), status, line["mark"]])),
         paper,

@@ -8,6 +8,7 @@ import pandas as pd
 from cuefuse.config.schema import Table
 from cuefuse.datasets.published import title_of
 from cuefuse.results.scores import METRIC_NAMES
+from cuefuse.results.tables import LEAKS
 from cuefuse.text import for_latex, for_markdown, markdown_table, percent
 
 _STATUS_NOTES = {
@@ -15,9 +16,11 @@ _STATUS_NOTES = {
     "other protocol": "not the paper's training and test images, so not comparable",
     "substitute cue": "parametric colour names in place of the learned table, so not comparable",
     "pretrained": "with a network that learned from other images, so not on the papers' terms",
+    LEAKS: "fitted once and reused in every split, so too high; no verdict uses it",
     "not run": "the data set was absent, or the experiment was left out",
     "cited": "the best earlier score, as the paper quotes it",
 }
+_ABOUT_THE_PAPER = "comparable", "other protocol", "substitute cue"
 _N_TEXT_COLUMNS = 2
 
 
@@ -43,9 +46,18 @@ def cells(frame: pd.DataFrame) -> list[list[str]]:
         if contest:
             verdict = "" if row["status"] == "pretrained" else row["verdict"]
             line += [number(row["model_mb"], ".1f"), number(row["ms"], ".0f"), verdict]
-        has_nothing_to_say = row["status"] == "comparable" and math.isnan(row["paper"])
-        lines.append([*line, "" if has_nothing_to_say else row["status"]])
-    return lines
+        lines.append([*line, status_shown(row)])
+    return lines if has_paper(frame) else [line[:4] + line[6:] for line in lines]
+
+
+def has_paper(frame: pd.DataFrame) -> bool:
+    return bool(frame["paper"].notna().any())
+
+
+def status_shown(line: dict[Any, Any]) -> str:
+    """Without a printed score, there is no need to say whether ours can be compared."""
+    is_idle = math.isnan(line["paper"]) and line["status"] in _ABOUT_THE_PAPER
+    return "" if is_idle else line["status"]
 
 
 def note_marks(frame: pd.DataFrame) -> dict[str, str]:
@@ -64,7 +76,7 @@ def footnote(frame: pd.DataFrame, table: Table) -> str:
         notes.append("Model size and milliseconds an image, on one thread, are the first split's.")
     elif (frame["settings"] == "ours").any():
         notes.append("Rows marked (ours) are not in the paper, or not in its settings.")
-    used = set(frame["status"])
+    used = set(map(status_shown, frame.to_dict("records")))
     notes += [f"{s.capitalize()}: {note}." for s, note in _STATUS_NOTES.items() if s in used]
     return " ".join(notes + [f"{mark} {note}" for note, mark in note_marks(frame).items()])
 
