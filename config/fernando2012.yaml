@@ -57,7 +57,7 @@ experiments:
       l1_ratio: 1
       balanced: false
       probability: sigmoid
-      # What it leaves open, as validated best. The table `readings` shows what each is worth.
+      # What it leaves open, as validated best.
       standardise: true
       bias_in_distance: false
       strengths: 0.1
@@ -94,18 +94,6 @@ experiments:
   tuned_slf_3: {channels: *three, classifier: *tuned, datasets: *both}
   tuned_slf_4: {channels: *four, classifier: *tuned}
   tuned_ca_3: {channels: [both_attention], classifier: *tuned, datasets: *both}
-
-  lrff_with_bias: {channels: *four, classifier: {<<: *printed, bias_in_distance: true}, datasets: *both}
-  lrff_unscaled: {channels: *four, classifier: {<<: *printed, standardise: false}, datasets: *both}
-  lrff_regressions_lambda:
-    channels: *four
-    classifier: {<<: *printed, strengths: &lambdas [0.3, 0.1, 0.03, 0.01, 0.003]}
-    datasets: *both
-  lrff_c1: {channels: *four, classifier: {<<: *printed, C: 1}, datasets: *both}
-  lrff_literal:
-    channels: *four
-    classifier: {<<: *printed, bias_in_distance: true, standardise: false, strengths: *lambdas, C: 1}
-    datasets: *both
 
 main: slf_4
 
@@ -195,19 +183,19 @@ tables:
       - {experiment: sift, label: "Shape: SIFT", cells: [Shape, SIFT, 1000], paper: {voc2007: 43.13}}
       - {experiment: hue, label: "Colour: hue", cells: [Colour, hue, 400], paper: {voc2007: 21.44}}
       - {experiment: colour_names, label: "Colour: names", cells: [Colour, names, 300], paper: {voc2007: 21.44}}
-      - {experiment: pixel_sift, label: "Pixel level: C-SIFT", cells: [Pixel level, C-SIFT, 4000], paper: {voc2007: 46.81}}
+      - {experiment: pixel_sift, label: "Pixel level: colour SIFT", cells: [Pixel level, C-SIFT, 4000], paper: {voc2007: 46.81}}
       - {experiment: slf_2, label: "Late fusion: SIFT + hue", cells: [Late fusion, SIFT+hue, 1000+400], paper: {voc2007: 43.18}}
       - {experiment: ca_2, label: "Color Attention: SIFT + hue", cells: [Color Attention, SIFT+hue, 1000+400], paper: {voc2007: 49.15}}
       - {experiment: lrff_2, label: "LRFF: SIFT + hue", cells: [LRFF, SIFT+hue, 1000+400], paper: {voc2007: 50.19}}
       - {experiment: slf_3, label: "Late fusion: SIFT + hue + names", cells: [Late fusion, SIFT+hue+names, 1000+400+300], paper: {voc2007: 44.84}}
       - {experiment: ca_3, label: "Color Attention: SIFT + hue + names", cells: [Color Attention, SIFT+hue+names, 1000+400+300], paper: {voc2007: 50.25}}
       - {experiment: lrff_3, label: "LRFF: SIFT + hue + names", cells: [LRFF, SIFT+hue+names, 1000+400+300], paper: {voc2007: 51.99}}
-      - {experiment: slf_4, label: "Late fusion: three cues + C-SIFT", cells: [Late fusion, SIFT+hue+names+C-SIFT, 1000+400+300+4000], paper: {voc2007: 47.04}}
-      - {experiment: lrff_4, label: "LRFF: three cues + C-SIFT", cells: [LRFF, SIFT+hue+names+C-SIFT, 1000+400+300+4000], paper: {voc2007: 53.81}}
+      - {experiment: slf_4, label: "Late fusion: three cues + colour SIFT", cells: [Late fusion, SIFT+hue+names+C-SIFT, 1000+400+300+4000], paper: {voc2007: 47.04}}
+      - {experiment: lrff_4, label: "LRFF: three cues + colour SIFT", cells: [LRFF, SIFT+hue+names+C-SIFT, 1000+400+300+4000], paper: {voc2007: 53.81}}
       - {experiment: improved_lrff_2, label: "Improved LRFF: SIFT + hue", cells: [Improved LRFF, SIFT+hue, 1000+400], paper: {voc2007: null}, ours: true}
       - {experiment: improved_lrff_3, label: "Improved LRFF: SIFT + hue + names", cells: [Improved LRFF, SIFT+hue+names, 1000+400+300], paper: {voc2007: null}, ours: true}
-      - {experiment: improved_lrff_4, label: "Improved LRFF: three cues + C-SIFT", cells: [Improved LRFF, SIFT+hue+names+C-SIFT, 1000+400+300+4000], paper: {voc2007: null}, ours: true}
-      - {experiment: tuned_slf_4, label: "Tuned late fusion: three cues + C-SIFT", cells: [Tuned late fusion, SIFT+hue+names+C-SIFT, 1000+400+300+4000], paper: {voc2007: null}, ours: true}
+      - {experiment: improved_lrff_4, label: "Improved LRFF: three cues + colour SIFT", cells: [Improved LRFF, SIFT+hue+names+C-SIFT, 1000+400+300+4000], paper: {voc2007: null}, ours: true}
+      - {experiment: tuned_slf_4, label: "Tuned late fusion: three cues + colour SIFT", cells: [Tuned late fusion, SIFT+hue+names+C-SIFT, 1000+400+300+4000], paper: {voc2007: null}, ours: true}
   table2:
     title: "Table 2. Soccer"
     notes: &seen
@@ -281,15 +269,3 @@ tables:
       - {experiment: improved_cpk, label: "Improved CPK", paper: {soccer: null, flower17: null}, ours: true}
       - {experiment: improved_icsk, label: "Improved ICSK", paper: {soccer: null, flower17: null}, ours: true}
       - {experiment: improved_lrmk, label: "Improved LRMK", paper: {soccer: null, flower17: null}, ours: true}
-  readings:
-    title: "What each reading of LRFF is worth, on four cues"
-    metric: accuracy
-    sizes: false
-    notes: *seen
-    rows:
-      - {experiment: lrff_4, label: "Our reading", paper: &sets {soccer: null, flower17: null}}
-      - {experiment: lrff_c1, label: "With C = 1", paper: *sets}
-      - {experiment: lrff_regressions_lambda, label: "With lambda chosen for the regressions", paper: *sets}
-      - {experiment: lrff_with_bias, label: "With the bias in the distance", paper: *sets}
-      - {experiment: lrff_unscaled, label: "Without standardising", paper: *sets}
-      - {experiment: lrff_literal, label: "With all four", paper: *sets}
