@@ -2,8 +2,10 @@ PYTHON ?= python3
 CORES ?= 2
 # Further arguments to `uv sync`, such as --extra slurm.
 SYNC ?=
+# The configs whose results are stored.
+REFERENCE ?= fernando2012 elfiky2012 sparse_codes location beyond probe few_images
 
-.PHONY: demo test lint benchmark install
+.PHONY: demo test lint benchmark reference install
 
 demo: install
 	.venv/bin/snakemake --cores $(CORES)
@@ -22,6 +24,15 @@ lint: install
 benchmark: SYNC += --group peers
 benchmark: install
 	.venv/bin/python -m benchmarks
+
+# Stop it at any time: it goes on from the cache. Without its run.json, a run records this commit.
+reference: install
+	for name in $(REFERENCE); do \
+	  rm -f results/$$name/run.json; \
+	  .venv/bin/snakemake --cores $(CORES) --configfile config/$$name.yaml \
+	    --config data="$(CUEFUSE_DATA)" || exit; \
+	done
+	.venv/bin/python docs/store_reference.py $(REFERENCE)
 
 install: .venv/bin/uv
 	.venv/bin/uv sync --quiet --frozen --inexact $(SYNC)

@@ -38,6 +38,12 @@ def test_configuration_reference_is_in_step_with_the_settings():
     assert "| None" not in page
 
 
+def test_figures_are_those_of_the_stored_results():
+    passages = list(runpy.run_path(CHECKOUT / "docs/figures.py")["passages"]())
+    texts = {page: " ".join((CHECKOUT / page).read_text().split()) for page, _ in passages}
+    assert [(page, text) for page, text in passages if text not in texts[page]] == []
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(CHECKOUT)))
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())

@@ -1,0 +1,41 @@
+"""The passages of the docs that quote results/reference. Prints them; a test looks for each."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+REFERENCE = Path(__file__).parents[1] / "results/reference"
+_PAPERS_SETS = ["soccer", "flower17", "scene15", "butterflies", "voc2007"]
+
+
+def _scores(run: str, column: str = "ours") -> pd.DataFrame:
+    table = pd.read_csv(REFERENCE / run / "tables/presets.csv")
+    return table.pivot_table(column, "dataset", "experiment")
+
+
+def _row(*cells: object) -> str:
+    return f"| {' | '.join(f'{c:.1f}' if isinstance(c, float) else str(c) for c in cells)} |"
+
+
+def passages() -> Iterator[tuple[str, str]]:
+    """Yield each page with a text that it must hold."""
+    ours, paper = (_scores("beyond", column).loc[_PAPERS_SETS] for column in ("ours", "paper"))
+    yield "README.md", _row("The papers' best", *(f"{score:g}" for score in paper["fast"]))
+    for preset in ("fast", "accurate"):
+        yield "README.md", _row(f"`{preset}`", *ours[preset])
+
+    errors = {run: (100 - _scores(run).drop("soccer")).sum() for run in ("probe", "few_images")}
+    fewer = 1 - errors["probe"] / errors["probe"]["probe"]
+    yield "README.md", f"[{fewer['auto']:.0%} fewer errors]"
+    yield "README.md", f"`best` {fewer['best']:.0%} fewer"
+    for summed in errors.values():
+        yield "docs/presets.md", _row(*summed[["probe", "auto", "best"]])
+
+    evidence = pd.read_csv(REFERENCE / "location/tables/evidence.csv", index_col="label")
+    yield "README.md", f"in {evidence['pointing']['pretrained']:.0f}% of VOC 2007's cases"
+
+
+if __name__ == "__main__":
+    for page, text in passages():
+        print(f"{page}: {text}")
