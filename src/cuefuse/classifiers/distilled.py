@@ -80,7 +80,7 @@ def _clustered(weights: np.ndarray, variances: np.ndarray, size: int, seed: int)
     """k-means weighted by the variances minimises the scores' error, if pieces are uncorrelated."""
     from sklearn.cluster import KMeans
 
-    if (count := min(size, np.count_nonzero(variances))) < 2:
+    if (count := min(size, int(np.count_nonzero(variances)))) < 2:
         return np.zeros(len(weights), np.int32)
     search = KMeans(count, init="random", n_init=1, max_iter=_ITERATIONS, random_state=seed)
     # It warns where there are fewer distinct weights than clusters, which then stay empty.

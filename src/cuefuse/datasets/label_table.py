@@ -86,7 +86,7 @@ def _located(
         file, f"name no file in {locator.root} (table.folder sets where paths start)", missing
     )
     uses = Counter(photo for photos in found.values() for photo in photos)
-    uses.update(path for path in written if path in uses)
+    uses.update(path for path in filter(None, written) if path in uses)
     unclear = [e for e in sought if len(found[e.path]) > 1 or uses[found[e.path][0]] > 1]
     meanings = [f"{e.place}: {e.path} may be {' or '.join(found[e.path][:3])}" for e in unclear]
     refuse_rows(file, "name no file as written, and do not tell the photos apart", meanings)
