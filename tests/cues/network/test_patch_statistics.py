@@ -43,10 +43,15 @@ def test_evidence_is_placed_without_loss(seen, random, kind):
     )
 
 
-@pytest.mark.parametrize("size", [(360, 240), (100, 100), (360, 2)])
+@pytest.mark.parametrize("size", [(360, 240), (110, 100), (100, 100), (360, 2)])
 def test_a_foveated_view_has_the_whole_picture_where_its_patches_say(size):
     ramp = np.broadcast_to(np.linspace(0, 255, size[0])[None, :, None], (*size[::-1], 3))
     view = square_view(ramp.round().astype(np.uint8), 224, "foveated")[100, :, 0]
-    edges = patch_edges(size[0], min(size), 224, 14, "foveated")
+    edges = patch_edges(size[0], size, 224, 14, "foveated")
     assert (edges[0], edges[-1]) == (0, size[0])
     assert_allclose(view[14::14], 255 * edges[1:-1] / size[0], atol=3)
+
+
+def test_a_square_picture_is_not_distorted(random):
+    tile = random.integers(0, 256, (224, 224, 3), np.uint8)
+    assert np.array_equal(square_view(tile, 224, "foveated"), tile)

@@ -104,7 +104,7 @@ class OfOneView(ImageStep):
     def _edges(self, image: ImageContext) -> list[np.ndarray]:
         sides, network = (image.picture.width, image.picture.height), self.network
         assert network.patch
-        return [patch_edges(n, min(sides), network.side, network.patch, self.view) for n in sides]
+        return [patch_edges(n, sides, network.side, network.patch, self.view) for n in sides]
 
 
 class NetworkPatches(OfOneView, Sampler):
