@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from cuefuse import Model, train
+from cuefuse import Model, load_run, train
 from cuefuse.config.merge import load_settings
+from cuefuse.reporting.figures import primary_scores
 from tests.pipeline.running import cuefuse, planned
 
 
@@ -63,3 +64,6 @@ def test_bad_parts_under_test_are_scored_and_never_trained_on(tmp_path):
     options = "--preset", "fast", "--config", "one_class=true", "image_size=64"
     assert "AUROC is 100.0" in cuefuse("train", "set", "--out", "m", *options, cwd=tmp_path).stdout
     assert "Training images: 40" in cuefuse("info", tmp_path / "m").stdout
+    (dataset,) = load_run(results := tmp_path / "m.work/results/set").datasets.values()
+    assert list(primary_scores(dataset.results.values())["metric"]) == ["mean_class_accuracy"]
+    assert "--unsure" not in (results / "report.html").read_text()

@@ -57,7 +57,7 @@ def _title(name: str, dataset: Dataset | None) -> str:
 def primary_scores(results: Iterable[Result]) -> pd.DataFrame:
     """Return each experiment's size, and the mean and deviation of its percentages."""
     means = summary_frame(results)
-    return means[means["metric"] != "accuracy"].set_index("experiment")
+    return means.drop_duplicates("experiment").set_index("experiment")
 
 
 def _plotted_scores(run: Run, dataset: str, spec: schema.Figure) -> pd.DataFrame:

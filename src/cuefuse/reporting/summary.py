@@ -58,7 +58,7 @@ def describe(dataset: Dataset, score_on: str) -> str:
 
 def score_rows(dataset: Dataset) -> list[list[str]]:
     """Return a heading, then each experiment's size, leading score, interval and plain accuracy."""
-    frame, rows = summary_frame(dataset.results.values()).query("metric != 'auroc'"), []
+    frame, rows = summary_frame(dataset.results.values(), 9).query("metric != 'auroc'"), []
     for name, metrics in frame.groupby("experiment", sort=False):
         first, *others = metrics.to_dict("records")
         interval = f"{first['low']:.1f} to {first['high']:.1f}"

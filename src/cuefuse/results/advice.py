@@ -125,6 +125,8 @@ def next_steps(dataset: Dataset, n_suspects: int, width: float) -> list[tuple[st
             f"--false-alarms {share / 100:g}: that finds {recall:.0f}% of that class."
         )
         steps.append((sentence, "trade"))
+    if dataset.images.one_class:
+        return steps
     everything, *fewer = answered(dataset.held_out) or [Answered(0, 100, 100, 0)]
     halving = (row for row in fewer if 2 * (100 - row.accuracy) <= 100 - everything.accuracy)
     row = next((row for row in halving if row.n_answers >= _FEWEST_ANSWERS), None)

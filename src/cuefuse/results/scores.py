@@ -43,7 +43,7 @@ def score_frame(results: Iterable[Result]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns).astype({"size": int, "value": float})
 
 
-def summary_frame(results: Iterable[Result]) -> pd.DataFrame:
+def summary_frame(results: Iterable[Result], decimals: int = 2) -> pd.DataFrame:
     """Return percentages over all splits, each experiment's leading metric first."""
     rows = []
     for result in results:
@@ -58,7 +58,7 @@ def summary_frame(results: Iterable[Result]) -> pd.DataFrame:
                 [result.dataset.name, result.name, "auroc", size, area[0], np.nan, *area[1:]]
             )
     columns = ["dataset", "experiment", "metric", "size", "mean", "sd", "low", "high", "images"]
-    return pd.DataFrame(rows, columns=columns).round(2)
+    return pd.DataFrame(rows, columns=columns).round(decimals)
 
 
 def difference_frame(run: Run) -> pd.DataFrame:
