@@ -38,7 +38,9 @@ def dataset(
         classes=fit.classes,
     )
     fields = {"outcomes": outcomes, "classifier": classifier, "costs": Costs(1, 9)}
-    found.results = {"mine": SimpleNamespace(dataset=found, n_scored=len(rows), **fields)}
+    found.results = {
+        "mine": SimpleNamespace(dataset=found, n_scored=len(rows), leaks=False, **fields)
+    }
     found.uncorrected = found
     return found
 
