@@ -56,7 +56,7 @@ def _rows(run: Run, table: Table, row: Row) -> Iterator[dict[str, Any]]:
         dataset = run.datasets[name].uncorrected if name in run.datasets else None
         result = dataset.results.get(row.experiment) if dataset else None
         classes = row.classes
-        if table.across == "classes" and dataset and not classes:
+        if table.across == "classes" and dataset and not any(each.classes for each in table.rows):
             classes = dict.fromkeys(dataset.classes)
         for label, published in [*classes.items(), ("", paper)]:
             line = {
