@@ -10,7 +10,7 @@ from cuefuse.classifiers.choice import Choice
 from cuefuse.classifiers.dual import fit_svms
 from cuefuse.classifiers.kernels import Hellinger
 from cuefuse.classifiers.metrics import primary_metric
-from cuefuse.classifiers.svm import StreamingSvm, Svm
+from cuefuse.classifiers.svm import StreamingSvm, Svm, WeightedSvm
 from cuefuse.compression.steps import AibBins, DitcBins, Pls
 from cuefuse.steps.labels import Labels
 from tests.stand_ins import GivenVectors, batch, histograms, training
@@ -36,6 +36,18 @@ def test_dual_solver_agrees_with_libsvm(seed, cost):
         )
         expected = theirs.decision_function(gram[:, used])
         assert_allclose(gram @ coefficients[:, index] + bias[index], expected, atol=0.01)
+
+
+def test_a_weighted_svm_is_libsvm_with_class_weights(random):
+    y = np.repeat([0, 1, 2], [9, 18, 63])
+    a, new = (histograms(random, y, contrast=0.3) for _ in range(2))
+    svm = WeightedSvm(channels=(A,), C=0.5, balanced=False)
+    scores = batch(training(y, a=a), a=new).output(svm)
+    for index, weight in enumerate([3, 2, (27 / 63) ** 0.5]):
+        theirs = SVC(C=0.5, kernel="precomputed", class_weight={1: weight})
+        theirs.fit(intersection_kernel(a), (y == index).astype(int))
+        expected = theirs.decision_function(intersection_kernel(new, a))
+        assert_allclose(scores[:, index], expected, atol=0.01)
 
 
 def test_class_without_training_images_never_wins():

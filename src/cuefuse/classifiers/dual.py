@@ -17,15 +17,17 @@ _INT64_MIN = np.iinfo(np.int64).min
 
 
 def fit_svms(gram: np.ndarray, labels: Labels, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return (images, classes) coefficients and (classes,) biases, given each image's C.
+    """Return (images, classes) coefficients and (classes,) biases.
 
-    A class's scores are `kernel @ coefficients + bias`. Label 0 leaves an image out.
+    `costs` has each image's C, or a row of them for each class. A class's scores are
+    `kernel @ coefficients + bias`. Label 0 leaves an image out.
     """
     gram = np.ascontiguousarray(gram, np.float32)
     coefficients, biases = np.zeros(labels.matrix.shape), np.zeros(labels.n_classes)
+    costs = np.broadcast_to(costs, labels.matrix.T.shape)
     for index, targets in enumerate(labels.matrix.T.astype(np.float64)):
         if targets.max() > 0 > targets.min():
-            bounds = np.ascontiguousarray(costs * targets)
+            bounds = np.ascontiguousarray(costs[index] * targets)
             steps = _MAX_STEPS_AN_IMAGE * len(gram)
             coefficients[:, index], biases[index], converged = _solve(gram, bounds, steps)
             if not converged:

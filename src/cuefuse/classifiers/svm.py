@@ -251,6 +251,19 @@ class Svm(Classifier):
         return chosen
 
 
+class WeightedSvm(Svm):
+    """An exact SVM. A class's images cost more to its plane, by the root of how rare they are."""
+
+    max_exact: None = Field(None, description="Kernels are never approximated.")
+    loss: Literal["hinge"] = Field("hinge", description="The only one.")
+
+    def costs(self, training: Training, setting: Setting) -> np.ndarray:
+        marks = training.labels.matrix.T
+        inside, outside = ((sign * marks > 0).sum(axis=1, keepdims=True) for sign in (1, -1))
+        weights = np.where(marks > 0, np.sqrt(outside / np.maximum(inside, 1)), 1)
+        return super().costs(training, setting) * weights
+
+
 class LeakingSvm(Svm):
     """An SVM whose dictionaries and compressors are those of the first split, in every split.
 

@@ -48,6 +48,7 @@ STEP_TYPES = {
     "linear": "cuefuse.classifiers.kernels:Linear",
     "svm": "cuefuse.classifiers.svm:Svm",
     "named_svm": "cuefuse.classifiers.named_svm:NamedSvm",
+    "weighted_svm": "cuefuse.classifiers.svm:WeightedSvm",
     "leaking_svm": "cuefuse.classifiers.svm:LeakingSvm",
     "streaming_svm": "cuefuse.classifiers.svm:StreamingSvm",
     "logistic": "cuefuse.classifiers.lrff:Logistic",
