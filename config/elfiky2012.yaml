@@ -43,7 +43,7 @@ steps:
 
   # Table 3.
   few_words: {type: kmeans, cue: sift, size: 300}
-  level3: {type: pyramid, words: few_words, levels: 3}
+  level3: {type: pyramid, words: few_words, levels: 3, weighting: halving}
 
   # Tables 5 and 6.
   opponent_sift: {type: colour_sift, keypoints: keypoints, normalise: whole}
@@ -99,8 +99,13 @@ experiments:
     {channels: [comp_pyr], sweep: {compact_words.size: [2, 5, 10, 24, 48, 95, 238]}, datasets: *scenes}
 
   level3_pyramid: {channels: [level3], datasets: [voc2007]}
-  level3_aib: {channels: [{type: aib, input: level3, size: 200}], datasets: [voc2007]}
-  level3_ditc: {channels: [{type: ditc, input: level3, size: 200}], datasets: [voc2007]}
+  level3_aib:
+    channels: [{type: aib, input: level3, size: 200}]
+    # Chosen for DITC, by cross-validation inside trainval.
+    classifier: &weighted {type: weighted_svm, C: 0.6, balanced: false}
+    datasets: [voc2007]
+  level3_ditc:
+    {channels: [{type: ditc, input: level3, size: 200}], classifier: *weighted, datasets: [voc2007]}
 
   shape: {channels: [shape], datasets: &fused [sports8, butterflies, soccer, flower17]}
   colour: {channels: [colour], datasets: *fused}
@@ -152,8 +157,8 @@ per_dataset:
   soccer: *table5_sizes
   voc2007: &voc
     image_size: 500
-    # The grid, SIFT's settings and C were chosen on `train` against `val` of 2007.
-    classifier: {C: 3}
+    classifier: {C: [3, 2, 1]}
+    # The grid and SIFT's settings were chosen on `train` against `val` of 2007.
     steps:
       grid: {step: 5, bin_sizes: [2, 3, 4, 6]}
       sift: {root: true, min_contrast: 0.002}
