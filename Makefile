@@ -4,7 +4,11 @@ CORES ?= 2
 SYNC ?=
 # The configs whose results are stored.
 REFERENCE ?= fernando2012 elfiky2012 sparse_codes location beyond probe few_images
+# Two of them are stored in part, which saves an hour.
+PART_elfiky2012 = datasets=sports8,scene15,butterflies,voc2007,voc2009
+PART_beyond = 'per_dataset={voc2007: {only: [fast, accurate]}, voc2009: {only: [fast, accurate]}}'
 
+.NOTPARALLEL:
 .PHONY: demo test lint benchmark reference install
 
 demo: install
@@ -25,14 +29,14 @@ benchmark: SYNC += --group peers
 benchmark: install
 	.venv/bin/python -m benchmarks
 
-# Stop it at any time: it goes on from the cache. Without its run.json, a run records this commit.
-reference: install
-	for name in $(REFERENCE); do \
-	  rm -f results/$$name/run.json; \
-	  .venv/bin/snakemake --cores $(CORES) --configfile config/$$name.yaml \
-	    --config data="$(CUEFUSE_DATA)" || exit; \
-	done
+reference: $(REFERENCE:%=run-%)
 	.venv/bin/python docs/store_reference.py $(REFERENCE)
+
+# Stop it at any time: it goes on from the cache. Without its run.json, a run records this commit.
+run-%: install
+	rm -f results/$*/run.json
+	.venv/bin/snakemake --cores $(CORES) --configfile config/$*.yaml \
+	  --config data="$(CUEFUSE_DATA)" $(PART_$*)
 
 install: .venv/bin/uv
 	.venv/bin/uv sync --quiet --frozen --inexact $(SYNC)
