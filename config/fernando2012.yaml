@@ -37,7 +37,8 @@ steps:
   both_attention:
     {type: attention, words: shape_words, attend: [hue_words, name_words], leave_one_out: true}
 
-classifier: {type: svm, C: 1, balanced: false, max_exact: null}
+# The paper's C = 1, on histograms that count 1000 keypoints. Ours sum to 1.
+classifier: {type: svm, C: 1000, balanced: false, max_exact: null}
 
 experiments:
   sift: {channels: [shape]}
@@ -89,7 +90,7 @@ experiments:
   lrff_4: {channels: *four, classifier: *printed}
   improved_lrff_4: {channels: *four, classifier: {type: lrff}}
 
-  # The paper fixes its baselines at C = 1. These get the tuning that LRFF gets.
+  # The paper fixes its baselines' C. These get the tuning that LRFF gets.
   tuned_slf_2: {channels: *two, classifier: &tuned {C: [10, 1, 100], weights: tuned}, datasets: *both}
   tuned_slf_3: {channels: *three, classifier: *tuned, datasets: *both}
   tuned_slf_4: {channels: *four, classifier: *tuned}
@@ -118,6 +119,8 @@ per_dataset:
       improved_lrmk: {channels: *two, classifier: {type: lrff}}
   voc2007:
     enlarge: false
+    # Here histograms that sum to 1 validate better.
+    classifier: {C: 1}
     steps:
       # VOC's objects lie anywhere, and are often small.
       grid: {step: 7, bin_sizes: [3, 6]}
@@ -152,7 +155,7 @@ claims:
 
   - {text: LRFF beats a tuned late fusion on four cues, experiment: lrff_4, over: tuned_slf_4, ours: true}
   - {text: The improved LRFF beats the paper's, experiment: improved_lrff_4, over: lrff_4, ours: true}
-  - {text: It beats late fusion at C = 1, experiment: improved_lrff_4, over: slf_4, ours: true}
+  - {text: It beats the paper's late fusion, experiment: improved_lrff_4, over: slf_4, ours: true}
   - {text: It beats a tuned late fusion on four cues, experiment: improved_lrff_4, over: tuned_slf_4, ours: true}
   - text: It beats a tuned late fusion on three cues
     experiment: improved_lrff_3
