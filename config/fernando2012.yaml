@@ -117,6 +117,13 @@ per_dataset:
       improved_cpk: {channels: *two, classifier: {type: lrff, kernel: cpk}}
       improved_icsk: {channels: *two, classifier: {type: lrff, kernel: icsk}}
       improved_lrmk: {channels: *two, classifier: {type: lrff}}
+  flower17:
+    # Joining histograms whose bins have the same mean validates best here.
+    experiments:
+      slf_2: {classifier: {weights: [1, 0.3]}}
+      slf_3: &by_size {classifier: {weights: [1, 0.3, 0.3]}}
+      slf_4: {classifier: {weights: [1, 0.3, 0.3, 2]}}
+      msik: *by_size
   voc2007:
     enlarge: false
     # Here histograms that sum to 1 validate better.
