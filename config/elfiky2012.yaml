@@ -42,7 +42,15 @@ steps:
   comp_pyr: {type: pyramid, words: compact_words, levels: 2}
 
   # Table 3.
-  few_words: {type: kmeans, cue: sift, size: 300}
+  dense_sift:
+    type: sift
+    keypoints:
+      type: mix
+      samplers: [{type: grid, step: 3, bin_sizes: [2, 3, 4, 6]}, corners, blobs]
+      shares: [4, 1, 1]
+    root: true
+    min_contrast: 0.002
+  few_words: {type: kmeans, cue: dense_sift, size: 300}
   level3: {type: pyramid, words: few_words, levels: 3, weighting: halving}
 
   # Tables 5 and 6.
@@ -70,7 +78,11 @@ experiments:
   smallest:
     {channels: [PS_C], choose: {PS_C.size: *sizes}, tolerance: 1, against: pyramid, datasets: *scenes}
   # Ours.
-  distilled: {channels: [distilled], sweep: {distilled.size: [50, 200, 1000]}, datasets: *table7}
+  distilled:
+    channels: [distilled]
+    classifier: {C: [10, 3]}
+    sweep: {distilled.size: [50, 200, 1000]}
+    datasets: *table7
   # One reading of the paper's figures, which leaks test labels.
   leaking_ditc:
     channels: [PS_C]
