@@ -1,5 +1,6 @@
 """The passages of the docs that quote results/reference. Prints them; a test looks for each."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,6 +19,31 @@ def _row(*cells: object) -> str:
     return f"| {' | '.join(f'{c:.1f}' if isinstance(c, float) else str(c) for c in cells)} |"
 
 
+def _printed_scores(line: str) -> int:
+    """Add up a line of both papers' `claims.md`."""
+    pages = ((REFERENCE / run / "claims.md").read_text() for run in ("fernando2012", "elfiky2012"))
+    cells = (re.findall(rf"\| {line} +\| +(\d+) \| +(\d+) \|", page)[0] for page in pages)
+    return sum(int(count) for pair in cells for count in pair)
+
+
+def _reproduction() -> Iterator[str]:
+    near, measured = map(_printed_scores, ("No more than 3 points below", "Measured comparably"))
+    yield f"Of {measured} comparable printed scores, {near} are no more than 3 points below"
+
+    table = pd.read_csv(REFERENCE / "elfiky2012/tables/compressors.csv")
+    scores = table.pivot_table("ours", "experiment", "dataset")[_PAPERS_SETS[2:]]
+    yield _row("The whole pyramid", *scores.loc["pyramid"])
+    for size in (1000, 200, 50):
+        yield _row(f"`distilled` to {size} values", *scores.loc[f"distilled@{size}"])
+
+    windows = pd.read_csv(REFERENCE / "location/tables/kernel_windows.csv", index_col="label")
+    whole, compact = windows.loc["Whole pyramid"], windows.loc["DITC to 500"]
+    yield (
+        f"is {whole['ms'] / compact['ms']:.0f} times as fast, and finds {compact['overlap']:.0f}% "
+        f"of the objects, against {whole['overlap']:.0f}%"
+    )
+
+
 def passages() -> Iterator[tuple[str, str]]:
     """Yield each page with a text that it must hold."""
     ours, paper = (_scores("beyond", column).loc[_PAPERS_SETS] for column in ("ours", "paper"))
@@ -34,6 +60,7 @@ def passages() -> Iterator[tuple[str, str]]:
 
     evidence = pd.read_csv(REFERENCE / "location/tables/evidence.csv", index_col="label")
     yield "README.md", f"in {evidence['pointing']['pretrained']:.0f}% of VOC 2007's cases"
+    yield from (("docs/reproduction.md", text) for text in _reproduction())
 
 
 if __name__ == "__main__":
