@@ -78,7 +78,8 @@ def test_best_reads_the_classes_names_and_records_its_networks(drawn, tmp_path):
 
 
 def test_without_the_weights_train_stops_and_says_what_to_do(drawn, tmp_path):
-    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
+    empty = dict.fromkeys(("HF_HUB_CACHE", "CUEFUSE_CACHE"), str(tmp_path / "empty"))
+    offline = os.environ | empty | {"HF_HUB_OFFLINE": "1"}
     done = cuefuse("train", drawn, "--out", "m", fails=True, cwd=tmp_path, env=offline)
     assert "--preset accurate" in done.stderr and "hf download facebook/dinov2-small" in done.stderr
     assert "Traceback" not in done.stderr and not (tmp_path / "m").exists()
