@@ -164,6 +164,7 @@ per_dataset:
       keypoints: {shares: [1, 1, 1]}
       sift: &turning {root: true, upright: false}
       opponent_sift: *turning
+      distilled: {classes_a_codebook: 7}
   sports8: &table5_sizes
     steps: {late_shape_words: {size: 800}, opponent_words: {size: 1100}, early_words: {size: 1100}}
   soccer: *table5_sizes

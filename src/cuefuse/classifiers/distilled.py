@@ -2,15 +2,19 @@
 
 An SVM under the intersection kernel scores each bin x by f(x) = sum_i a_i min(x, x_i). Cut x into
 three pieces, each clipped to an interval and divided by the root of its width. Then f is nearly
-linear in them, with the weights sum_i a_i piece(x_i). Pieces whose weights agree for all classes
-can be added up without changing any score, so they are clustered by those weights.
+linear in them, with the weights sum_i a_i piece(x_i). Pieces whose weights agree for some classes
+can be added up without changing those classes' scores, so they are clustered by those weights.
+
+Few pieces agree for many classes at once. So, as in product quantisation, each few classes get
+their own codebook of clusters, and a piece is added to one cluster of each codebook.
 """
 
+import math
 import warnings
 from typing import Any, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from cuefuse._native.simd import compiled
 from cuefuse.classifiers.dual import fit_svms
@@ -21,15 +25,20 @@ from cuefuse.steps.training import Batch, Training
 
 #: The pieces' ends, in units of a bin's `scales`.
 KNOTS = np.array([0, 0.6, 1.6, 4], np.float32)
+_SMALLEST_CODEBOOK = 10
 _BINS_AT_ONCE, _ITERATIONS = 256, 20
 
 
 class Distilled(Compression):
     """Adds up the pieces of bins that an SVM weighs alike. The result suits a linear kernel."""
 
+    version = 2
     signed = True
 
     C: PositiveFloat = Field(10.0, description="The cost of errors of that SVM.")
+    classes_a_codebook: PositiveInt = Field(
+        3, description="So many classes get their own part of the values, of at least 10."
+    )
 
     @model_validator(mode="after")
     def _takes_histograms(self) -> Self:
@@ -41,10 +50,13 @@ class Distilled(Compression):
         scales, weights, variances = training.remember(
             self.input, f"pieces' weights at C = {self.C}", lambda: self._weigh(training)
         )
-        clusters = _clustered(weights, variances, self.size, training.seed)
-        sizes = np.bincount(clusters[variances > 0], minlength=self.size)
-        gains = (np.maximum(sizes, 1) ** -0.5).astype(np.float32)
-        return {"scales": scales, "clusters": clusters.reshape(len(scales), -1), "gains": gains}
+        clusters = self._quantise(weights, variances, training.seed)
+        sizes = np.bincount(clusters[variances > 0].ravel(), minlength=self.size)
+        return {
+            "scales": scales,
+            "clusters": clusters.reshape(len(scales), len(KNOTS) - 1, -1),
+            "gains": (np.maximum(sizes, 1) ** -0.5).astype(np.float32),
+        }
 
     def transform(self, state: State, batch: Batch) -> np.ndarray:
         histograms = np.asarray(batch.output(self.input))
@@ -55,7 +67,7 @@ class Distilled(Compression):
         (parts,) = pieces(batch.output(self.input), state["scales"])
         sums = batch.output(self)[0] / state["gains"]
         for_each = evidence / np.where(sums, sums, np.inf)
-        return [(self.input, (parts * for_each[state["clusters"]]).sum(axis=1))]
+        return [(self.input, (parts * for_each[state["clusters"]].sum(axis=2)).sum(axis=1))]
 
     def _weigh(self, training: Training) -> tuple[np.ndarray, ...]:
         """Return each bin's scale, and each piece's weights and variance."""
@@ -68,6 +80,19 @@ class Distilled(Compression):
             cut = pieces(block, scales).reshape(len(block), -1)
             found.append((scales, cut.T @ duals, cut.var(axis=0)))
         return tuple(map(np.concatenate, zip(*found, strict=True)))
+
+    def _quantise(self, weights: np.ndarray, variances: np.ndarray, seed: int) -> np.ndarray:
+        """Return each piece's cluster in each codebook, from its weights (pieces, classes)."""
+        wanted = math.ceil(weights.shape[1] / self.classes_a_codebook)
+        n_codebooks = max(1, min(wanted, self.size // _SMALLEST_CODEBOOK))
+        codebooks = np.array_split(np.arange(self.size, dtype=np.int32), n_codebooks)
+        blocks = np.array_split(weights, n_codebooks, axis=1)
+        return np.column_stack(
+            [
+                codebook[_clustered(block, variances, len(codebook), seed)]
+                for codebook, block in zip(codebooks, blocks, strict=True)
+            ]
+        )
 
 
 def pieces(histograms: np.ndarray, scales: np.ndarray) -> np.ndarray:
@@ -100,5 +125,7 @@ def _add_pieces(
                 width = (knots[piece + 1] - knots[piece]) * scales[word]
                 if reach <= 0 or width <= 0:
                     break
-                sums[image, clusters[word, piece]] += min(reach, width) / np.sqrt(width)
+                value = min(reach, width) / np.sqrt(width)
+                for codebook in range(clusters.shape[2]):
+                    sums[image, clusters[word, piece, codebook]] += value
     return sums
