@@ -44,6 +44,11 @@ def test_a_sample_gets_no_verdict():
     assert [row[2] for row in rows if "Soccer" in row] == ["sample"]
 
 
+def test_tables_without_a_printed_score_get_no_count():
+    found = page(tables={"t": {"title": "T", "rows": [{"experiment": "sift"}]}})
+    assert not any(found)
+
+
 def test_only_printed_scores_are_counted():
     rows = [{"experiment": "sift", "paper": {"soccer": p}} for p in (80, 92, 93, 94, None)]
     rows += [

@@ -37,7 +37,7 @@ def _rows(judged: Iterable[Judgement]) -> Iterator[list[str]]:
 
 
 def _tally(run: Run) -> list[str]:
-    if (printed := printed_scores(run)) is None:
+    if (printed := printed_scores(run)) is None or printed.empty:
         return []
     # To the one decimal that the tables show.
     gap, is_whole = printed["difference"].round(1), printed["class"] == ""
