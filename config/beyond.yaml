@@ -42,4 +42,3 @@ figures:
     title: Accuracy against cost
     kind: cost
     experiments: {fast: fast, accurate: accurate, pretrained cue alone: pretrained, deep: deep}
-    datasets: [soccer, flower17, scene15, butterflies, voc2007, voc2009]

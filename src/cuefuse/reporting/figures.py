@@ -15,6 +15,7 @@ from cuefuse.classifiers.lrff import Logistic
 from cuefuse.config import schema
 from cuefuse.datasets.published import title_of
 from cuefuse.plotting import STYLE
+from cuefuse.results.intervals import leading_metric
 from cuefuse.results.outcomes import Dataset, Result
 from cuefuse.results.record import size_figure
 from cuefuse.results.run import Run
@@ -73,8 +74,8 @@ def _published(run: Run, dataset: str) -> dict[str, float]:
 
 
 def _label_axes(axes: Axes, x_label: str, dataset: Dataset | None) -> None:
-    metric = "map" if dataset and dataset.labels.multilabel else "mean_class_accuracy"
-    axes.set(xscale="log", xlabel=x_label, ylabel=f"{METRIC_NAMES[metric]}, %")
+    metric = METRIC_NAMES[leading_metric(dataset.labels)] if dataset else "score"
+    axes.set(xscale="log", xlabel=x_label, ylabel=f"{metric}, %")
     low, high = axes.get_xlim()
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
