@@ -26,12 +26,16 @@ def _printed_scores(line: str) -> int:
     return sum(int(count) for pair in cells for count in pair)
 
 
+def _compressors() -> pd.DataFrame:
+    table = pd.read_csv(REFERENCE / "elfiky2012/tables/compressors.csv")
+    return table.pivot_table("ours", "experiment", "dataset")[_PAPERS_SETS[2:]]
+
+
 def _reproduction() -> Iterator[str]:
     near, measured = map(_printed_scores, ("No more than 3 points below", "Measured comparably"))
     yield f"Of {measured} comparable printed scores, {near} are no more than 3 points below"
 
-    table = pd.read_csv(REFERENCE / "elfiky2012/tables/compressors.csv")
-    scores = table.pivot_table("ours", "experiment", "dataset")[_PAPERS_SETS[2:]]
+    scores = _compressors()
     yield _row("The whole pyramid", *scores.loc["pyramid"])
     for size in (1000, 200, 50):
         yield _row(f"`distilled` to {size} values", *scores.loc[f"distilled@{size}"])
@@ -57,6 +61,10 @@ def passages() -> Iterator[tuple[str, str]]:
     yield "README.md", f"`best` {fewer['best']:.0%} fewer"
     for summed in errors.values():
         yield "docs/presets.md", _row(*summed[["probe", "auto", "best"]])
+
+    loss = _compressors().loc["pyramid"] - _compressors().loc["distilled@200"]
+    yield "README.md", f"to 200 values for a loss of at most {loss.max():.1f} points"
+    yield "docs/reproduction.md", f"{loss.scene15:.1f} points on 15 Scenes, and {loss.voc2007:.1f}"
 
     evidence = pd.read_csv(REFERENCE / "location/tables/evidence.csv", index_col="label")
     yield "README.md", f"in {evidence['pointing']['pretrained']:.0f}% of VOC 2007's cases"
