@@ -31,14 +31,13 @@ def _compressors() -> pd.DataFrame:
     return table.pivot_table("ours", "experiment", "dataset")[_PAPERS_SETS[2:]]
 
 
-def _reproduction() -> Iterator[str]:
+def _reproduction(compressors: pd.DataFrame) -> Iterator[str]:
     near, measured = map(_printed_scores, ("No more than 3 points below", "Measured comparably"))
     yield f"Of {measured} comparable printed scores, {near} are no more than 3 points below"
 
-    scores = _compressors()
-    yield _row("The whole pyramid", *scores.loc["pyramid"])
+    yield _row("The whole pyramid", *compressors.loc["pyramid"])
     for size in (1000, 200, 50):
-        yield _row(f"`distilled` to {size} values", *scores.loc[f"distilled@{size}"])
+        yield _row(f"`distilled` to {size} values", *compressors.loc[f"distilled@{size}"])
 
     windows = pd.read_csv(REFERENCE / "location/tables/kernel_windows.csv", index_col="label")
     whole, compact = windows.loc["Whole pyramid"], windows.loc["DITC to 500"]
@@ -62,13 +61,14 @@ def passages() -> Iterator[tuple[str, str]]:
     for summed in errors.values():
         yield "docs/presets.md", _row(*summed[["probe", "auto", "best"]])
 
-    loss = _compressors().loc["pyramid"] - _compressors().loc["distilled@200"]
+    compressors = _compressors()
+    loss = compressors.loc["pyramid"] - compressors.loc["distilled@200"]
     yield "README.md", f"to 200 values for a loss of at most {loss.max():.1f} points"
     yield "docs/reproduction.md", f"{loss.scene15:.1f} points on 15 Scenes, and {loss.voc2007:.1f}"
 
     evidence = pd.read_csv(REFERENCE / "location/tables/evidence.csv", index_col="label")
     yield "README.md", f"in {evidence['pointing']['pretrained']:.0f}% of VOC 2007's cases"
-    yield from (("docs/reproduction.md", text) for text in _reproduction())
+    yield from (("docs/reproduction.md", text) for text in _reproduction(compressors))
 
 
 if __name__ == "__main__":
