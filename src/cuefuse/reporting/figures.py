@@ -114,7 +114,7 @@ def _size_curves(axes: Axes, run: Run, name: str, spec: schema.Figure) -> None:
     axes.set_xlim(min(swept, default=10) / 1.3, max(swept, default=1000) * 1.3)
     _label_axes(axes, "vector size", run.datasets.get(name))
     if handles:
-        axes.legend(handles=handles, frameon=False, fontsize=8)
+        axes.legend(handles=handles, fontsize=8)
 
 
 def _costs(axes: Axes, run: Run, name: str, spec: schema.Figure) -> None:
@@ -132,7 +132,7 @@ def _costs(axes: Axes, run: Run, name: str, spec: schema.Figure) -> None:
     axes.set_xlim(min(times, default=10) / 1.5, max(times, default=100) * 1.5)
     _label_axes(axes, "milliseconds an image", dataset)
     if times or paper:
-        axes.legend(frameon=False, fontsize=8)
+        axes.legend(fontsize=8)
 
 
 def _weights(datasets: list[Dataset], spec: schema.Figure) -> Figure:
