@@ -137,6 +137,20 @@ def test_one_more_right_of_nine_is_no_clear_difference_and_twelve_of_sixty_is():
     assert lead(9, 1).mean == pytest.approx(100 / 9) and lead(9, 1).low < 0 < lead(60, 12).low
 
 
+def test_a_tie_has_no_minus_sign(random):
+    y, rows = np.repeat([0, 1, 2], 10), np.arange(30)
+
+    def five_splits():
+        drawn = (random.permuted(rows.reshape(3, 10), axis=1)[:, :3] for _ in range(5))
+        return [each.ravel() for each in drawn]
+
+    def one_wrong_in_each(splits):
+        return [outcome(y, (y + (rows == random.choice(test))) % 3, test) for test in splits]
+
+    pairs = (map(one_wrong_in_each, [five_splits()] * 2) for _ in range(20))
+    assert {f"{difference(*pair, rows).mean:+.1f}" for pair in pairs} == {"+0.0"}
+
+
 def test_map_under_equal_weights_is_the_plain_one(random):
     labels, scores = Labels(random.integers(-1, 2, (60, 3)), True), random.random((60, 3))
     found = Outcome(1, np.arange(60), labels, scores, None)

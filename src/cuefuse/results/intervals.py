@@ -98,7 +98,9 @@ def difference(first: Sequence[Outcome], second: Sequence[Outcome], groups: np.n
         variance = np.square(ours - theirs).sum()
     variance *= _SPLIT_INFLATION if len(first) > 1 else 1
     variance += 2 * np.square(weights).sum() ** 2
-    lead, margin = 100 * (ours - theirs).sum(), 100 * _Z * np.sqrt(variance)
+    # Rounding errors would make a tie read -0.0.
+    lead = round(100 * (ours - theirs).sum(), 10) or 0.0
+    margin = 100 * _Z * np.sqrt(variance)
     return Estimate(lead, max(lead - margin, -100), min(lead + margin, 100), _n_images(first))
 
 
