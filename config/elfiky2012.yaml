@@ -330,7 +330,7 @@ tables:
       - {experiment: distilled@1000, label: "Distilled to 1000", cells: [Distilled, 2], paper: {sports8: null, scene15: null}, ours: true}
       - {experiment: distilled@200, label: "Distilled to 200", cells: [Distilled, 2], paper: {sports8: null, scene15: null}, ours: true}
   table3:
-    title: "Table 3. Average precision on VOC 2007, from 25500 bins to 200"
+    title: "Table 3. Each class of VOC 2007, from 25500 bins to 200"
     across: classes
     rows:
       - experiment: level3_pyramid
