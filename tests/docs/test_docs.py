@@ -44,6 +44,12 @@ def test_figures_are_those_of_the_stored_results():
     assert [(page, text) for page, text in passages if text not in texts[page]] == []
 
 
+def test_every_stored_run_names_the_same_clean_commit():
+    runs = (CHECKOUT / "results/reference").iterdir()
+    origins = [json.loads((run / "provenance.json").read_text()) for run in runs]
+    assert {(each["commit"], each["dirty"]) for each in origins} == {(origins[0]["commit"], False)}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(CHECKOUT)))
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
