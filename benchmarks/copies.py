@@ -15,7 +15,8 @@ from benchmarks.processes import CUEFUSE, measure
 from benchmarks.runs import Figures
 from cuefuse.datasets.groups import connected
 from cuefuse.datasets.inspection import _inspect
-from cuefuse.datasets.near_copies import near_copies, thumbnail
+from cuefuse.datasets.near_copies import thumbnail
+from cuefuse.datasets.near_copies.search import near_copies
 from cuefuse.images.options import PixelSettings
 
 PHOTOS = ("soccer", "flower17", "scene15", "butterflies", "voc2007")
@@ -118,7 +119,7 @@ def saved(image: Image.Image) -> np.ndarray:
 
 
 def sets_of(thumbnails: list[bytes]) -> np.ndarray:
-    return connected(len(thumbnails), near_copies(thumbnails, [255] * len(thumbnails)))
+    return connected(len(thumbnails), near_copies(thumbnails, [255] * len(thumbnails)).copies)
 
 
 def recall(sources: list[Image.Image], kind: str, count: int = 3, seed: int = 0) -> float:

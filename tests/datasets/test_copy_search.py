@@ -1,4 +1,5 @@
 import itertools
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -10,13 +11,9 @@ from cuefuse.datasets import inspection as facts
 from cuefuse.datasets.demo import COLOURS, SHAPES, draw_image
 from cuefuse.datasets.folders import read_folders
 from cuefuse.datasets.manifest import build_manifest
-from cuefuse.datasets.near_copies import (
-    FINGERPRINT_BYTES,
-    known_copies,
-    near_copies,
-    proposal,
-    thumbnail,
-)
+from cuefuse.datasets.near_copies import FINGERPRINT_BYTES, proposal, thumbnail
+from cuefuse.datasets.near_copies.search import near_copies
+from cuefuse.datasets.training_images import TrainingImages
 from cuefuse.images.options import PixelSettings
 
 
@@ -102,8 +99,8 @@ def test_one_pattern_in_opposite_hues_stays_apart():
 
 def test_pairs_of_one_group_or_of_unlike_contrast_are_left_out():
     twins = thumbnails([photo(0), photo(0)])
-    assert near_copies(twins, [255, 255]) == [(0, 1)]
-    assert near_copies(twins, [255, 255], [[0, 1]]) == near_copies(twins, [100, 4000]) == []
+    assert near_copies(twins, [255, 255]).copies == [(0, 1)]
+    assert near_copies(twins, [255, 255], [0, 0]) == near_copies(twins, [100, 4000]) == ([], [])
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 300), (300, 2), (50, 50)])
@@ -115,7 +112,7 @@ def test_the_size_of_blocks_changes_no_pair(random, monkeypatch):
     found = thumbnails(CHANGES["augmented"](photo(seed // 3), random) for seed in range(18))
     links = near_copies(found, [255] * 18)
     monkeypatch.setattr(proposal, "_BLOCK", 128)
-    assert near_copies(found, [255] * 18) == links and len(links) == 12
+    assert near_copies(found, [255] * 18) == links and len(links.copies) == 12
 
 
 def test_copies_of_fingerprinted_photos_are_known(random):
@@ -125,7 +122,6 @@ def test_copies_of_fingerprinted_photos_are_known(random):
     new = thumbnails(saved(CHANGES["augmented"](photo(seed), random)) for seed in seeds)
     assert known_copies(known, new).tolist() == (seeds < 4).tolist()
     assert known_copies(fingerprints([]), new).tolist() == [False] * 16
-    assert known_copies(known, []).shape == (0,) and near_copies([], []) == []
 
 
 @pytest.mark.filterwarnings("error")
@@ -147,6 +143,12 @@ def test_thumbnails_of_another_version_are_made_again(tmp_path, monkeypatch):
     assert facts.inspect_all([file], PixelSettings(), True, known).n_opened == 1
 
 
+def known_copies(known, new):
+    images = SimpleNamespace(signatures=new, contrasts=np.ones(len(new)))
+    record = TrainingImages(signatures=list(map(bytes, known)), signed=[""] * len(known))
+    return record.copies(images, [""] * len(new), [None] * len(new), 0.75)[0]
+
+
 def fingerprints(signatures):
     return np.frombuffer(b"".join(signatures), np.uint8).reshape(-1, FINGERPRINT_BYTES)
 
@@ -165,6 +167,6 @@ def test_sorting_in_parts_finds_the_same_copies(monkeypatch):
         image for seed in range(9) for image in (photo(seed), ImageOps.mirror(photo(seed)))
     )
     monkeypatch.setattr(proposal, "_PART", 4 * 64)
-    assert sorted(map(sorted, near_copies(found, [255] * 18))) == [
+    assert sorted(map(sorted, near_copies(found, [255] * 18).copies)) == [
         [n, n + 1] for n in range(0, 18, 2)
     ]

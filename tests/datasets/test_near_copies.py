@@ -9,6 +9,7 @@ from PIL import Image, ImageEnhance
 from cuefuse.datasets.folders import read_folders
 from cuefuse.datasets.listing import TEST, TRAIN
 from cuefuse.datasets.manifest import build_manifest
+from cuefuse.datasets.options import Grouping
 from cuefuse.datasets.splits import make_splits
 from cuefuse.errors import InputError
 from tests.pipeline.running import mean_scores, small_run
@@ -44,7 +45,7 @@ def test_each_photo_s_copies_are_one_group(tmp_path):
     seeds = [path[2] for path in built.listing.paths]
     assert len(set(zip(seeds, built.groups, strict=True))) == len(set(built.groups)) == 9
     assert "36 images are copies or near copies, of 9 photos" in built.listing.notes[0]
-    apart = build_manifest(read_folders(tmp_path), group_near_copies=False)
+    apart = build_manifest(read_folders(tmp_path), grouping=Grouping(near_copies=False))
     assert len(set(apart.groups)) == 36
 
 
@@ -77,14 +78,14 @@ def test_meaningless_labels_score_near_chance(tmp_path):
 def test_a_search_is_done_once_and_again_when_an_image_changes(drawn, tmp_path, monkeypatch):
     folder, links, searches = shutil.copytree(drawn, tmp_path / "photos"), {}, []
     monkeypatch.setattr(
-        "cuefuse.datasets.groups.near_copies", lambda *_: searches.append(1) or [(0, 1)]
+        "cuefuse.datasets.groups.near_copies", lambda *_: searches.append(1) or ([(0, 1)], [])
     )
     for _ in range(2):
         assert np.bincount(build_manifest(read_folders(folder), links=links).groups).max() == 2
     assert len(searches) == 1
     (folder / "red_star/00.png").unlink()
     build_manifest(read_folders(folder), links=links)
-    assert (len(searches), len(links)) == (2, 1)
+    assert (len(searches), len(links)) == (2, 2)
 
 
 def test_processes_find_the_facts_that_threads_do(drawn, monkeypatch):

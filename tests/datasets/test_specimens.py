@@ -1,10 +1,14 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from cuefuse.datasets.groups import rows_sharing, specimen_sets
+from cuefuse.datasets.groups import rows_sharing
+from cuefuse.datasets.inspection import FACTS
 from cuefuse.datasets.listing import Listing
-from cuefuse.datasets.specimens import source_photos
+from cuefuse.datasets.names import specimen_key
+from cuefuse.datasets.options import Grouping
+from cuefuse.datasets.specimens import shows_any, source_photos, specimens
 
 
 def listed(paths, label=lambda path: "a" if "a" in path.split("/") else "b"):
@@ -19,26 +23,67 @@ def folders(form, count, by_folders=None, **options):
         for n in range(count)
         for view in "12"
     ]
-    return list(map(len, specimen_sets(listed(paths, **options), by_folders)[0]))
+    return sizes(listed(paths, **options), Grouping(folders=by_folders))
+
+
+def sizes(found, options, facts=None):
+    keys = specimens(found, np.zeros(len(found.paths), FACTS) if facts is None else facts, options)
+    return [len(rows) for each in keys.keys for rows in rows_sharing(each)]
 
 
 @pytest.mark.parametrize(
     "form",
     ["{c}/patient_{id}", "{c}/{n}", "all/{c}/scans/p{id}", "{part}/{c}/p{id}", "/data/{c}/p{id}/x"],
 )
-def test_enough_folders_in_a_class_are_specimens(form):
-    assert folders(form, 5) == [2] * 10
-    assert folders(form, 4) == folders(form, 5, by_folders=False) == []
-    assert folders(form, 4, by_folders=True) == [2] * 8
+def test_two_folders_in_a_class_are_specimens(form):
+    assert folders(form, 5) == [2] * 10 and folders(form, 2) == [2] * 4
+    assert folders(form, 1) == folders(form, 5, by_folders=False) == []
 
 
-def test_one_patient_in_two_classes_is_one_group():
-    assert folders("{c}/patient_{n}", 5) == [4] * 5
+@pytest.mark.parametrize("form", ["{c}/patient_{n}", "{c}/1025{n}", "1025{n}/{c}", "{n}/{c}"])
+def test_one_patient_in_two_classes_is_one_group(form):
+    assert folders(form, 3) == [4] * 3
 
 
-def test_folders_of_classes_parts_or_mixed_batches_are_no_specimens():
-    assert folders("{part}/{c}", 6) == []
+def test_a_patient_may_have_the_number_of_a_class():
+    paths = [f"{patient}/{label}/{n}.png" for patient in "012" for label in "01" for n in "12"]
+    assert sizes(listed(paths, lambda path: path[2]), Grouping()) == [4] * 3
+
+
+@pytest.mark.parametrize(
+    ("form", "count"),
+    [("patient0000{n}", 2), ("train/patient{n}/study_{c}", 2), ("Doe_{n}", 5), ("site/10{n}", 5)],
+)
+def test_a_patient_in_a_table_s_path_may_have_several_labels(form, count):
+    assert folders(form, count, label=lambda path: path[-5]) == [4] * count
+
+
+def test_patients_are_preferred_to_the_sites_above_them():
+    assert folders("{c}/{part}ville/patient_{id}", 4) == [2] * 8
+
+
+def test_folders_of_classes_parts_cameras_or_mixed_batches_are_no_specimens():
+    assert folders("{part}/{c}", 6) == folders("{c}/cam{n}", 5) == []
     assert folders("batch_{n}", 6, label=lambda path: path[-5]) == []
+    assert folders("{c}/cam{n}", 5, by_folders=True) == [4] * 5
+
+
+@pytest.mark.parametrize(
+    ("patients", "expected"),
+    [("11122", [3, 2]), ("11111", [2, 3]), ("   12", [2]), ("     ", [2, 3])],
+)
+def test_dicom_files_are_grouped_by_patient_or_else_by_study(patients, expected):
+    facts, found = np.zeros(5, FACTS), listed([f"a/{n}.dcm" for n in range(5)])
+    facts["patient"], facts["study"] = (list(map(specimen_key, ids)) for ids in (patients, "xxyyy"))
+    assert sizes(found, Grouping(), facts) == expected
+    assert sizes(found, Grouping(dicom=False), facts) == []
+
+
+def test_a_known_patient_is_found_in_any_layout():
+    found = listed(["a/P_7/1.jpg", "p_7/b/1.jpg", "b/P_8/1.jpg", "a/1.jpg", "a/2.jpg"])
+    facts = np.zeros(5, FACTS)
+    facts["patient"][3] = known = specimen_key("p_7")
+    assert shows_any(found, facts, Grouping(), {known}).tolist() == [True, True, False, True, False]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,13 @@ from pydantic import (
 )
 
 from cuefuse.datasets.objects import ANNOTATED
-from cuefuse.datasets.options import LabelTableSettings, Names, SplitSettings, split_commas
+from cuefuse.datasets.options import (
+    Grouping,
+    LabelTableSettings,
+    Names,
+    SplitSettings,
+    split_commas,
+)
 from cuefuse.datasets.published import PUBLISHED
 from cuefuse.images.options import PixelSettings
 from cuefuse.steps.validation import Section
@@ -241,8 +247,9 @@ class Settings(Section):
     )
     group_folders: bool | None = Field(
         None,
-        description="Take each folder in a class for a specimen; else only if a class has five.",
+        description="Take folders that are no classes for specimens; else their layout decides.",
     )
+    group_dicom: bool = Field(True, description="Group DICOM files by patient, or else by study.")
     data: str | None = Field(None, description="The folder that holds the published data sets.")
     datasets: DatasetNames = Field([], description="The published data sets to run on.")
     download_from: str = Field("", description="An address that serves copies of the archives.")
@@ -306,6 +313,10 @@ class Settings(Section):
         for name in taken.intersection(self.locations):
             raise ValueError(f"locations.{name}: another table has that name.")
         return self
+
+    @property
+    def grouping(self) -> Grouping:
+        return Grouping(self.group_near_copies, self.group_folders, self.group_dicom)
 
     @property
     def scores_by_column(self) -> bool:

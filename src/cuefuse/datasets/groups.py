@@ -1,14 +1,16 @@
 """The images that must stay on one side of a split: a specimen's, and copies of one photo."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cuefuse.datasets.inspection import Inspected
 from cuefuse.datasets.listing import Listing
-from cuefuse.datasets.near_copies import VERSION, near_copies
-from cuefuse.datasets.specimens import FOLDERS_TO_FILL_FOLDS, source_photos, specimen_folders
+from cuefuse.datasets.near_copies import VERSION
+from cuefuse.datasets.near_copies.scenes import Pictures, copies_within, fixed_scenes
+from cuefuse.datasets.near_copies.search import near_copies
+from cuefuse.datasets.specimens import source_photos
 from cuefuse.errors import listing
 from cuefuse.hashing import array_digest, digest
 
@@ -16,6 +18,12 @@ from cuefuse.hashing import array_digest, digest
 Sets = list[Any]
 #: Pairs of near copies, by a hash of what was searched.
 Links = dict[str, np.ndarray]
+
+
+class Copies(NamedTuple):
+    sets: Sets
+    #: The number of each image's fixed scene, or -1.
+    scenes: np.ndarray
 
 
 def rows_sharing(values: Iterable[Hashable] | np.ndarray) -> Sets:
@@ -43,40 +51,51 @@ def connected(count: int, sets: Iterable[Sequence[int]]) -> np.ndarray:
     return connected_components(graph, directed=False)[1]
 
 
-def specimen_sets(found: Listing, by_folders: bool | None) -> tuple[Sets, str]:
-    """Return the images of each specimen that a column or a folder names, and a note."""
-    sets = rows_sharing(found.groups or ())
-    if by_folders is False or (by_folders is None and any(found.groups or ())):
-        return sets, ""
-    if folders := rows_sharing(specimen_folders(found, 2 if by_folders else FOLDERS_TO_FILL_FOLDS)):
-        example = found.paths[folders[0][0]].rpartition("/")[0]
-        return sets + folders, (
-            f"Took {len(folders)} folders such as {example} for specimens, and kept each one's "
-            "images together; group_folders=false takes them one by one."
-        )
-    if any(specimen_folders(found, 2)):
-        return sets, (
-            f"No class has {FOLDERS_TO_FILL_FOLDS} folders, so they are not taken for specimens; "
-            "group_folders=true keeps each one's images together."
-        )
-    return sets, ""
-
-
-def copy_sets(found: Listing, images: Inspected, specimens: Sets, known: Links) -> Sets:
+def copy_sets(
+    found: Listing, images: Inspected, specimens: Sets, known: Links, scene_share: float
+) -> Copies:
     """Return each photo's copies, found by names and by pixels. `known` keeps the last search."""
     named = rows_sharing(source_photos(found))
     # In order of content, so that what is found does not depend on the files' names.
     ordered = images[order := np.argsort(images.facts["content"], kind="stable")]
-    owners = connected(len(order), specimens + named)[order]
-    contrasts = ordered.facts["high"] - ordered.facts["low"]
+    owners, labels = (
+        connected(len(order), specimens + named)[order],
+        found.labels.combinations[order],
+    )
     # A signature follows from the bytes and from how they are read, which a few of them show.
     some = [ordered.signatures[row].hex() for row in range(0, len(order), len(order) // 9 + 1)]
-    key = digest(VERSION, some, array_digest(ordered.facts["content"], contrasts, owners))
+    arrays = array_digest(ordered.facts["content"], ordered.contrasts, owners, labels)
+    key = digest(VERSION, some, arrays, scene_share)
     if key not in known:
+        files = np.array(found.files, object)[order]
+        pictures = Pictures(ordered.signatures, ordered.contrasts, labels, files.__getitem__)
+        pairs, scenes = copies_among(pictures, scene_share, owners)
         known.clear()
-        pairs = near_copies(ordered.signatures, contrasts, rows_sharing(owners))
-        known[key] = np.array(pairs, int).reshape(-1, 2)
-    return named + order[known[key]].tolist()
+        known[key], known[f"{key}-scenes"] = np.array(pairs, int).reshape(-1, 2), scenes
+    return Copies(named + order[known[key]].tolist(), known[f"{key}-scenes"][np.argsort(order)])
+
+
+def copies_among(
+    pictures: Pictures, scene_share: float, owners: np.ndarray | None = None
+) -> Copies:
+    """Search by pixels. Images with the same number in `owners` are not compared."""
+    pairs, same_view = near_copies(pictures.signatures, pictures.contrasts, owners)
+    scenes = np.full(len(pictures.labels), -1)
+    look_alikes = rows_sharing(connected(len(scenes), pairs + same_view))
+    within: Sets = []
+    for number, scene in enumerate(fixed_scenes(look_alikes, pictures, scene_share)):
+        scenes[scene.rows] = number
+        within += copies_within(scene, pictures)
+    return Copies([pair for pair in pairs if scenes[pair[0]] < 0] + within, scenes)
+
+
+def scene_note(scenes: np.ndarray) -> str:
+    if not (count := int(np.sum(scenes >= 0))):
+        return ""
+    return (
+        f"{count} images look alike as the frames of a fixed camera do. They are taken for fixed "
+        "scenes, in which each frame counts as a photo of its own."
+    )
 
 
 def copy_note(found: Listing, sets: Sets) -> str:

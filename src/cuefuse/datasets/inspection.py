@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from cuefuse.datasets.names import specimen_key
 from cuefuse.datasets.near_copies import FINGERPRINT_BYTES, SIDE, VERSION, thumbnail
 from cuefuse.hashing import digest, stream_digest
 from cuefuse.home import usable_cores
@@ -23,7 +24,7 @@ from cuefuse.storage.npz import read_arrays, read_spans, verify_arrays, write_ar
 from cuefuse.storage.spools import Spool, SpooledRows
 
 # Raise this when a file may be read differently, or `FACTS` changes.
-_VERSION = 2
+_VERSION = 3
 _READ_AT_ONCE = 1 << 24
 # The least long side to decode: to tell flat and grey, and to fill the thumbnail of a 4:3 photo.
 _GLANCE, _THUMBNAIL_DECODE = 32, SIDE * 4 // 3
@@ -31,11 +32,13 @@ _CHUNK, _FEWEST_FOR_PROCESSES, _MOST_WORKERS = 32, 3000, 16
 
 #: What opening a file showed. `stamp` is a hash of its path that changes with any write, even one
 #: that keeps its date. `kind` is the raster's, and `low` and `high` are its extremes.
+#: `patient` and `study` are the `specimen_key`s of a DICOM file's ids.
 FACTS = np.dtype(
     [
         *(("stamp", "S16"), ("content", "S16"), ("width", "i4"), ("height", "i4")),
         *(("kind", "S7"), ("low", "f8"), ("high", "f8")),
         *(("is_flat", "?"), ("is_grey", "?"), ("is_translucent", "?")),
+        *(("patient", "S16"), ("study", "S16")),
     ]
 )
 
@@ -57,6 +60,10 @@ class Inspected:
         """Empty if none were made."""
         starts = np.zeros(0, int) if self.starts is None else self.starts
         return SpooledRows(self.spool, starts, FINGERPRINT_BYTES)
+
+    @property
+    def contrasts(self) -> np.ndarray:
+        return self.facts["high"] - self.facts["low"]
 
     @property
     def hashes(self) -> list[str]:
@@ -160,5 +167,6 @@ def _inspect(
     is_flat, is_grey = (pixels == pixels[0]).all(), (pixels[:, 1:] == pixels[:, :1]).all()
     is_translucent = raster.opacity is not None and raster.opacity.min() < 255
     values = raster.kind, *ranges.get(raster.kind, (0, 255))
-    facts = stamp, content, *raster.size, *values, is_flat, is_grey, is_translucent
+    facts: tuple[Any, ...] = stamp, content, *raster.size, *values, is_flat, is_grey, is_translucent
+    facts += tuple(map(specimen_key, (raster.patient, raster.study)))
     return facts, thumbnail(rgb) if has_thumbnail else b""

@@ -52,6 +52,10 @@ class Listing:
     def files(self) -> list[str]:
         return [os.path.join(self.root, path) for path in self.paths]  # noqa: PTH118
 
+    @property
+    def label_names(self) -> list[list[str]]:
+        return [[self.classes[index] for index in row] for row in self.labels.as_lists()[0]]
+
     def keeping(self, images: np.ndarray) -> "Listing":
         """Drop the images not marked, and the classes that this leaves empty."""
         rows = np.flatnonzero(images)

@@ -1,21 +1,26 @@
 """A listing's images, all opened and checked before any job."""
 
-from dataclasses import dataclass, replace
+import itertools
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from cuefuse.datasets.groups import (
+    Copies,
     Links,
     connected,
     copy_note,
     copy_sets,
     rows_sharing,
-    specimen_sets,
+    scene_note,
 )
 from cuefuse.datasets.inspection import Inspected, inspect_all
 from cuefuse.datasets.listing import TEST, TRAIN, UNUSED, Listing
+from cuefuse.datasets.near_copies.scenes import MOST_OF_A_CLASS, PART_OF_ONE_CLASS
+from cuefuse.datasets.options import Grouping
+from cuefuse.datasets.specimens import Specimens, specimens
 from cuefuse.errors import InputError, listing
 from cuefuse.images.intensity import PixelRule, common_range
 from cuefuse.images.options import PixelSettings
@@ -34,6 +39,8 @@ class Manifest:
     duplicates: list[list[str]]
     #: Every listed image, also those that were dropped, for the next run to know.
     opened: Inspected | None = None
+    #: As `Specimens.keys`.
+    specimens: list[list[str]] = field(default_factory=list)
 
     @property
     def facts(self) -> np.ndarray:
@@ -47,10 +54,28 @@ class Manifest:
         )
         return shapes.tolist(), counts
 
+    def grouped(self, named: Specimens, copies: Copies) -> "Manifest":
+        """Join each specimen's images, each photo's copies, and the files of the same bytes."""
+        found, count = self.listing, len(self.facts)
+        sets = rows_sharing(connected(count, rows_sharing(self.facts["content"]) + copies.sets))
+        together = [rows for keys in named.keys for rows in rows_sharing(keys)]
+        return replace(
+            self,
+            listing=found.noting(named.note, scene_note(copies.scenes), copy_note(found, sets)),
+            # Published protocols stay as published, copies and all.
+            groups=connected(count, [] if found.protocol else together + sets),
+            duplicates=[[found.paths[row] for row in rows] for rows in sets],
+            specimens=named.keys,
+        )
+
     def keeping(self, images: np.ndarray) -> "Manifest":
         groups = np.unique(self.groups[images], return_inverse=True)[1]
         return replace(
-            self, listing=self.listing.keeping(images), images=self.images[images], groups=groups
+            self,
+            listing=self.listing.keeping(images),
+            images=self.images[images],
+            groups=groups,
+            specimens=[list(itertools.compress(keys, images)) for keys in self.specimens],
         )
 
     def noting(self, *notes: str) -> "Manifest":
@@ -78,20 +103,48 @@ def pixel_rule(
 def build_manifest(
     found: Listing,
     known: Path | None = None,
+    *,
     skip_unreadable: bool = False,
     min_class_size: int = 1,
     pixels: PixelSettings | None = None,
-    group_near_copies: bool = True,
-    group_folders: bool | None = None,
-    min_classes: int = 2,
+    grouping: Grouping = Grouping(),  # noqa: B008
+    one_class: bool = False,
     links: Links | None = None,
 ) -> Manifest:
-    """Check a listing's images. `known` is the file that an earlier `Manifest.opened` wrote.
+    """Check and group a listing's images. `known` is what an earlier `Manifest.opened` wrote.
 
     `links` holds the last search for near copies, and is brought up to date.
     """
-    seeks_copies = group_near_copies and not found.protocol
-    opened = inspect_all(found.files, pixels or PixelSettings(), seeks_copies, known)
+    seeks_copies = grouping.near_copies and not found.protocol
+    manifest = opened_images(
+        found, pixels or PixelSettings(), seeks_copies, known, skip_unreadable, min_class_size
+    )
+    found, images = manifest.listing, manifest.images
+    if len(found.classes) < (least := 1 if one_class else 2):
+        raise InputError(
+            f"{found.root} has {len(found.classes)} class with images ({', '.join(found.classes)}),"
+            f" and at least {least} are needed. For good examples alone, set one_class=true."
+        )
+    named = Specimens([]) if found.protocol else specimens(found, images.facts, grouping)
+    together = [rows for keys in named.keys for rows in rows_sharing(keys)]
+    copies = Copies([], np.zeros(0, int))
+    if seeks_copies:
+        share = PART_OF_ONE_CLASS if one_class else MOST_OF_A_CLASS
+        copies = copy_sets(found, images, together, {} if links is None else links, share)
+    manifest = manifest.grouped(named, copies)
+    return replace(manifest, listing=_without_leaks(manifest.listing, manifest.groups))
+
+
+def opened_images(
+    found: Listing,
+    pixels: PixelSettings,
+    has_signatures: bool,
+    known: Path | None = None,
+    skip_unreadable: bool = False,
+    min_class_size: int = 1,
+) -> Manifest:
+    """Open every image, and keep those that can be used. Each is still a group of its own."""
+    opened = inspect_all(found.files, pixels, has_signatures, known)
     facts, skipped = opened.facts, list(opened.faults.values())
     if skipped and not skip_unreadable:
         raise InputError(
@@ -104,11 +157,6 @@ def build_manifest(
         notes.append(f"Skipped {len(skipped)} unreadable images:{listing(skipped, 5)}")
     found, images = found.keeping(keep), opened if keep.all() else opened[keep]
     facts = images.facts
-    if len(found.classes) < min_classes:
-        raise InputError(
-            f"{found.root} has {len(found.classes)} class with images ({', '.join(found.classes)}),"
-            f" and at least {min_classes} are needed. For good examples alone, set one_class=true."
-        )
     if flat := [found.paths[row] for row in np.flatnonzero(facts["is_flat"])]:
         notes.append(
             f"{len(flat)} images are one flat colour. They are kept, but predict answers "
@@ -119,18 +167,7 @@ def build_manifest(
             f"{len(clear)} images have transparency, and are shown over white. If that band holds "
             f"data, choose three of the four with pixels.bands:{listing(clear, 3)}"
         )
-
-    specimens, note = ([], "") if found.protocol else specimen_sets(found, group_folders)
-    copies = rows_sharing(facts["content"])
-    copies += (
-        copy_sets(found, images, specimens, {} if links is None else links) if seeks_copies else []
-    )
-    copies = rows_sharing(connected(len(facts), copies))
-    # Published protocols stay as published, copies and all.
-    groups = connected(len(facts), [] if found.protocol else specimens + copies)
-    duplicates = [[found.paths[row] for row in rows] for rows in copies]
-    found = _without_leaks(found.noting(*notes, note, copy_note(found, copies)), groups)
-    return Manifest(found, images, groups, skipped, duplicates, opened)
+    return Manifest(found.noting(*notes), images, np.arange(len(facts)), skipped, [], opened)
 
 
 def _without_leaks(found: Listing, groups: np.ndarray) -> Listing:

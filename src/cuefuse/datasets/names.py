@@ -5,6 +5,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
+from cuefuse.hashing import digest
+
 PART_NAMES = {
     **dict.fromkeys(("train", "training", "trainval"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "validate", "dev"), "val"),
@@ -39,6 +41,11 @@ def gist(label: str) -> str:
     """Return a label without case, full-width forms, unseen marks or a last stop."""
     plain = unicodedata.normalize("NFKC", tidy(label)).casefold()
     return "".join(filter(str.isprintable, plain)).rstrip(".,") or label
+
+
+def specimen_key(name: str) -> str:
+    """Return a hash that a patient's name has in a table, a folder or a DICOM file alike."""
+    return digest(gist(name)) if name.strip() else ""
 
 
 def usual_spellings(labels: Iterable[str]) -> dict[str, str]:

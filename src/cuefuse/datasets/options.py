@@ -1,6 +1,6 @@
 """The sections of a config that say how a data set is read and split."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
@@ -12,6 +12,14 @@ def split_commas(value: Any) -> Any:
 
 
 Names = Annotated[list[str], BeforeValidator(split_commas)]
+
+
+class Grouping(NamedTuple):
+    """The settings `group_near_copies`, `group_folders` and `group_dicom`."""
+
+    near_copies: bool = True
+    folders: bool | None = None
+    dicom: bool = True
 
 
 class SplitSettings(Section):

@@ -26,7 +26,9 @@ def make_splits(
     _check_class_sizes(manifest, rule)
     if rule.folds:
         order = _shuffled(manifest, seed, 0)
-        fold_of = assign_folds(found.labels, manifest.groups, order, rule.folds)
+        # With more folds than any class has groups, each would test on one class alone.
+        most = max(len(np.unique(manifest.groups[rows])) for rows in found.labels.positive.T)
+        fold_of = assign_folds(found.labels, manifest.groups, order, min(rule.folds, most))
         folds = np.unique(fold_of)[:n_splits]
         return np.where(fold_of == folds[:, None], TEST, TRAIN).astype(np.int8)
     return np.array(
@@ -79,8 +81,8 @@ def _check_class_sizes(manifest: Manifest, rule: SplitSettings) -> None:
     if small:
         remedy = "lower split.train" if least > 2 else "set min_class_size to drop them"
         raise InputError(
-            f"Training and testing need at least {least} distinct images in every class. Add "
-            f"images to these classes, or {remedy}:{listing(small)}"
+            f"Training and testing need at least {least} distinct images or groups in every class. "
+            f"Add other photos or specimens to these classes, or {remedy}:{listing(small)}"
         )
 
 

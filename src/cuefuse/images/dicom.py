@@ -47,7 +47,9 @@ def read_dicom(file: BinaryIO, choice: PixelSettings | None) -> Raster:
     else:
         raster = _grey(stored, data, (page or 1) - 1, is_windowed=not (choice and choice.range))
     raster = replace(raster, size=size)
-    return rasters.with_bands(raster, choice and choice.model_copy(update={"page": None}))
+    raster = rasters.with_bands(raster, choice and choice.model_copy(update={"page": None}))
+    patient, study = (str(data.get(tag) or "") for tag in ("PatientID", "StudyInstanceUID"))
+    return replace(raster, patient=patient, study=study)
 
 
 def _frame(data: Any, index: int, n_frames: int) -> np.ndarray:

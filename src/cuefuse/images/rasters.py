@@ -37,6 +37,9 @@ class Raster:
     is_turned: bool = False
     #: The values that the file says it can hold, as 0 to 4095 for 12 bits.
     declared: Range | None = None
+    #: The ids that a DICOM file gives.
+    patient: str = ""
+    study: str = ""
 
     @property
     def upright_size(self) -> tuple[int, int]:

@@ -11,12 +11,12 @@ import numpy as np
 from cuefuse.config.schema import Settings
 from cuefuse.config.sources import list_dataset
 from cuefuse.datasets.corrections import correct
-from cuefuse.datasets.inspection import Inspected
 from cuefuse.datasets.listing import TEST, TRAIN, UNUSED
 from cuefuse.datasets.manifest import Manifest, build_manifest
 from cuefuse.datasets.one_class import good_class
 from cuefuse.datasets.overview import overview
 from cuefuse.datasets.splits import make_splits, split_notes
+from cuefuse.datasets.training_images import TrainingImages
 from cuefuse.images.intensity import PixelRule
 from cuefuse.pipeline.frozen import LastRun
 from cuefuse.results.cache.lists import ImageTable, Split, content_hash
@@ -54,9 +54,17 @@ class Survey:
     def _by_content(self) -> np.ndarray:
         return np.argsort(self.uncorrected.facts["content"], kind="stable")
 
-    def trained_images(self) -> Inspected:
-        """Return the training images of the split that a model is saved of."""
-        return self.manifest.images[self.table.saved_roles(self.splits[-1].name) == TRAIN]
+    def training_images(self) -> TrainingImages:
+        """Describe the training images of the split that a model is saved of."""
+        trained = self.manifest.keeping(self.table.saved_roles(self.splits[-1].name) == TRAIN)
+        hashes, signatures = trained.images.hashes, trained.images.signatures
+        return TrainingImages(
+            paths=dict(zip(hashes, map(os.path.abspath, trained.listing.files), strict=True)),
+            labels=dict(zip(hashes, trained.listing.label_names, strict=True)),
+            specimens=sorted({key for keys in trained.specimens for key in keys} - {""}),
+            signatures=signatures,
+            signed=hashes if signatures else [],
+        )
 
 
 def survey(name: str, settings: Settings, results: Path, last: LastRun | None) -> Survey:
@@ -90,10 +98,15 @@ def _opened(name: str, settings: Settings, results: Path) -> tuple[Manifest, Wri
     links = read_arrays(results / searched, "links") if (results / searched).exists() else {}
     before = set(links)
     found = list_dataset(name, settings, results / CACHE)
-    checks = settings.skip_unreadable, settings.min_class_size, settings.pixels
-    grouping = settings.group_near_copies, settings.group_folders
     manifest = build_manifest(
-        found, results / inspected, *checks, *grouping, 1 if settings.one_class else 2, links
+        found,
+        results / inspected,
+        skip_unreadable=settings.skip_unreadable,
+        min_class_size=settings.min_class_size,
+        pixels=settings.pixels,
+        grouping=settings.grouping,
+        one_class=bool(settings.one_class),
+        links=links,
     )
     if manifest.opened and manifest.opened.n_opened:
         writers[inspected] = manifest.opened.write

@@ -53,6 +53,13 @@ class Labels:
         return np.where(self.positive.any(axis=1), found, 0)
 
     @property
+    def combinations(self) -> np.ndarray:
+        """A number for each image's class, or for its set of classes."""
+        if not self.multilabel:
+            return self.indices
+        return np.unique(self.positive, axis=0, return_inverse=True)[1]
+
+    @property
     def n_classes(self) -> int:
         return self.matrix.shape[1]
 

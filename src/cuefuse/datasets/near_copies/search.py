@@ -1,81 +1,59 @@
-"""Copies of a photo: saved again, mirrored, turned, cropped, padded, recoloured, or in a burst.
+"""The search for pairs of copies."""
 
-Shared keypoints propose pairs in about linear time. A pair counts only if one affine map aligns
-its fine detail all over, which distinct photos of one kind of thing do not share.
-"""
-
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from cuefuse.datasets.near_copies.proposal import WINDOW, proposals
-from cuefuse.datasets.near_copies.signature import SIDE, SIGNATURE, thumbnail
-from cuefuse.datasets.near_copies.verification import is_copy
+from cuefuse.datasets.near_copies.signature import unpacked
+from cuefuse.datasets.near_copies.verification import Likeness, compare
 
-__all__ = [
-    "FINGERPRINT_BYTES",
-    "SIDE",
-    "VERSION",
-    "known_copies",
-    "near_copies",
-    "thumbnail",
-]
-
-#: Raise this when a picture would give another signature, or signatures other pairs. Models keep
-#: signatures, so another layout of them is also another stored format.
-VERSION = 3
-FINGERPRINT_BYTES = SIGNATURE.itemsize
 _MOST_FAILURES = 2
+
+Pairs = list[tuple[int, int]]
+
+
+class Matches(NamedTuple):
+    #: Enough pairs of indices to connect each set of near copies.
+    copies: Pairs
+    #: Some pairs that show one view, but differ too much to be copies.
+    same_view: Pairs
 
 
 def near_copies(
     thumbnails: Sequence[bytes],
     contrasts: Sequence[float] | np.ndarray,
-    groups: Iterable[list[int]] = (),
-) -> list[tuple[int, int]]:
-    """Return enough pairs of indices to connect each set of near copies.
+    owners: np.ndarray | None = None,
+) -> Matches:
+    """`contrasts` are the pictures' spans of values, which thumbnails of deep ones do not keep.
 
-    `contrasts` are the pictures' spans of values, which thumbnails of deep ones do not keep. Pairs
-    within one of the `groups` stay together anyway, and are not tried.
+    Pictures with the same number in `owners` stay together anyway, and are not compared.
     """
-    owners = np.arange(len(thumbnails), dtype=np.int32)
-    for rows in groups:
-        owners[rows] = rows[0]
-    return _search(thumbnails, contrasts, owners)[0]
-
-
-def known_copies(known: np.ndarray, thumbnails: Sequence[bytes]) -> np.ndarray:
-    """Mark the new pictures that would be in one set of copies with any of the `known` ones."""
-    if not len(known):
-        return np.zeros(len(thumbnails), bool)
-    both = [*map(bytes, known), *thumbnails]
-    owners = np.arange(len(both), dtype=np.int32)
-    owners[: len(known)] = 0
-    sets = _search(both, [1] * len(both), owners)[1]
-    return sets[len(known) :] == sets[0]
-
-
-def _search(
-    thumbnails: Sequence[bytes], contrasts: Sequence[float] | np.ndarray, owners: np.ndarray
-) -> tuple[list[tuple[int, int]], np.ndarray]:
-    """Return the verified pairs, and each picture's set when they and `owners` are joined."""
+    found = Matches([], [])
     if not thumbnails:
-        return [], owners
-    shading = float(np.median(np.fromiter((_read(t)["shading"] for t in thumbnails), np.uint8)))
-    parents, failures, links = owners.tolist(), [0] * len(owners), []
+        return found
+    owners = np.arange(len(thumbnails)) if owners is None else owners
+    _, first, which = np.unique(owners, return_index=True, return_inverse=True)
+    shading = float(np.median(np.fromiter((unpacked(t)["shading"] for t in thumbnails), np.uint8)))
+    parents, failures = first[which].tolist(), [0] * len(owners)
     for a, b in _candidates(thumbnails, parents):
         # Less alike pairs are not tried after a few failures, which keeps the work linear.
         is_spent = min(failures[a], failures[b]) >= _MOST_FAILURES
         if is_spent or _root(parents, a) == _root(parents, b):
             continue
         low, high = sorted((contrasts[a], contrasts[b]))
-        if high <= 2 * low and is_copy(_read(thumbnails[a]), _read(thumbnails[b]), shading):
-            links.append((a, b))
+        pair = unpacked(thumbnails[a]), unpacked(thumbnails[b])
+        likeness = compare(*pair, shading) if high <= 2 * low else Likeness.DISTINCT
+        if likeness is Likeness.COPY:
+            found.copies.append((a, b))
             parents[_root(parents, b)] = _root(parents, a)
+        elif likeness is Likeness.SAME_VIEW:
+            found.same_view.append((a, b))
         else:
             failures[a] += 1
             failures[b] += 1
-    return links, _roots(parents)
+    return found
 
 
 def _candidates(thumbnails: Sequence[bytes], parents: list[int]) -> Iterator[list[int]]:
@@ -86,17 +64,13 @@ def _candidates(thumbnails: Sequence[bytes], parents: list[int]) -> Iterator[lis
     rows = np.arange(len(thumbnails))
     for _ in range(2):
         owners = _roots(parents)
-        found = (_read(thumbnails[int(row)])["keypoints"] for row in rows)
+        found = (unpacked(thumbnails[int(row)])["keypoints"] for row in rows)
         yield from (rows[pair].tolist() for pair in proposals(found, owners[rows]))
         sets = _roots(parents)
         has_grown = np.isin(sets, sets[sets != owners])
         rows = np.flatnonzero(has_grown & (np.bincount(sets)[sets] > WINDOW))
         if not len(rows):
             return
-
-
-def _read(signature: bytes) -> np.void:
-    return np.frombuffer(signature, SIGNATURE)[0]
 
 
 def _root(parents: list[int], index: int) -> int:

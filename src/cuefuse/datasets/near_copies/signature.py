@@ -55,6 +55,10 @@ def thumbnail(rgb: np.ndarray) -> bytes:
     return signature.tobytes()
 
 
+def unpacked(signature: bytes) -> np.void:
+    return np.frombuffer(signature, SIGNATURE)[0]
+
+
 def places(keypoints: np.ndarray) -> np.ndarray:
     """Return x + iy from the picture's centre, as shares of its side."""
     return (keypoints["place"][..., 0] + 1j * keypoints["place"][..., 1]) / 256 - (0.5 + 0.5j)

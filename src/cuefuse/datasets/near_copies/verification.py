@@ -1,5 +1,7 @@
 """Whether two signatures show one photo: an affine map from keypoints, then detail under it."""
 
+from enum import Enum, auto
+
 import cv2
 import numpy as np
 
@@ -17,33 +19,71 @@ _SHADING = (10, 17)
 _MOST_CHANGED = 0.09
 # Saving again wears faint detail away, but keeps coarse colours to within these grey levels.
 _SAVED_AGAIN, _SAME_COLOURS = 0.5, 0.5
+# A camera that stands still: its turn and zoom, and its shift in pixels of detail. Then the least
+# correlation of its frames, and how much better a mirror image must correlate to count as one.
+_STILL, _MOST_SHIFT, _SHIFTED, _MIRRORED = 0.02, 6, 0.45, 0.15
 _CORNERS = np.array([[0, 0, DETAIL_SIDE, DETAIL_SIDE], [0, DETAIL_SIDE] * 2, [1] * 4])
 _ECC = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 3e-3)
 _SIZE, _MIDDLE = (DETAIL_SIDE, DETAIL_SIDE), (slice(DETAIL_SIDE // 6, -DETAIL_SIDE // 6),) * 2
 
 
-def is_copy(first: np.void, second: np.void, usual_shading: float) -> bool:
+class Likeness(Enum):
+    DISTINCT = auto()
+    #: One scene from one place, in which something differs.
+    SAME_VIEW = auto()
+    COPY = auto()
+
+
+def compare(first: np.void, second: np.void, usual_shading: float) -> Likeness:
     """Tell whether two signatures align, and then agree in detail and in hue.
 
     `usual_shading` is the median of their data set, since textures seldom come alone.
     """
     if (warp := _affine_map(first["keypoints"], second["keypoints"])) is None:
-        return False
+        return Likeness.DISTINCT
     # The closer view is shrunk onto the wider one, and blurred to hold the same frequencies.
     if _zoom(warp) < 1:
         first, second, warp = second, first, cv2.invertAffineTransform(warp)
     a, b = blur(_detail(first), 0.6), blur(_detail(second), 0.6 * _zoom(warp) ** 1.5)
     if (warp := _refined(a, b, warp)) is None:
-        return False
+        return Likeness.DISTINCT
     b, overlap = _warped(b, warp), _overlap(warp)
     blank = np.maximum(_blank(first), _warped(_blank(second), warp))
     # The mixed derivative drops the upright and level lines that made things have in common.
     likeness = _correlation(cv2.Sobel(a, -1, 1, 1), cv2.Sobel(b, -1, 1, 1), overlap)
-    return (
+    if (
         likeness >= _least_likeness(first, second, warp, usual_shading)
         and _changed(a, b, overlap * (blank == 0)) <= _MOST_CHANGED
         and _same_hues(first, second, warp)
-    )
+    ):
+        return Likeness.COPY
+    is_still = np.abs(warp[:, :2] - np.eye(2)).max() < _STILL and not first["is_plain"]
+    return Likeness.SAME_VIEW if is_still and likeness >= _ALIKE else Likeness.DISTINCT
+
+
+def is_shift(first: np.void, second: np.void) -> bool:
+    """Tell whether a small shift aligns two pictures' detail, and no mirroring does it better."""
+
+    def match(a: np.ndarray, b: np.ndarray) -> float:
+        middle = b[_MOST_SHIFT:-_MOST_SHIFT, _MOST_SHIFT:-_MOST_SHIFT]
+        return cv2.matchTemplate(a, middle, cv2.TM_CCORR_NORMED).max()
+
+    a, b = blur(_detail(first), 0.6), blur(_detail(second), 0.6)
+    if match(a, b) < _SHIFTED:
+        return False
+    # Made things are often symmetric, but for what the mixed derivative keeps.
+    views = b, *(cv2.flip(b, axis) for axis in (0, 1, -1))
+    upright, *mirrored = (match(*(cv2.Sobel(each, -1, 1, 1) for each in (a, v))) for v in views)
+    return bool(max(mirrored) < upright + _MIRRORED)
+
+
+def aligned_detail(first: np.void, second: np.void) -> np.ndarray:
+    """Return the middle of the second picture's detail as the first sees it, of length 1."""
+    warp = _affine_map(first["keypoints"], second["keypoints"])
+    a, b = blur(_detail(first), 0.6), blur(_detail(second), 0.6)
+    warp = _refined(a, b, np.eye(2, 3, dtype=np.float32) if warp is None else warp)
+    middle = (b if warp is None else _warped(b, warp))[_MIDDLE].ravel()
+    return middle / (np.linalg.norm(middle) + 1e-6)
 
 
 def _affine_map(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
