@@ -4,7 +4,8 @@ from numpy.testing import assert_allclose
 from scipy.special import expit, softmax
 
 from cuefuse.classifiers.calibration import calibrate, probabilities
-from cuefuse.classifiers.metrics import average_precision, metrics
+from cuefuse.classifiers.metrics import average_precision
+from cuefuse.results.outcomes import Outcome
 from cuefuse.steps.labels import Labels
 
 
@@ -25,7 +26,7 @@ def test_average_precision_needs_a_positive():
 
 def test_mean_class_accuracy_skips_classes_without_images():
     scores = np.eye(3)[[0, 0, 0, 0]]
-    assert metrics(Labels.of_classes([0, 0, 0, 2], 3), scores) == {
+    assert Outcome(1, None, Labels.of_classes([0, 0, 0, 2], 3), scores, None).metrics() == {
         "accuracy": 0.75,
         "mean_class_accuracy": 0.5,
     }

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 
-@pytest.fixture(params=[1, 2, 3], ids="format{}".format)
+@pytest.fixture(params=[1, 2, 3, 4], ids="format{}".format)
 def release(request, tmp_path):
     """What record.py recorded in each older format. Add archives; never replace one."""
     with zipfile.ZipFile(

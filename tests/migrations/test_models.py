@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 
 from cuefuse import Model, load_run
 from tests.migrations.record import EXPERIMENTS
@@ -30,7 +31,7 @@ def test_stored_model_still_gives_its_scores(name):
 
 @pytest.mark.parametrize(
     ("release", "kind"),
-    [*((1, kind) for kind in EXPERIMENTS), (2, "svm"), (3, "svm")],
+    [*((1, kind) for kind in EXPERIMENTS), (2, "svm"), (3, "svm"), (4, "svm")],
     indirect=["release"],
 )
 def test_every_kind_of_classifier_still_gives_its_answers(release, kind):
@@ -44,6 +45,26 @@ def test_every_kind_of_classifier_still_gives_its_answers(release, kind):
     assert why.label == model.predict(images[0])[0]
     if all(cue.exact for cue in why.cues):
         assert_allclose(sum(cue.map.sum() for cue in why.cues) + why.bias, why.score, atol=1e-4)
+
+
+@pytest.mark.parametrize("release", [3, 4], indirect=True)
+def test_a_model_keeps_its_training_images_paths_until_it_is_saved_again(release):
+    model, image = Model.load(release / "models/svm.cuefuse"), release / "photos/red_star/3.png"
+    assert model.similar(image, k=1)[0].path.endswith("photos/red_star/3.png")
+    model.save(release / "shared")
+    assert b"photos" not in (release / "shared").read_bytes()
+    assert_array_equal(
+        Model.load(release / "shared").predict_proba(image), model.predict_proba(image)
+    )
+
+
+@pytest.mark.parametrize("release", [4], indirect=True)
+def test_a_model_still_knows_copies_of_its_training_images(release):
+    Image.open(release / "photos/red_star/3.png").convert("RGB").save(
+        release / "new/red_star/3.bmp"
+    )
+    done = cuefuse("evaluate", "models/svm.cuefuse", "new", cwd=release)
+    assert "trained on 1 of these 4" in done.stderr
 
 
 @pytest.mark.slow

@@ -26,7 +26,7 @@ def centroids(model):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("release", [1, 3], indirect=True)
+@pytest.mark.parametrize("release", [1, 4], indirect=True)
 def test_another_run_gives_the_same_files_columns_and_scores(release):
     before = shutil.copytree(release / RESULTS, release / "before")
     cache = {
@@ -79,7 +79,7 @@ def test_format_1_gives_its_frames_and_says_what_it_lacks(release):
         run.features("shape")
 
 
-@pytest.mark.parametrize("release", [2, 3], indirect=True)
+@pytest.mark.parametrize("release", [2, 3, 4], indirect=True)
 def test_intermediates_load_as_they_did_also_after_cleaning(release):
     folder = release / "work/results/_cache/photos"
     stale = shutil.copy(next(folder.glob("pyramids/*")), folder / "pyramids/old-0123456789ab.npz")
@@ -95,7 +95,7 @@ def test_an_older_run_compares_with_a_new_one(release, finished):
     svm = old.scores.query("experiment == 'svm' and metric == 'mean_class_accuracy'")
     first = scores.set_index("experiment")["first"]
     assert first["svm"] == pytest.approx(100 * svm["value"].mean(), abs=0.01)
-    assert differing["settings.image_size"] == (64, 96) and differing["version"][0] is None
+    assert differing["settings.image_size"] == (64, 96) and "date" in differing
 
 
 def test_frozen_dictionaries_of_another_preset_are_not_dropped(release):

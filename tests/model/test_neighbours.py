@@ -40,7 +40,7 @@ def test_novelty_matches_its_definition_and_holds_groups_out(random):
     literal = [
         np.mean(sorted(row[groups != g])[:3]) for row, g in zip(distances, groups, strict=True)
     ]
-    assert_allclose(store.held_out, sorted(literal), atol=2e-3)
+    assert_allclose(store.held_out, literal, atol=2e-3)
 
 
 @pytest.mark.parametrize("rate", [0, 0.05, 0.3])
@@ -58,3 +58,16 @@ def test_a_capped_store_keeps_rare_classes_whole(random, monkeypatch):
     monkeypatch.setattr(neighbours, "MOST_IMAGES", 20)
     store, *_ = stored(random, np.repeat([0, 1, 2], [50, 40, 4]))
     assert store.labels.sum(axis=0).tolist() == [8, 8, 4] and len(store.held_out) == 20
+
+
+def test_class_tokens_alone_decide_and_a_small_change_is_no_other_kind(random):
+    scene = random.normal(size=16)
+    vectors = np.rint(30 * (scene + 0.02 * random.normal(size=(20, 16)))).astype(np.int8)
+    store = Store(vectors, None, None, np.full(20, 1e-3), np.array(2e-3), token_width=np.array(8))
+    changed, other_patches, other_kind = np.array([scene] * 3)
+    changed += 0.4 * random.normal(size=16)
+    other_patches[8:] *= -1
+    other_kind[:8] *= -1
+    novelty = store.novelty(np.array([changed, other_patches, other_kind]))
+    assert (novelty > store.threshold(None)).tolist() == [False, False, True]
+    assert novelty[0] > store.threshold(0.05)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from cuefuse import Model
 from cuefuse.errors import InputError
-from cuefuse.model.operating_point import HeldOutScores, operating_point
+from cuefuse.model.operating_point import operating_point
 from tests.model.test_file import STORED
 from tests.pipeline.running import cuefuse
 
@@ -13,31 +13,48 @@ from tests.pipeline.running import cuefuse
 def point(members, others, groups=None, **rate):
     odds, marks = np.append(members, others), np.repeat([1, -1], [len(members), len(others)])
     groups = np.arange(len(odds)) if groups is None else groups
-    return operating_point(
-        odds, HeldOutScores(odds[:, None], marks[:, None], groups), 0, "x", **rate
+    return operating_point(odds, marks, groups, "x", **rate)
+
+
+@given(st.integers(20, 200), st.floats(0.05, 0.9), st.floats(0, 8), st.sampled_from([1, 9]))
+def test_the_threshold_keeps_the_rate_and_gives_up_nothing(count, rate, shift, decimals):
+    others, members = (
+        np.random.default_rng(count).normal([[0], [shift]], 1, (2, count)).round(decimals)
     )
+    values = np.unique([*others, *members])
+
+    def errors(threshold):
+        return (others > threshold).sum(), (members <= threshold).sum()
+
+    tried = [errors(each) for each in (-np.inf, *values)]
+    for side, asked in enumerate([{"false_alarms": rate}, {"recall": 1 - rate}]):
+        kept = [each for each in tried if (each[side] + 1) / (count + 1) <= rate + 1e-9]
+        best = min(kept, key=lambda each: (each[1 - side], each[side]))
+        assert errors(point(members, others, **asked)) == best
 
 
-@given(st.integers(20, 200), st.floats(0.05, 0.9))
-def test_the_threshold_is_the_lowest_that_keeps_the_rate(count, rate):
-    values = np.random.default_rng(count).normal(size=count)
-    kept = [v for v in values if ((values > v).sum() + 1) / (count + 1) <= rate + 1e-9]
-    assert point([0.0], values, false_alarms=rate).threshold == min(kept)
-    assert point(-values, [0.0], recall=1 - rate).threshold == pytest.approx(-min(kept))
+def test_where_the_classes_separate_it_lies_midway():
+    members, others = np.arange(30) + 10.0, -np.arange(30.0)
+    assert point(members, others, recall=0.9) == point(members, others, false_alarms=0.2) == 5
 
 
 def test_new_images_meet_the_rate_on_average(random):
-    draws = random.normal(size=(2000, 100))
-    alarms = [d[0] > point([0.0], d[1:], false_alarms=0.1).threshold for d in draws]
-    found = [d[0] > point(d[1:], [0.0], recall=0.9).threshold for d in draws]
+    draws = random.normal(size=(2000, 2, 100))
+    alarms = [d[0, 0] > point(d[1, 1:] + 1, d[0, 1:], false_alarms=0.1) for d in draws]
+    found = [d[0, 0] > point(d[0, 1:], d[1, 1:] - 1, recall=0.9) for d in draws]
     assert (np.mean(alarms), np.mean(found)) == pytest.approx((0.1, 0.9), abs=0.02)
 
 
 def test_a_rate_that_the_images_cannot_support_is_refused_with_their_number():
-    with pytest.raises(InputError, match=r"at least 99 distinct .* outside .* has 98"):
+    with pytest.raises(InputError, match=r"at least 99 distinct .* outside .* has 98\."):
         point([0.0], np.arange(98), false_alarms=0.01)
-    with pytest.raises(InputError, match=r"at least 9 distinct .* has 5"):
-        point(np.arange(50), [0.0], np.arange(51) // 10, recall=0.9)
+    with pytest.raises(InputError, match=r"at least 9 distinct .* has 50 in 5 groups, .* as 5"):
+        point(np.arange(50) // 10, [0.0], np.arange(51) // 10, recall=0.9)
+
+
+def test_groups_whose_scores_differ_count_for_more_than_one_image(random):
+    others, groups = random.normal(size=257), np.arange(258) * 30 // 258
+    assert point([9.0], others, groups, false_alarms=0.01) == (others.max() + 9) / 2
 
 
 @pytest.mark.parametrize(

@@ -147,6 +147,7 @@ rule write_results:
         summary=update(RESULTS + "/summary.txt"),
         means=[] if "summary" in RUN.settings.tables else update(RESULTS + "/tables/summary.csv"),
         model=update(RESULTS + "/model.cuefuse") if RUN.settings.save_model else [],
+        training_images=update(RESULTS + "/training_images.npz") if RUN.settings.save_model else [],
         suspects=update(RESULTS + "/tables/suspects.csv") if RUN.settings.lists_suspects else [],
         parts=update(RESULTS + "/tables/by_column.csv") if RUN.settings.scores_by_column else [],
         record=update(RESULTS + "/run.json"),

@@ -7,6 +7,6 @@ with job(snakemake) as (inputs, outputs, params):
     run = load_planned_run(inputs.plans[0])
     write_scores(run)
     if run.settings.save_model:
-        write_model(run, outputs.model)
+        write_model(run, outputs.model, outputs.training_images)
     written = {*vars(outputs).values(), *inputs.results} - {outputs.key, outputs.record}
     write_record(run, params.key, written, params.configs)

@@ -19,13 +19,20 @@ def average_precision(labels: np.ndarray, scores: np.ndarray) -> float:
     return float(np.mean([precision[10 * hits >= tenth * hits[-1]].max() for tenth in range(11)]))
 
 
-def class_scores(labels: Labels, scores: np.ndarray) -> np.ndarray:
-    """Return each class's accuracy, or average precision if multi-label; NaN without images."""
+def class_scores(
+    labels: Labels, scores: np.ndarray, predicted: np.ndarray | None = None
+) -> np.ndarray:
+    """Return each class's accuracy, or average precision if multi-label; NaN without images.
+
+    `predicted` has each image's class, by default its best. An image with a negative one got no
+    answer, which counts as wrong, or if multi-label ranks last.
+    """
     values = np.full(labels.n_classes, np.nan)
-    predicted = scores.argmax(axis=1)
+    predicted = scores.argmax(axis=1) if predicted is None else predicted
     for index in np.flatnonzero(labels.positive.any(axis=0)):
         if labels.multilabel:
-            values[index] = average_precision(labels.matrix[:, index], scores[:, index])
+            answered = np.where(predicted < 0, -np.inf, scores[:, index])
+            values[index] = average_precision(labels.matrix[:, index], answered)
         else:
             values[index] = np.mean(predicted[labels.positive[:, index]] == index)
     return values
@@ -34,12 +41,3 @@ def class_scores(labels: Labels, scores: np.ndarray) -> np.ndarray:
 def primary_metric(labels: Labels, scores: np.ndarray) -> float:
     """Return mean class accuracy, or mean average precision if multi-label."""
     return float(np.nanmean(class_scores(labels, scores)))
-
-
-def metrics(labels: Labels, scores: np.ndarray) -> dict[str, float]:
-    if labels.multilabel:
-        return {"map": primary_metric(labels, scores)}
-    return {
-        "accuracy": float(np.mean(scores.argmax(axis=1) == labels.indices)),
-        "mean_class_accuracy": primary_metric(labels, scores),
-    }

@@ -28,6 +28,28 @@ def probability(text: str) -> float:
     return float(text)
 
 
+def _add_decision_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--unsure", type=probability, metavar="P", help='answer "unsure" below this probability'
+    )
+    command.add_argument(
+        "--unknown",
+        type=probability,
+        metavar="RATE",
+        help='let about this share of ordinary images be "unknown"; 0 never answers that',
+    )
+    command.add_argument(
+        "--find", metavar="CLASS", help="answer this class where its score passes a threshold"
+    )
+    rate = command.add_mutually_exclusive_group()
+    rate.add_argument(
+        "--false-alarms", type=probability, metavar="F", help="the share of others that may pass"
+    )
+    rate.add_argument(
+        "--recall", type=probability, metavar="R", help="the share of the class that should pass"
+    )
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("cuefuse", description="Train and use image classifiers.")
     parser.add_argument("--version", action="store_true", help="print the version")
@@ -51,6 +73,11 @@ def _parser() -> argparse.ArgumentParser:
         "action": "extend",
         "default": [],
         "metavar": "KEY=VALUE",
+    }
+    workdir: dict[str, Any] = {
+        "type": Path,
+        "metavar": "DIR",
+        "help": "the work folder that trained the model (default: MODEL.work)",
     }
     train = command("train", "Score a classifier, then fit it to all images and save it.")
     train.epilog = "Arguments after -- go to snakemake."
@@ -76,6 +103,7 @@ def _parser() -> argparse.ArgumentParser:
     suggest.add_argument("-n", type=_count, default=50, metavar="N", help="how many (default: 50)")
     suggest.add_argument("--model", type=Path, help="pick those that this model doubts")
     suggest.add_argument("--out", type=Path, metavar="DIR", help="for label.html, to label them on")
+    suggest.add_argument("--workdir", **workdir)
     suggest.add_argument("--cores", **cores)
 
     predict = command("predict", "Label images; writes path,label,score as CSV to standard output.")
@@ -84,35 +112,19 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument(
         "--top", type=_count, metavar="K", help="a row for each of the K likeliest"
     )
-    predict.add_argument(
-        "--unsure", type=probability, metavar="P", help='answer "unsure" below this probability'
-    )
-    predict.add_argument(
-        "--unknown",
-        type=probability,
-        metavar="RATE",
-        help='let about this share of ordinary images be "unknown"; 0 never answers that',
-    )
-    predict.add_argument(
-        "--find", metavar="CLASS", help="answer this class where its score passes a threshold"
-    )
-    rate = predict.add_mutually_exclusive_group()
-    rate.add_argument(
-        "--false-alarms", type=probability, metavar="F", help="the share of others that may pass"
-    )
-    rate.add_argument(
-        "--recall", type=probability, metavar="R", help="the share of the class that should pass"
-    )
+    _add_decision_options(predict)
     predict.add_argument(
         "--sort-into", type=Path, metavar="DIR", help="also copy each image to its label's folder"
     )
     predict.add_argument("--cores", **cores)
 
-    evaluate = command("evaluate", "Score a saved model on labelled images.")
+    evaluate = command("evaluate", "Score what predict answers on labelled images.")
     evaluate.add_argument("model", type=Path, metavar="MODEL")
     evaluate.add_argument("images", **images)
     evaluate.add_argument("--out", type=Path, metavar="DIR", help="for the scores and a report")
     evaluate.add_argument("--config", **pairs, help="how to read the images, as for train")
+    evaluate.add_argument("--workdir", **workdir)
+    _add_decision_options(evaluate)
     evaluate.add_argument("--cores", **cores)
 
     info = command("info", "Describe a model, without importing anything that it names.")

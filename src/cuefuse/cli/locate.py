@@ -9,14 +9,15 @@ from cuefuse._native.memory import tune_memory
 from cuefuse.cli.batches import in_chunks, photo_paths
 from cuefuse.cli.drawings import Drawings
 from cuefuse.model.file import read_model
-from cuefuse.model.locate import Box, locate
+from cuefuse.model.locate import Box, find_boxes
 from cuefuse.text import for_spreadsheet
 
 
 def main(options: argparse.Namespace) -> int:
     tune_memory()
     model = read_model(options.model)
-    model.check_label(options.label)
+    if options.label is not None:
+        model.rule.class_index(options.label)
     drawings = Drawings(options.draw, model.pixels) if options.draw else None
     paths = photo_paths(options.paths, drawings)
     targets = drawings.targets(paths) if drawings else {}
@@ -25,7 +26,7 @@ def main(options: argparse.Namespace) -> int:
     table.writerow(["path", *Box._fields])
 
     def find(path: str) -> list[Box]:
-        boxes = locate(model, path, options.label, options.top)
+        _, boxes = find_boxes(model, model.rule, path, options.label, options.top)
         if drawings:
             drawings.draw(Path(path), boxes, targets[path])
         return boxes

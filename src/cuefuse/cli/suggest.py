@@ -5,15 +5,15 @@ import csv
 import sys
 
 from cuefuse._native.memory import tune_memory
+from cuefuse.model import Model
 from cuefuse.pipeline.suggesting import suggest
 from cuefuse.text import for_spreadsheet
 
 
 def main(options: argparse.Namespace) -> int:
     tune_memory()
-    picks = suggest(
-        options.images, options.n, model=options.model, out=options.out, cores=options.cores
-    )
+    model = Model.load(options.model, options.workdir) if options.model else None
+    picks = suggest(options.images, options.n, model=model, out=options.out, cores=options.cores)
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     rows = [list(picks), *picks.map(for_spreadsheet).itertuples(index=False)]
     csv.writer(sys.stdout, lineterminator="\n").writerows(rows)

@@ -6,7 +6,8 @@ Each module takes one older format, by its version number. All other code knows 
 from pathlib import Path
 from typing import Any
 
-from cuefuse.migrations import format1, format2, format3, old_networks
+from cuefuse.datasets.training_images import TrainingImages
+from cuefuse.migrations import format1, format2, format3, format4, old_networks
 from cuefuse.steps.step import State, Step
 from cuefuse.storage.files import read_versioned
 
@@ -47,3 +48,14 @@ def model_settings(about: Json, groups: dict[str, State], version: int) -> Json:
 def model_states(steps: list[Step], states: dict[str, State], version: int) -> dict[str, State]:
     """Upgrade what a model's steps hold, by their keys."""
     return states if version > 3 else states | old_networks.states(steps, states)
+
+
+def model_origin(origin: Json, version: int) -> Json:
+    return origin if version > 4 else format4.origin(origin)
+
+
+def training_images(
+    groups: dict[str, State], classes: list[str], version: int
+) -> TrainingImages | None:
+    """Return what an older model's own file says of its training images."""
+    return None if version > 4 else format4.training_images(groups, classes)

@@ -15,12 +15,12 @@ from cuefuse.steps.roles import Placed
 def explain(model: Predictor, source: ImageLike, label: str | None) -> Explanation:
     image, classifier = model.open(source), model.classifier
     encoded = model.encode(image)
-    batch = model.batch([encoded])
-    scores = batch.output(classifier)
-    probabilities = model.probabilities(scores)[0]
+    batch, outputs = model.batch([encoded]), model.outputs([encoded])
+    scores, decisions = outputs.scores, model.rule.decide(outputs)
+    (probabilities,) = decisions.probabilities
     # Of one class, the question is always where the image is unusual.
     likeliest = 1 if model.is_one_class else int(probabilities.argmax())
-    index = likeliest if label is None else model.classes.index(label)
+    index = likeliest if label is None else model.rule.class_index(label)
 
     cues, tokens = [], []
     for step, total, placed in cue_evidence(model, image, batch, index):
@@ -40,8 +40,8 @@ def explain(model: Predictor, source: ImageLike, label: str | None) -> Explanati
         None if (cues + tokens)[0].total is None else float(batch.state(classifier)["bias"][index])
     )
     facts = (model.classes[index], float(probabilities[index]), float(scores[0, index]), bias)
-    is_unknown = bool(model.are_unknown([encoded], batch)[0])
-    answer = model.classes[int(probabilities.argmax())] if model.is_one_class else None
+    is_unknown = bool(decisions.is_unknown[0])
+    answer = model.classes[decisions.given[0].argmax()] if model.is_one_class else None
     return Explanation(image.picture.rgb, *facts, cues + tokens, is_unknown, answer)
 
 

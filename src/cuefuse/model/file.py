@@ -21,6 +21,7 @@ from cuefuse.errors import InputError
 from cuefuse.images.intensity import PixelRule
 from cuefuse.images.loading import WorkingSize
 from cuefuse.keypoints.samplers import Grid
+from cuefuse.model.decision import DecisionRule
 from cuefuse.model.neighbours import Store
 from cuefuse.model.operating_point import HeldOutScores
 from cuefuse.model.predictor import Predictor
@@ -30,7 +31,7 @@ from cuefuse.steps.roles import Classifier
 from cuefuse.steps.step import State, Step
 from cuefuse.steps.validation import Section
 from cuefuse.storage.files import check_version
-from cuefuse.storage.npz import write_arrays
+from cuefuse.storage.npz import read_arrays, write_arrays
 from cuefuse.text import for_terminal
 
 MAX_ARRAYS, MAX_STEPS, MAX_SETTINGS_MEGABYTES = 10_000, 5000, 20
@@ -64,7 +65,7 @@ class _About(Section):
 def write_model(path: Path, predictor: Predictor) -> None:
     steps = list(_graph(predictor.classifier))
     about = {
-        "classifier": as_settings(predictor.classifier),
+        "classifier": _without_paths(as_settings(predictor.classifier)),
         "steps": [{"state": s.key, "name": predictor.step_names.get(s.key)} for s in steps],
         "classes": list(predictor.classes),
         "multilabel": predictor.multilabel,
@@ -74,21 +75,28 @@ def write_model(path: Path, predictor: Predictor) -> None:
     groups = {"model": {"about": np.array(json.dumps(about))}, "calibration": predictor.calibration}
     groups |= {step.key: predictor.states.get(step.key, {}) for step in steps}
     groups["store"] = predictor.store.state if predictor.store else {}
-    seen = {"hashes": predictor.seen, "fingerprints": predictor.fingerprints}
-    groups["seen"] = {name: array for name, array in seen.items() if array is not None}
+    groups["seen"] = {} if predictor.seen is None else {"hashes": predictor.seen}
     groups["held_out"] = vars(predictor.held_out) if predictor.held_out else {}
     write_arrays(path, [*groups.items(), *_origin_group(predictor.origin)])
 
 
-def copy_model(source: Path, target: Path, origin: TrainingRecord, fingerprints: State) -> None:
-    """Add to an exported model what its job did not know: its origin, and its images' marks."""
-    write_arrays(target, [("seen", fingerprints), *_origin_group(origin)], after=source)
+def _without_paths(classifier: dict[str, Any]) -> dict[str, Any]:
+    """A step that was read from the user's disk is known by its hash, and the model holds it."""
+    for step in nested_steps(classifier):
+        for name in ("model", "table"):
+            if step.get(name) and step.get(f"{name}_hash") not in (None, "saved"):
+                step[name] = step[f"{name}_hash"]
+    return classifier
+
+
+def copy_model(source: Path, target: Path, origin: TrainingRecord) -> None:
+    """Add to an exported model its origin, which its job did not know."""
+    write_arrays(target, _origin_group(origin), after=source)
 
 
 def _origin_group(origin: TrainingRecord | None) -> list[tuple[str, State]]:
     if origin is None:
         return []
-    # As UTF-8, in which thousands of paths take a quarter of the room.
     return [("origin", {"json": np.frombuffer(json.dumps(origin.model_dump()).encode(), np.uint8)})]
 
 
@@ -107,6 +115,20 @@ class Summary(NamedTuple):
 def read_model(path: Path) -> Predictor:
     with _opened(path) as groups:
         return _predictor(groups, path)
+
+
+def read_rule(path: Path) -> DecisionRule:
+    """Read only how a model decides, from a file that this run's own job wrote."""
+    about = _About.model_validate_json(read_arrays(path, "model")["about"].item())
+    store = read_arrays(path, "store")
+    return DecisionRule(
+        classes=about.classes,
+        multilabel=about.multilabel,
+        is_one_class=about.classifier["type"] == "patch_memory",
+        calibration=read_arrays(path, "calibration"),
+        held_out=HeldOutScores(**read_arrays(path, "held_out")),
+        store=Store(**store) if store else None,
+    )
 
 
 def read_summary(path: Path) -> Summary:
@@ -173,8 +195,10 @@ def _about(groups: dict[str, State]) -> _About:
 
 
 def _origin(groups: dict[str, State]) -> TrainingRecord | None:
-    stored = groups["origin"]
-    return TrainingRecord.model_validate(json.loads(stored["json"].tobytes())) if stored else None
+    if not groups["origin"]:
+        return None
+    stored, version = json.loads(groups["origin"]["json"].tobytes()), int(groups["format"][""])
+    return TrainingRecord.model_validate(migrations.model_origin(stored, version))
 
 
 def _modules(about: _About) -> list[str]:
@@ -205,21 +229,25 @@ def _predictor(groups: dict[str, State], path: Path) -> Predictor:
     for grid in (step for step in steps if isinstance(step, Grid) and size.enlarge):
         grid.check_size(size.long_side, size.long_side // 2)
     states = {key: groups[place.state] for key, place in places.items()}
-    states = migrations.model_states(steps, states, int(groups["format"][""]))
+    states = migrations.model_states(steps, states, version := int(groups["format"][""]))
     check_states(steps, states, groups["calibration"], len(about.classes))
-    names = {key: place.name for key, place in places.items() if place.name}
-    facts = about.classes, about.multilabel, size, names, about.pixels
     check_records(groups["store"], groups["seen"], classifier, len(about.classes))
     check_held_out(groups["held_out"], len(about.classes))
-    store = Store(**groups["store"]) if groups["store"] else None
-    records = (
-        store,
-        groups["seen"].get("hashes"),
-        _origin(groups),
-        groups["seen"].get("fingerprints"),
-        HeldOutScores(**groups["held_out"]) if groups["held_out"] else None,
+    return Predictor(
+        classifier=classifier,
+        states=states,
+        calibration=groups["calibration"],
+        classes=about.classes,
+        multilabel=about.multilabel,
+        size=size,
+        step_names={key: place.name for key, place in places.items() if place.name},
+        pixels=about.pixels,
+        store=Store(**groups["store"]) if groups["store"] else None,
+        seen=groups["seen"].get("hashes"),
+        origin=_origin(groups),
+        held_out=HeldOutScores(**groups["held_out"]) if groups["held_out"] else None,
+        training_images=migrations.training_images(groups, about.classes, version),
     )
-    return Predictor(classifier, states, groups["calibration"], *facts, *records)
 
 
 def _graph(step: Step) -> Iterator[Step]:

@@ -9,6 +9,7 @@ import numpy as np
 from cuefuse.cues.network.backbone import Backbone
 from cuefuse.images.loading import ImageLike, load_sized
 from cuefuse.location.search import Window, best_window
+from cuefuse.model.decision import DecisionRule, Outputs
 from cuefuse.model.evidence import cue_evidence
 from cuefuse.model.occlusion import by_occlusion
 from cuefuse.model.predictor import Encoded, Predictor
@@ -38,24 +39,28 @@ class Box(NamedTuple):
     bottom: int
 
 
-def locate(model: Predictor, source: ImageLike, label: str | None, top: int) -> list[Box]:
+def find_boxes(
+    model: Predictor, rule: DecisionRule, source: ImageLike, label: str | None, top: int
+) -> tuple[Outputs, list[Box]]:
+    """Return an image's outputs, and boxes for a class; by default, for each predicted one."""
     rgb, size = load_sized(source, model.size, model.pixels, is_new=True)
     image = ImageContext(Picture(rgb), model.states)
-    if min(size) < _SMALLEST_SIDE or image.picture.is_blank:
-        return []
     encoded = model.encode(image)
-    (probabilities,) = model.probabilities(model.scores([encoded]))
-    likely = np.flatnonzero(probabilities >= 0.5) if model.multilabel else [probabilities.argmax()]
-    if model.is_one_class:
-        likely = [1] if probabilities[1] > 0.5 else []
+    outputs = model.outputs([encoded])
+    if min(size) < _SMALLEST_SIDE or image.picture.is_blank:
+        return outputs, []
+    # Of one class, only what is unusual has a place.
+    predicted = [
+        i for i in np.flatnonzero(rule.decide(outputs).given) if i or not rule.is_one_class
+    ]
     boxes = []
-    for index in map(int, likely) if label is None else [model.classes.index(label)]:
+    for index in map(int, predicted) if label is None else [rule.class_index(label)]:
         grid = evidence_grid(model, image, encoded, index)
         for window in windows(grid, top):
             corners = np.array(window[1:5]) * np.tile(np.divide(size, grid.shape[::-1]), 2)
             starts, ends = np.floor(corners[:2] + 1e-6), np.ceil(corners[2:] - 1e-6)
             boxes.append(Box(model.classes[index], window.score, *map(int, (*starts, *ends))))
-    return sorted(boxes, key=lambda box: -box.score)
+    return outputs, sorted(boxes, key=lambda box: -box.score)
 
 
 def evidence_grid(

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -21,6 +22,13 @@ LENGTH, MOST_IMAGES = 2048, 2000
 _NEAREST, _ROWS = 3, 256
 # In standard errors of the mean novelty.
 _MARGIN = 6
+# Where the training images are all alike, so is their novelty, and any small change would pass it.
+# Changed images of a known kind stay below this, and most images of other kinds lie above.
+_CLASS_TOKEN_FLOOR = 0.5
+NO_STORE = (
+    "This model keeps no record of its training images, so it cannot compare new ones with them. "
+    "Train it again."
+)
 
 
 def compared_channels(classifier: Classifier) -> list[Step]:
@@ -68,22 +76,24 @@ class Store:
     vectors: np.ndarray
     images: np.ndarray
     labels: np.ndarray
-    #: The sorted novelty of training images, each with its own group held out of the store.
+    #: The novelty of the first training images, each with its own group held out of the store.
     held_out: np.ndarray
-    #: The novelty above which an image is unknown by default, if it has one.
+    #: The novelty that hardly any image like the training ones exceeds, if it is known.
     default_threshold: np.ndarray | None = None
     #: The indices of the channels that are compared, unless all are.
     channels: np.ndarray | None = None
+    #: If novelty compares a network's class tokens: their width. They start the vectors.
+    token_width: np.ndarray | None = None
 
     @classmethod
     def fit(cls, classifier: Classifier, training: Training, images: Sequence[str]) -> "Store":
         """`images` are the ids of the first rows of `training`, whose order is a random one."""
 
         # A network's vector tells other kinds of image far better than the handmade cues beside it.
-        are_pooled = [
-            isinstance(s, PooledTokens | Pretrained) for s in compared_channels(classifier)
-        ]
-        channels = np.flatnonzero(are_pooled) if any(are_pooled) else None
+        steps = compared_channels(classifier)
+        pooled = [n for n, s in enumerate(steps) if isinstance(s, PooledTokens | Pretrained)][:1]
+        channels = np.array(pooled) if pooled else None
+        width = np.array(cast(Channel, steps[pooled[0]]).length // 2) if pooled else None
 
         def vectors(rows: np.ndarray) -> np.ndarray:
             blocks = np.array_split(rows, math.ceil(len(rows) / _ROWS))
@@ -96,13 +106,18 @@ class Store:
         in_bytes = in_bytes.astype(np.int8)
         tried = np.arange(min(len(images), MOST_IMAGES))
         queries = stored if np.array_equal(kept, tried) else vectors(tried)
-        distances = 1 - queries @ _unit(in_bytes.astype(np.float32)).T
+        distances = 1 - _unit(queries[:, :width]) @ _unit(in_bytes[:, :width].astype(np.float32)).T
         distances[training.groups[tried, None] == training.groups[kept]] = np.inf
-        held_out = np.sort(_mean_of_nearest(distances))
+        held_out = _mean_of_nearest(distances)
         threshold = _cautious_threshold(held_out, len(np.unique(training.groups[tried])))
-        labels = training.labels.positive[kept]
         return cls(
-            in_bytes, np.array(images)[kept], labels, held_out, np.array(threshold), channels
+            vectors=in_bytes,
+            images=np.array(images)[kept],
+            labels=training.labels.positive[kept],
+            held_out=held_out,
+            default_threshold=np.array(threshold),
+            channels=channels,
+            token_width=width,
         )
 
     @property
@@ -112,23 +127,31 @@ class Store:
 
     @cached_property
     def _directions(self) -> np.ndarray:
-        return _unit(self.vectors.astype(np.float32))
+        return _unit(self.vectors[:, : self.token_width].astype(np.float32))
 
     def distances(self, vectors: np.ndarray) -> np.ndarray:
         """Return 1 less the cosine of each of `embedded`'s vectors with each stored one."""
-        return np.maximum(1 - vectors @ self._directions.T, 0)
+        return np.maximum(1 - vectors @ _unit(self.vectors.astype(np.float32)).T, 0)
 
     def novelty(self, vectors: np.ndarray) -> np.ndarray:
-        return _mean_of_nearest(self.distances(vectors))
+        cosines = _unit(vectors[:, : self.token_width]) @ self._directions.T
+        return _mean_of_nearest(np.maximum(1 - cosines, 0))
+
+    @property
+    def usual_limit(self) -> float:
+        return np.inf if self.default_threshold is None else float(self.default_threshold)
 
     def threshold(self, rate: float | None) -> float:
-        """Return the novelty that about `rate` of the known classes' new images exceed."""
+        """Return the novelty that about `rate` of the known classes' new images exceed.
+
+        Without a rate, return the novelty from which an image is of another kind.
+        """
         if rate is None:
-            return np.inf if self.default_threshold is None else float(self.default_threshold)
+            return max(self.usual_limit, 0 if self.token_width is None else _CLASS_TOKEN_FLOOR)
         n_images = len(self.held_out)
         # A new image is equally likely to fall into each of the gaps that the others leave.
         exceeded = 1 - np.arange(1, n_images + 1) / (n_images + 1)
-        return float(np.interp(-rate, -exceeded, self.held_out)) if rate else np.inf
+        return float(np.interp(-rate, -exceeded, np.sort(self.held_out))) if rate else np.inf
 
 
 def _cautious_threshold(held_out: np.ndarray, n_groups: int) -> float:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cuefuse.classifiers.design_effect import effective_count
 from cuefuse.errors import InputError
 
 # A model keeps the scores of as many images as this allows, and of at least the second number.
@@ -33,41 +34,50 @@ class OperatingPoint(NamedTuple):
 
     index: int  # type: ignore[assignment]
     threshold: float
-    #: For the held-out images of the class and for the others: how many pass, and of how many.
-    found: tuple[int, int]
-    false_alarms: tuple[int, int]
+    #: Whether it is also answered wherever it is by default, since that adds no false alarm.
+    keeps_default: bool = False
 
 
 def operating_point(
     log_odds: np.ndarray,
-    held_out: HeldOutScores,
-    index: int,
+    marks: np.ndarray,
+    groups: np.ndarray,
     name: str,
     false_alarms: float | None = None,
     recall: float | None = None,
-) -> OperatingPoint:
-    """Set the threshold at an order statistic of a class's held-out `log_odds`.
+) -> float:
+    """Return a threshold on a class's held-out `log_odds`. `marks` is its column of the labels.
 
     A new image falls into each of the n + 1 gaps between n others equally often. So it passes the
-    k-th largest with a probability of k / (n + 1), and k is the most that keeps the rate.
+    k-th largest with a probability of k / (n + 1), and k is the most that keeps the rate. From
+    there the threshold moves to the middle of the nearest gap that has an image of the class above
+    it and another below, which improves one rate at no cost in the other.
     """
     rate = false_alarms if recall is None else 1 - recall
     if rate is None or (false_alarms is not None and recall is not None):
         raise InputError("To find a class, give either a rate of false alarms or a recall.")
     if not 0 < rate < 1:
         raise InputError("A rate of false alarms or a recall must lie between 0 and 1.")
-    marks = held_out.labels[:, index]
     rows = marks < 0 if recall is None else marks > 0
-    n_groups, needed = len(np.unique(held_out.groups[rows])), math.ceil(1 / rate - 1 - 1e-9)
-    if n_groups < needed:
+    size, needed = effective_count(log_odds[rows], groups[rows]), math.ceil(1 / rate - 1 - 1e-9)
+    if size < needed - 1e-6:
         asked = f"{100 * rate:g}% false alarms" if recall is None else f"a recall of {recall:g}"
+        count, n_groups = rows.sum(), len(np.unique(groups[rows]))
+        grouped = f" in {n_groups} groups, which are so alike that they count as {int(size)}"
         raise InputError(
             f"Promising {asked} takes at least {needed} distinct training images "
             f"{'outside' if recall is None else 'of'} the class '{name}', and the model has "
-            f"{n_groups}. Ask for less, or train on more."
+            f"{count}{grouped if n_groups < count else ''}. Ask for less, or train on more."
         )
-    ranked, k = np.sort(log_odds[rows]), max(1, math.floor(rate * (rows.sum() + 1) + 1e-9))
-    threshold = ranked[-k] if recall is None else np.nextafter(ranked[k - 1], -np.inf)
-    members, others = (log_odds[side] > threshold for side in (marks > 0, marks < 0))
-    counts = ((int(passed.sum()), len(passed)) for passed in (members, others))
-    return OperatingPoint(index, float(threshold), *counts)
+    k = max(1, math.floor(rate * (rows.sum() + 1) + 1e-9))
+    members, others = np.sort(log_odds[marks > 0]), np.sort(log_odds[marks < 0])
+    if recall is None:
+        above = members[members > others[-k]]
+        return _middle(others[others < above[0]][-1], above[0]) if len(above) else others[-k]
+    if not len(below := others[others < members[k - 1]]):
+        return np.nextafter(members[0], -np.inf)
+    return _middle(below[-1], members[members > below[-1]][0])
+
+
+def _middle(low: float, high: float) -> float:
+    return min((low + high) / 2, np.nextafter(high, -np.inf))

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from cuefuse.classifiers.calibration import calibrate, log_odds, probabilities
+from cuefuse.classifiers.calibration import calibrate, probabilities
 from cuefuse.classifiers.one_class import CALIBRATION, PatchMemory
-from cuefuse.errors import InputError, unknown
+from cuefuse.datasets.training_images import TrainingImages
 from cuefuse.images.intensity import PixelRule
 from cuefuse.images.loading import ORDINARY, ImageLike, WorkingSize, load_image
+from cuefuse.model.decision import DecisionRule, Outputs
 from cuefuse.model.neighbours import Store, compared_channels, embedded
-from cuefuse.model.operating_point import HeldOutScores, OperatingPoint, operating_point
+from cuefuse.model.operating_point import HeldOutScores
 from cuefuse.model.training_record import TrainingRecord
 from cuefuse.steps.picture import Picture
 from cuefuse.steps.roles import (
@@ -49,10 +50,10 @@ class Predictor:
     store: Store | None = None
     seen: np.ndarray | None = None
     origin: TrainingRecord | None = None
-    #: What copies of the training images are found by.
-    fingerprints: np.ndarray | None = None
     #: In the order of `seen`.
     held_out: HeldOutScores | None = None
+    #: Never written to the file. An older model's file has it, and a newer one's work folder.
+    training_images: TrainingImages | None = None
 
     @classmethod
     def fit(
@@ -91,32 +92,17 @@ class Predictor:
         """Then the classes are the good one and "unknown"."""
         return isinstance(self.classifier, PatchMemory)
 
-    def operating_point(
-        self, label: str, false_alarms: float | None = None, recall: float | None = None
-    ) -> OperatingPoint:
-        self.check_label(label)
-        if self.held_out is None:
-            raise InputError(
-                "This model keeps no held-out scores to set a threshold by. Train it again."
-            )
-        index = self.classes.index(label)
-        odds = self.log_odds(self.held_out.scores, index)
-        return operating_point(odds, self.held_out, index, label, false_alarms, recall)
-
-    def log_odds(self, scores: np.ndarray, index: int) -> np.ndarray:
-        return log_odds(self.calibration, scores, index, self.multilabel)
-
-    def required_store(self) -> Store:
-        if self.store is None:
-            raise InputError(
-                "This model keeps no record of its training images, so it cannot compare new ones "
-                "with them. Train it again."
-            )
-        return self.store
-
-    def check_label(self, label: str | None) -> None:
-        if label is not None and label not in self.classes:
-            raise unknown("class", label, self.classes)
+    @property
+    def rule(self) -> DecisionRule:
+        """How the model decides under default options."""
+        return DecisionRule(
+            classes=self.classes,
+            multilabel=self.multilabel,
+            is_one_class=self.is_one_class,
+            calibration=self.calibration,
+            held_out=self.held_out,
+            store=self.store,
+        )
 
     def open(self, source: ImageLike, is_new: bool = True) -> ImageContext:
         rgb = load_image(source, self.size, self.pixels, is_new)
@@ -143,24 +129,15 @@ class Predictor:
     def embedded(self, batch: Batch) -> np.ndarray:
         return embedded(self.classifier, batch, self.store.channels if self.store else None)
 
-    def novelty(self, batch: Batch) -> np.ndarray:
-        return self.required_store().novelty(self.embedded(batch))
-
-    def are_unknown(
-        self, images: Sequence[Encoded], batch: Batch, rate: float | None = None
-    ) -> np.ndarray:
-        """Mark blank and out-of-distribution images. A `rate` replaces the model's threshold."""
-        if rate == 0:
-            return np.zeros(len(images), bool)
-        are_blank = np.array([encoded[_IS_BLANK] for encoded in images])
-        store = self.store if rate is None else self.required_store()
-        return are_blank | (self.novelty(batch) > store.threshold(rate)) if store else are_blank
-
-    @property
-    def unknown_label(self) -> str:
-        if self.is_one_class:
-            return self.classes[1]
-        return "(unknown)" if "unknown" in self.classes else "unknown"
+    def outputs(self, images: Sequence[Encoded]) -> Outputs:
+        batch = self.batch(images)
+        scores = batch.output(self.classifier)
+        if self.store:
+            novelty = self.store.novelty(self.embedded(batch))
+        else:
+            # Of one class, this is the anomaly score, whose threshold is 1.
+            novelty = scores[:, 1] + 1 if self.is_one_class else np.full(len(scores), np.nan)
+        return Outputs(scores, novelty, np.array([encoded[_IS_BLANK] for encoded in images]))
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         return probabilities(self.calibration, scores, self.multilabel)

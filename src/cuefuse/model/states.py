@@ -16,7 +16,6 @@ from cuefuse.compression.words import MergedWords
 from cuefuse.cues.colour_names import ColourNames
 from cuefuse.cues.network.backbone import Backbone
 from cuefuse.cues.network.class_names import ClassNames
-from cuefuse.datasets.near_copies import FINGERPRINT_BYTES
 from cuefuse.dictionary.kmeans import KMeans
 from cuefuse.dictionary.mixture import Gmm
 from cuefuse.encoding.attention import Attention
@@ -50,9 +49,6 @@ def check_records(store: State, seen: State, classifier: Classifier, n_classes: 
     """Check what a model keeps of its training images, if anything."""
     if seen:
         _check("record of images", seen, {"hashes": ((np.size(seen.get("hashes", 0)),), np.uint64)})
-    if "fingerprints" in seen:
-        shape = len(seen["fingerprints"]), FINGERPRINT_BYTES
-        _check("record of images", seen, {"fingerprints": (shape, np.uint8)})
     if store:
         count = len(store["images"])
         channels = [step for step in classifier.inputs if isinstance(step, Channel)]
@@ -65,6 +61,7 @@ def check_records(store: State, seen: State, classifier: Classifier, n_classes: 
         expected: Expected = {"vectors": ((max(count, 1), length), np.int8)}
         expected |= {"labels": ((count, n_classes), bool), "held_out": ((count,), None)}
         expected |= {"default_threshold": ((), None)} if "default_threshold" in store else {}
+        expected |= {"token_width": ((), length + 1)} if "token_width" in store else {}
         _check("store", store, expected)
 
 

@@ -1,8 +1,10 @@
 """A trained classifier in one file, which replays the workflow's own steps on new images."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,15 +12,16 @@ import numpy as np
 from PIL.Image import Image
 
 from cuefuse._native.threads import Result, in_batches, without_blas_threads
+from cuefuse.datasets.training_images import NO_WORK_FOLDER, TrainingImages
 from cuefuse.errors import InputError
 from cuefuse.home import usable_cores
 from cuefuse.images.loading import ImageLike, detached
-from cuefuse.model.answers import Answerer
 from cuefuse.model.explain import explain
 from cuefuse.model.explanation import Explanation
 from cuefuse.model.file import read_model, write_model
-from cuefuse.model.locate import Box, locate
-from cuefuse.model.neighbours import LENGTH
+from cuefuse.model.locate import Box, find_boxes
+from cuefuse.model.neighbours import LENGTH, NO_STORE
+from cuefuse.model.prediction import Prediction, predictions
 from cuefuse.model.predictor import Encoded, Predictor
 
 
@@ -43,14 +46,24 @@ class Model:
         How many images are worked on at once; at first, one for each core. No answer depends on it.
     """
 
-    def __init__(self, predictor: Predictor) -> None:
+    def __init__(
+        self, predictor: Predictor, file: Path | None = None, workdir: Path | None = None
+    ) -> None:
+        self._file, self._workdir = file, workdir
         self.classes, self.multilabel = list(predictor.classes), predictor.multilabel
         self._predictor, self.cores = predictor, usable_cores()
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Model":
-        """Read a model that `cuefuse train` or the workflow saved."""
-        return cls(read_model(Path(path)))
+    def load(
+        cls, path: str | os.PathLike[str], workdir: str | os.PathLike[str] | None = None
+    ) -> "Model":
+        """Read a model that `cuefuse train` or the workflow saved.
+
+        `workdir` is the work folder that trained it, if that does not lie beside it. Only `similar`
+        and `suggest` need one.
+        """
+        folder = Path(workdir).expanduser().absolute() if workdir else None
+        return cls(read_model(Path(path)), Path(path).absolute(), folder)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model; an existing file is replaced only once the new one is whole."""
@@ -61,9 +74,48 @@ class Model:
         scores = self._by_batch(self._predictor.scores, images)
         return np.concatenate([np.empty((0, len(self.classes))), *scores])
 
-    def predict_proba(self, images: ImageLike | Iterable[ImageLike]) -> np.ndarray:
-        """Return (images, classes) probabilities, calibrated on held-out training images."""
-        return self._predictor.probabilities(self.decision_function(images))
+    def classify(
+        self,
+        images: ImageLike | Iterable[ImageLike],
+        unknown: float | None = None,
+        *,
+        find: str | None = None,
+        false_alarms: float | None = None,
+        recall: float | None = None,
+        unsure: float | None = None,
+        locate: bool = False,
+    ) -> list[Prediction]:
+        """Return each image's `label`, `score`, `probabilities`, `novelty` and `box`.
+
+        Parameters
+        ----------
+        images : image, or sequence of images
+        unknown : float, optional
+            A blank image, or one of another kind than the training images, is "unknown". This sets
+            the share of ordinary images that may be answered so too, and 0 turns that answer off.
+        find : str, optional
+            Answer this class wherever its score passes a threshold, and nowhere else.
+        false_alarms, recall : float, optional
+            One of them sets that threshold, from the training images' held-out scores: the share
+            of the other classes' images that may pass, or the share of its own that should.
+        unsure : float, optional
+            Answer "unsure" where the answer's probability is below this.
+        locate : bool
+            Also find the best box for the answer. The image is still described only once.
+        """
+        predictor = self.predictor
+        rule = predictor.rule.with_options(unknown, find, false_alarms, recall, unsure)
+        if not locate:
+            batches = self._by_batch(predictor.outputs, images)
+            return [each for outputs in batches for each in predictions(rule, outputs)]
+
+        def with_box(source: ImageLike) -> Prediction:
+            outputs, boxes = find_boxes(predictor, rule, source, None, 1)
+            return predictions(rule, outputs)[0]._replace(box=boxes[0] if boxes else None)
+
+        with without_blas_threads():
+            located = in_batches(with_box, map(detached, several(images)), self.cores)
+            return [each for some in located for each in some]
 
     def predict(
         self,
@@ -73,30 +125,24 @@ class Model:
         find: str | None = None,
         false_alarms: float | None = None,
         recall: float | None = None,
+        unsure: float | None = None,
     ) -> Any:
-        """Return an array of class names; if multi-label, each image's list of likely ones.
+        """Return `classify`'s labels: an array, or if multi-label a list of lists."""
+        found = self.classify(
+            images, unknown, find=find, false_alarms=false_alarms, recall=recall, unsure=unsure
+        )
+        labels = [prediction.label for prediction in found]
+        return labels if self.multilabel else np.array(labels, object)
 
-        Parameters
-        ----------
-        images : image, or sequence of images
-        unknown : float, optional
-            A blank image, or one unlike all the training images, is "unknown". This sets the share
-            of other images that may be answered so too, and 0 turns that answer off.
-        find : str, optional
-            Answer this class wherever its score passes a threshold, and nowhere else.
-        false_alarms, recall : float, optional
-            One of them sets that threshold, from the training images' held-out scores: the share
-            of the other classes' images that may pass, or the share of its own that should.
-        """
-        answerer = Answerer(self.predictor, unknown, find, false_alarms, recall)
-        answers = (each for some in self._by_batch(answerer.answers, images) for each in some)
-        names = [[name for name, _ in answer.given] for answer in answers]
-        return names if self.multilabel else np.array([name for (name,) in names], object)
+    def predict_proba(self, images: ImageLike | Iterable[ImageLike]) -> np.ndarray:
+        """Return `classify`'s (images, classes) probabilities, even of images that are unknown."""
+        rows = [prediction.probabilities for prediction in self.classify(images)]
+        return np.reshape(rows, (-1, len(self.classes)))
 
     def explain(self, image: ImageLike, label: str | None = None) -> Explanation:
         """Find where each cue saw evidence for a class; by default, for the likeliest."""
         with without_blas_threads():
-            return explain(self._named(label), image, label)
+            return explain(self.predictor, image, label)
 
     def locate(self, image: ImageLike, label: str | None = None, top: int = 1) -> list[Box]:
         """Return up to `top` boxes for a class, best first; by default, for each predicted class.
@@ -105,8 +151,11 @@ class Model:
         upright image. A flat or tiny image, or one without evidence for the class, has none.
         """
         check_count("top", top)
+        predictor = self.predictor
+        if label is not None:
+            predictor.rule.class_index(label)
         with without_blas_threads():
-            return locate(self._named(label), image, label, top)
+            return find_boxes(predictor, predictor.rule, image, label, top)[1]
 
     def embed(self, images: ImageLike | Iterable[ImageLike]) -> np.ndarray:
         """Return (images, at most 2048) float32 unit vectors, whose dot products are likeness."""
@@ -122,24 +171,35 @@ class Model:
     def similar(self, image: ImageLike, k: int = 5) -> list[Neighbour]:
         """Return the `k` most alike of the training images that the model keeps, nearest first."""
         check_count("k", k)
-        store, origin = self._predictor.required_store(), self._predictor.origin
+        if (store := self._predictor.store) is None:
+            raise InputError(NO_STORE)
+        if not (known := self.training_images):
+            warnings.warn(f"{NO_WORK_FOLDER}, so the neighbours have no paths.", stacklevel=2)
         (distances,) = store.distances(self.embed(iter([image])))
 
         def neighbour(row: int) -> Neighbour:
             labels = [self.classes[index] for index in np.flatnonzero(store.labels[row])]
-            path = origin.paths.get(store.images[row], "") if origin else ""
+            path = known.paths.get(store.images[row], "") if known else ""
             return Neighbour(path, labels if self.multilabel else labels[0], float(distances[row]))
 
         return list(map(neighbour, np.argsort(distances, kind="stable")[:k]))
+
+    @cached_property
+    def training_images(self) -> TrainingImages | None:
+        """For cuefuse's own use: what the work folder knows, if it can be found."""
+        seen = self._predictor.seen
+        if self._predictor.training_images or seen is None or self._file is None:
+            return self._predictor.training_images
+        hashes = {f"{number:016x}" for number in seen.tolist()}
+        found = TrainingImages.find(self._file, hashes, self._workdir)
+        if self._workdir and not found:
+            raise InputError(f"{self._workdir} has no record of this model's training images.")
+        return found
 
     @property
     def predictor(self) -> Predictor:
         """For cuefuse's own use."""
         return replace(self._predictor, classes=self.classes)
-
-    def _named(self, label: str | None) -> Predictor:
-        self.predictor.check_label(label)
-        return self.predictor
 
     def _by_batch(
         self, finish: Callable[[list[Encoded]], Result], images: ImageLike | Iterable[ImageLike]

@@ -31,8 +31,6 @@ class TrainingRecord(Section):
     n_images: int
     score: Score
     versions: dict[str, str]
-    #: The file of each image in the model's store, by its id.
-    paths: dict[str, str]
 
 
 def versions() -> dict[str, str]:

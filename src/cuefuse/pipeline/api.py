@@ -99,7 +99,10 @@ def _trained(
         for key, value in settings.items()
     ]
     train_model(Request(images, out, work, preset, (), pairs, ["--cores", str(cores or "all")]))
-    return Model.load(out)
+    model = Model.load(out, work)
+    # Read now, since the work folder may be a temporary one.
+    _ = model.training_images
+    return model
 
 
 def _plain(value: Any) -> Any:

@@ -21,7 +21,7 @@ from cuefuse.config.experiments import (
 from cuefuse.config.schema import Settings
 from cuefuse.config.step_table import step_table
 from cuefuse.datasets.objects import Object, read_objects
-from cuefuse.hashing import array_digest, digest
+from cuefuse.hashing import digest
 from cuefuse.location.kernel_detector import DETECTORS
 from cuefuse.pipeline.division import batches, encoded_together
 from cuefuse.pipeline.fit_jobs import export_model, fit_classifiers, locate_evidence, search_windows
@@ -148,11 +148,10 @@ def _listed(plan: Plan, found: Survey, dataset: str, writers: Writers) -> dict[s
         files["objects"] = f"{plan.folder}/objects-{digest(objects)}.parquet"
         writers[files["objects"]] = partial(write_records, kind=Object, records=objects)
     if plan.settings.save_model:
-        signatures = found.trained_images().signatures
-        key = digest(list(map(array_digest, signatures.blocks())))
-        seen = {"fingerprints": signatures} if signatures else {}
-        files["fingerprints"] = f"{plan.folder}/fingerprints-{key}.npz"
-        writers[files["fingerprints"]] = partial(write_arrays, groups=[("", seen)])
+        known = found.training_images()
+        key = digest(known.paths, known.labels, known.specimens, len(known.signatures))
+        files["training_images"] = f"{plan.folder}/training_images-{key}.npz"
+        writers[files["training_images"]] = known.write
     return files
 
 

@@ -39,6 +39,7 @@ from cuefuse.results.cache.lists import Split
 from cuefuse.steps.roles import Classifier, ImageStep, dictionaries, stored_steps
 from cuefuse.steps.step import Step, distinct
 from cuefuse.steps.training import CURVE_DIVISORS
+from cuefuse.storage.files import FORMAT_VERSION
 
 # Images times values times classes. Each job of a distributed fit also reads the vectors anew.
 _WORK_A_JOB, _MOST_JOBS = 4e9, 100
@@ -112,7 +113,7 @@ def fit_classifiers(plan: Plan, step: Classifier, splits: Splits) -> Job:
 
 
 def export_model(plan: Plan, step: Classifier, split: Split, **params: Any) -> Job:
-    name, inputs, needs = _whole_fit(plan, "export_model", step, (split,), params)
+    name, inputs, needs = _whole_fit(plan, "export_model", step, (split,), params, FORMAT_VERSION)
     steps = distinct(step.walk())
     inputs["dictionaries"] = paths(learn_dictionaries(plan, d) for d in dictionaries(step))
     inputs["networks"] = paths(convert_network(plan, s) for s in steps if isinstance(s, Converted))

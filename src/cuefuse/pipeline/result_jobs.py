@@ -15,7 +15,7 @@ from cuefuse.results.run import plan_path
 
 ANALYSES = ("differences", "compression")
 # Raise this when the same scores would give other tables, figures or reports.
-_VERSION = 6
+_VERSION = 7
 _SCORES, _MODEL = ("scores", "uncorrected_scores"), ("model", "insights")
 
 #: Experiments' names by data set.

@@ -1,5 +1,6 @@
 """`suggest`: from a folder without labels to the images most worth labelling."""
 
+import itertools
 import os
 from pathlib import Path
 
@@ -12,9 +13,10 @@ from cuefuse.classifiers.svm import Svm
 from cuefuse.config.experiments import build_experiments
 from cuefuse.config.merge import read_settings
 from cuefuse.datasets.corrections import label_cell
-from cuefuse.datasets.inspection import inspect_all
+from cuefuse.datasets.inspection import Inspected, inspect_all
 from cuefuse.datasets.manifest import pixel_rule
 from cuefuse.datasets.photos import PhotoSearch
+from cuefuse.datasets.training_images import NO_WORK_FOLDER, TrainingImages
 from cuefuse.errors import InputError
 from cuefuse.home import usable_cores
 from cuefuse.images.intensity import PixelRule
@@ -22,7 +24,7 @@ from cuefuse.images.loading import ORDINARY
 from cuefuse.images.options import PixelSettings
 from cuefuse.model import picks
 from cuefuse.model.neighbours import embedded
-from cuefuse.model.predictor import Predictor
+from cuefuse.model.predictor import Predictor, hashes_as_numbers
 from cuefuse.model.trained import Model, check_count
 from cuefuse.pipeline.job import main_logger
 from cuefuse.pipeline.pool import encoded_pool
@@ -67,11 +69,20 @@ def suggest(
     check_count("cores", cores := cores or usable_cores())
     root, page = Path(images).expanduser(), page_path(Path(out).expanduser()) if out else None
     trained = Model.load(model) if isinstance(model, str | os.PathLike) else model
-    files, predictor, faults = _readable(root, trained.predictor if trained else None)
-    earlier = _earlier_labels(predictor, files)
-    seen = set() if predictor.seen is None else set(predictor.seen.tolist())
-    if not (pool := {image: files[image] for image in sorted(files) if int(image, 16) not in seen}):
-        raise InputError(f"The model was trained on every image in {root}.")
+    known = trained.training_images if trained else None
+    if trained and not known:
+        main_logger.warning(
+            "cuefuse: %s. Without it, copies of its training images may be picked, and the table "
+            "of label.html lacks their labels.",
+            NO_WORK_FOLDER,
+        )
+    files, opened, faults = _readable(root, trained.predictor.pixels.choice if trained else None)
+    predictor = (
+        trained.predictor if trained else untrained(pixel_rule(opened.facts, PixelSettings()))
+    )
+    earlier = _earlier_labels(predictor, known, files)
+    if not (pool := _distinct(files, opened, predictor, known or TrainingImages())):
+        raise InputError(f"The model was trained on every image in {root}, or on a copy of it.")
     rows, labels = _picked(predictor, pool, n, cores)
     paths = [str(path) for path in np.array(list(pool.values()), object)[rows]]
     if page:
@@ -82,21 +93,40 @@ def suggest(
     return frame
 
 
-def _readable(root: Path, model: Predictor | None) -> tuple[dict[str, Path], Predictor, list[str]]:
-    """Return one file for each image's id, what describes them, and the other files' faults."""
+def _readable(
+    root: Path, choice: PixelSettings | None
+) -> tuple[dict[str, Path], Inspected, list[str]]:
+    """Return one file for each image's id and its facts, in order of id, and the others' faults."""
     if not root.is_dir():
         raise InputError(f"{root} is no folder. Give the folder of the images to pick from.")
-    search, choice = PhotoSearch(), (model and model.pixels.choice) or PixelSettings()
+    search = PhotoSearch()
     paths = [str(Path(root, *parts)) for parts in search.photos(root)]
-    opened = inspect_all(paths, choice, has_thumbnail=False)
+    opened = inspect_all(paths, choice or PixelSettings(), has_thumbnail=True)
     faults = list(opened.faults.values())
     for note in (*search.notes(), *(f"cannot read {fault}" for fault in faults)):
         main_logger.warning("cuefuse: %s", note)
-    pairs = list(zip(opened.hashes, paths, strict=True))
-    if not (files := {image: Path(path) for image, path in pairs[::-1] if image}):
+    hashes, rows = np.unique(opened.facts["content"], return_index=True)
+    if not len(rows := rows[hashes != b""]):
         raise InputError(f"There are no images that can be read in {root}.")
-    facts = opened.facts[opened.facts["content"] != b""]
-    return files, model or untrained(pixel_rule(facts, choice)), faults
+    files = {image: Path(paths[row]) for image, row in zip(opened[rows].hashes, rows, strict=True)}
+    return files, opened[rows], faults
+
+
+def _distinct(
+    files: dict[str, Path], opened: Inspected, model: Predictor, known: TrainingImages
+) -> dict[str, Path]:
+    """Keep one of each photo's copies, and none of a training image's.
+
+    Without labels a burst cannot be told from a fixed camera's frames, so both are kept.
+    """
+    paths = list(map(str, files.values()))
+    is_left_out, copies = known.copies(opened, paths, [None] * len(paths), scene_share=0)
+    if model.seen is not None:
+        is_left_out |= np.isin(hashes_as_numbers(list(files)), model.seen)
+    areas = opened.facts["width"].astype(int) * opened.facts["height"]
+    for rows in copies.sets:
+        is_left_out[np.delete(rows, areas[rows].argmax())] = True
+    return dict(itertools.compress(files.items(), ~is_left_out))
 
 
 def untrained(pixels: PixelRule = ORDINARY) -> Predictor:
@@ -127,14 +157,13 @@ def _picked(
     return rows, [model.classes[index] for index in probabilities[rows].argmax(axis=1)]
 
 
-def _earlier_labels(model: Predictor, files: dict[str, Path]) -> dict[str, str]:
+def _earlier_labels(
+    model: Predictor, known: TrainingImages | None, files: dict[str, Path]
+) -> dict[str, str]:
     """Return the labels that the model was trained on, by path, for a new table to keep."""
-    if model.seen is None or model.held_out is None:
-        return {}
-    known = (model.origin.paths if model.origin else {}) | {i: str(f) for i, f in files.items()}
-    labels = {}
-    for number, marks in zip(model.seen.tolist(), model.held_out.labels, strict=False):
-        if (path := known.get(f"{number:016x}")) and Path(path).is_file():
-            names = [model.classes[index] for index in np.flatnonzero(marks > 0).tolist()]
-            labels[os.path.abspath(path)] = label_cell(names, model.multilabel, ";")  # noqa: PTH100
-    return labels
+    paths = {i: str(files.get(i) or known.file(i)) for i in known.labels} if known else {}
+    return {
+        os.path.abspath(path): label_cell(known.labels[image], model.multilabel, ";")  # noqa: PTH100
+        for image, path in paths.items()
+        if known and path
+    }

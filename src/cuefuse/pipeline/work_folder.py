@@ -15,6 +15,7 @@ from cuefuse.storage.files import DamagedFileError, read_json
 
 _RESULTS = ["scores.csv", "class_scores.csv", "choices.csv", "predictions.parquet", "run.json"]
 _RESULTS += ["manifest.parquet", "summary.txt", "report.html", "model.cuefuse", "claims.md"]
+_RESULTS += ["training_images.npz"]
 
 
 def check_results_are_ours(results: Path, settings: Settings, configs: list[str]) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from cuefuse.errors import InputError
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 
 @contextmanager
