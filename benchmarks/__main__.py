@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import (
     checking,
     copies,
+    decisions,
     default,
     evidence,
     few_labels,
@@ -20,7 +21,7 @@ from benchmarks import (
 )
 from cuefuse._native.memory import tune_memory
 
-_MODULES = default, runs, checking, copies, evidence, few_labels, limits, networks
+_MODULES = default, runs, checking, copies, decisions, evidence, few_labels, limits, networks
 RUNS = {name: run for module in _MODULES for name, run in module.ALL.items()}
 
 

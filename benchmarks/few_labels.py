@@ -1,7 +1,6 @@
 """Starting without labels or with one class, and holding a rate of false alarms."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,6 @@ from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.datasets.published import read_published
 from cuefuse.hashing import file_digest
 from cuefuse.model import picks
-from cuefuse.model.answers import Answerer
 from cuefuse.model.neighbours import embedded
 from cuefuse.model.predictor import Encoded, Predictor
 from cuefuse.pipeline.pool import encoded_pool
@@ -50,11 +48,7 @@ class Described:
             np.arange(len(rows)),
         )
         fitted = Predictor.fit(model.classifier, training, {}, self.classes, model.size, {})
-        return (
-            replace(fitted.remembering(training, self.ids[rows]), store=None)
-            if is_saved
-            else fitted
-        )
+        return fitted.remembering(training, self.ids[rows]) if is_saved else fitted
 
     def score(self, labelled: np.ndarray, tested: np.ndarray) -> float:
         """A class without a label cannot be answered."""
@@ -107,14 +101,44 @@ def operating_points(data: Path, _work: Path) -> Figures:
             model = each.trained(trained, is_saved=True)
             for key, rate in (("false_alarms", 0.05), ("recall", 0.9)):
                 rows = tested[is_member[tested] == (key == "recall")]
-                answers = Answerer(model, find=label, **{key: rate}).answers(each.some(rows))
-                test = binomtest(sum(a.given[0][0] == label for a in answers), len(rows))
+                rule = model.rule.with_options(find=label, **{key: rate})
+                given = rule.decide(model.outputs(each.some(rows))).given[:, sought]
+                test = binomtest(int(given.sum()), len(rows))
                 low, high = test.proportion_ci()
                 found[key].append((test.statistic, low <= rate <= high))
         for key, rate in (("false_alarms", 0.05), ("recall", 0.9)):
             obtained, is_inside = np.mean(found[key], axis=0)
             figure = f"{obtained:.1%}; inside the interval in {is_inside:.0%} of the draws"
             yield f"{name}, {label}, {key.replace('_', ' ')} of {rate:.0%}", figure
+
+
+def rare_class(data: Path, _work: Path) -> Figures:
+    """Train on 280 common images and 15 rare ones, and ask for a recall of 90%."""
+    from scipy.stats import binomtest
+
+    for name, sought in zip(_SETS, (3, 0, 0), strict=True):
+        each, found = Described(name, data), []
+        is_rare = each.labels.positive[:, sought]
+        each.labels, each.classes = Labels.of_classes(is_rare.astype(int), 2), ["common", "rare"]
+        for rows in map(np.concatenate, each.draws()):
+            common, rare = rows[~is_rare[rows]], rows[is_rare[rows]]
+            model = each.trained(np.sort([*common[:280], *rare[:15]]), is_saved=True)
+            outputs, finding = (
+                model.outputs(each.some(rare[15:35])),
+                {"find": "rare", "recall": 0.9},
+            )
+            plain, given = (
+                model.rule.with_options(**o).decide(outputs).given for o in ({}, finding)
+            )
+            test = binomtest(int(given[:, 1].sum()), len(given))
+            n_lost = np.sum(plain[:, 1] & ~given[:, 1])
+            found.append((test.statistic, test.proportion_ci().high >= 0.9, n_lost))
+        recall, holds, n_lost = np.mean(found, axis=0)
+        yield (
+            f"{name}, 15 rare images, recall of 90%",
+            f"{recall:.1%}; not clearly lower in {holds:.0%} of the draws; "
+            f"{n_lost:.2f} of 20 lost that plain predict finds",
+        )
 
 
 def _cells(data: Path, work: Path) -> pd.DataFrame:
@@ -149,4 +173,6 @@ def by_column(data: Path, work: Path) -> Figures:
     yield "All of ELPV", " ".join(line for line in lines if "AUROC" in line or "differ" in line)
 
 
-ALL = {run.__name__: run for run in (suggestions, operating_points, one_class, by_column)}
+ALL = {
+    run.__name__: run for run in (suggestions, operating_points, rare_class, one_class, by_column)
+}

@@ -1,6 +1,7 @@
 """What follows a first model: evaluating it, strangers, sorting, and corrected labels."""
 
 import io
+import re
 import shutil
 
 import numpy as np
@@ -12,6 +13,7 @@ from PIL import Image
 from cuefuse import Model, load_run
 from cuefuse.cli import main
 from cuefuse.datasets.demo import draw_image
+from cuefuse.model.predictor import Predictor
 from tests.model.test_file import STORED, rewritten, with_type
 from tests.pipeline.running import jobs, small_run
 
@@ -138,9 +140,91 @@ def test_info_tells_the_score_and_imports_nothing(command, model, finished, tmp_
     )
 
 
+def test_a_model_names_no_file_and_says_what_it_cannot_do_alone(command, model, new, drawn):
+    shared = shutil.copy(model, new.parent / "shared")
+    for text in (drawn.name, drawn.parent.name, ".png"):
+        assert all(text.encode(code) not in shared.read_bytes() for code in ("utf-8", "utf-32-le"))
+    with np.load(shared) as arrays:
+        assert [name for name in arrays if name.startswith("seen/")] == ["seen/hashes"]
+    with pytest.warns(UserWarning, match="work folder was not found"):
+        assert Model.load(shared).similar(new / "train/red_star/50.png")[0].path == ""
+    assert "work folder was not found" in command("evaluate", shared, new).err
+    assert "work folder" not in command("evaluate", shared, new, "--workdir", model.parents[2]).err
+    assert "no record" in command("evaluate", shared, new, "--workdir", new, fails=True).err
+
+
+def test_classify_gives_everything_from_one_description(model, new, monkeypatch):
+    loaded, files = Model.load(model), sorted(new.glob("train/red_star/*"))
+    images = [*files, np.zeros((64, 64), np.uint8)]
+    labels, chances, boxes = (
+        loaded.predict(images),
+        loaded.predict_proba(images),
+        map(loaded.locate, images),
+    )
+    expected = [(label, [*box, None][0]) for label, box in zip(labels, boxes, strict=True)]
+    calls, encode = [], Predictor.encode
+    monkeypatch.setattr(Predictor, "encode", lambda *given: calls.append(1) or encode(*given))
+    found = loaded.classify(images, locate=True)
+    assert [(each.label, each.box) for each in found] == expected and len(calls) == len(images)
+    assert_allclose([each.probabilities for each in found], chances, atol=1e-5)
+    assert found[0].score == found[0].probabilities.max() and found[0].box
+    assert found[-1].label == "unknown" and found[-1].novelty > found[0].novelty
+
+
+@pytest.mark.parametrize("find", [[], ["--find", "red_star", "--false-alarms", 0.1]])
+@pytest.mark.parametrize("unsure", [[], ["--unsure", 0.5]])
+@pytest.mark.parametrize("unknown", [[], ["--unknown", 0.3]])
+def test_evaluate_counts_what_predict_answers(command, model, new, rgb, find, unsure, unknown):
+    shutil.rmtree(new / "train/oak")
+    Image.fromarray(rgb).save(new / "train/red_star/texture.png")
+    Image.new("RGB", (64, 64)).save(new / "train/red_star/blank.png")
+    arguments, out = [model, new, *find, *unsure, *unknown], new.parent / "out"
+    printed, answers = (
+        command("evaluate", *arguments, "--out", out),
+        table(command("predict", *arguments)),
+    )
+    truth, given = answers["path"].str.split("/").str[-2].str.lower(), answers["label"]
+    assert pd.read_parquet(out / "predictions.parquet")["predicted"].tolist() == given.tolist()
+    right = (given == truth).groupby(truth).mean()
+    assert pd.read_csv(out / "tables/summary.csv")["mean"][0] == round(100 * right.mean(), 2)
+    assert f"'unknown' for {(given == 'unknown').sum()} " in printed.out
+    if find:
+        found = (given == "red_star").groupby(truth).sum()
+        assert trade_off(out)[10] == (found["blue_disc"], 6, found["red_star"], 8)
+
+
+def trade_off(folder):
+    """Return by the rate asked: false alarms and their total, then those found and theirs."""
+    cells = r'<tr><td class="number">(\d+)</td>.*?(\d+) of (\d+).*\n.*?(\d+) of (\d+)'
+    rows = re.findall(cells, (folder / "report.html").read_text().partition('id="trade-off')[2])
+    return {int(rate): tuple(map(int, counts)) for rate, *counts in rows}
+
+
+def test_the_report_s_trade_off_is_what_predict_says_of_it(command, model, new):
+    label = re.search("Finding <i>(.*?)</i>", (model.parent / "report.html").read_text())[1]
+    rows = trade_off(model.parent)
+    assert len(rows) >= 4
+    for rate, (n_false, n_others, n_found, n_members) in rows.items():
+        said = command(
+            "predict", model, new / "test", "--find", label, "--false-alarms", rate / 100
+        )
+        assert f"{n_found} of {n_members} of '{label}', and {n_false} of {n_others} of" in said.err
+
+
+def test_one_line_says_when_many_images_are_unlike_the_training_ones(command, model, new, rgb):
+    assert not command("predict", model, new).err
+    for turns in range(4):
+        Image.fromarray(np.rot90(rgb, turns)).save(new / f"test/{turns}.png")
+    (line,) = command("predict", model, new / "test").err.splitlines()
+    assert "4 of the 10 images are unlike the training images" in line
+
+
 def test_similar_images_and_pictures_survive_saving(model, tmp_path):
     Model.load(model).save(tmp_path / "copy")
-    loaded, image = Model.load(tmp_path / "copy"), draw_image("red", "star", 50)[0]
+    loaded, image = (
+        Model.load(tmp_path / "copy", model.parents[2]),
+        draw_image("red", "star", 50)[0],
+    )
     found = loaded.similar(image, k=3)
     assert all(f"/{each.label}/" in each.path for each in found) and found[0].label.startswith(
         "red"

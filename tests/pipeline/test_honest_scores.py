@@ -11,7 +11,9 @@ import pandas as pd
 import pytest
 from PIL import Image, ImageOps
 
+from benchmarks.cameras import DRIFTS, write_frames
 from cuefuse import Model
+from tests.images.test_dicom import dicom
 from tests.pipeline.running import cuefuse
 
 pytestmark = pytest.mark.slow
@@ -144,3 +146,73 @@ def test_small_classes_count_once_and_get_their_due_and_blanks_get_none(tmp_path
         save(Image.new("RGB", (128, 96), colour), tmp_path / f"blank/{colour}.jpg")
     table = pd.read_csv(io.StringIO(cuefuse("predict", "model", "blank", cwd=tmp_path).stdout))
     assert list(table) == ["path", "label", "score"] and table["label"].eq("unknown").all()
+
+
+def views(image, count):
+    """Crops that share too little to be found as copies, and enough to tell their source."""
+    corners = [(0, 0), (60, 30), (60, 0), (0, 30)][:count]
+    return [image.crop((*corner, *np.add(corner, 60))) for corner in corners]
+
+
+@pytest.mark.parametrize("layout", ["dicom", "two folders", "above the class", "table"])
+def test_each_layout_of_patients_scores_chance(tmp_path, distinct, layout):
+    n_patients, rows, settings = 4 if layout == "two folders" else 16, [], []
+    for patient, image in zip(range(n_patients), distinct, strict=False):
+        for number, view in enumerate(views(image, 4)):
+            # In two layouts a patient has both labels, and mostly one.
+            label = "ab"[(patient + (number == 3 and layout in ("above the class", "table"))) % 2]
+            name = {
+                "dicom": f"{label}/{patient}-{number}.dcm",
+                "two folders": f"{label}/Doe_{patient}/{number}.jpg",
+                "above the class": f"{10250 + patient}/{label}/{number}.jpg",
+                "table": f"patient{patient:05}/{number}.jpg",
+            }[layout]
+            save(view, file := tmp_path / "photos" / name.replace(".dcm", ".jpg"))
+            if layout == "dicom":
+                content = dicom(np.asarray(view), "RGB", PatientID=f"Doe_{patient}")
+                file.rename(file.with_suffix(".dcm")).write_bytes(content)
+            rows.append([name, label, patient])
+    table = pd.DataFrame(rows, columns=["path", "label", "truth"])
+    if layout == "table":
+        table[["path", "label"]].to_csv(tmp_path / "photos/labels.csv", index=False)
+        settings = ["table.label=label"]
+    score, _, results = train(
+        tmp_path, *settings, *["class_depth=2"] * (layout == "above the class")
+    )
+    assert score["low"] < 50
+    found = pd.read_parquet(results / "manifest.parquet").merge(table, on="path")
+    assert found["group"].nunique() == len(found.groupby(["group", "truth"])) == n_patients
+    assert not re.search(b"Doe_|patient0|photos", (tmp_path / "model").read_bytes())
+
+    if layout in ("dicom", "two folders"):
+        for patient, image in zip([0, 1, 90, 91], distinct, strict=False):
+            save(image, file := tmp_path / f"later/{'ab'[patient % 2]}/Doe_{patient}/x.jpg")
+            if layout == "dicom":
+                file.unlink()
+                content = dicom(np.asarray(image), "RGB", PatientID=f"Doe_{patient}")
+                (file.parents[1] / f"{patient}.dcm").write_bytes(content)
+        done = cuefuse("evaluate", "model", "later", cwd=tmp_path)
+        assert (
+            "same patients or specimens (2 images)" in done.stderr and "on 2 images" in done.stdout
+        )
+
+
+def test_one_fixed_camera_trains_with_two_classes_and_with_one(tmp_path, data):
+    scene = np.asarray(Image.open(data / "flower17/jpg/image_0001.jpg").reduce(2))
+    write_frames(tmp_path / "frames", [scene], 20, 12, seed=0)
+    write_frames(tmp_path / "new", [scene], 12, 12, seed=1)
+    for arguments in (["frames"], ["frames/good", "--config", "one_class=true"]):
+        assert "fixed camera" in cuefuse("train", *arguments, "--out", "m", cwd=tmp_path).stderr
+        cuefuse("evaluate", "m", "new", "--out", "out", cwd=tmp_path)
+        score = pd.read_csv(tmp_path / "out/tables/summary.csv").iloc[0]
+        assert score["images"] == 24 and score["mean"] >= 100 * 22 / 24 - 0.01
+        (tmp_path / "m").rename(tmp_path / arguments[0].replace("/", "-").upper())
+
+    new = [Image.open(file) for file in sorted(tmp_path.glob("new/*/*"))]
+    model = Model.load(tmp_path / "FRAMES")
+    assert not any("unknown" in model.predict(map(change, new)) for change in DRIFTS.values())
+    assert set(model.predict(sorted(data.glob("butterflies/*/*01.jpg")))) == {"unknown"}
+    for number, image in enumerate(new[:12]):
+        save(DRIFTS["halved"](image), tmp_path / f"halved/{number}.jpg")
+    done = cuefuse("predict", "FRAMES-GOOD", "halved", cwd=tmp_path)
+    assert "of the 12 images pass the model's threshold" in done.stderr

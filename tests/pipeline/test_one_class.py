@@ -67,3 +67,11 @@ def test_bad_parts_under_test_are_scored_and_never_trained_on(tmp_path):
     (dataset,) = load_run(results := tmp_path / "m.work/results/set").datasets.values()
     assert list(primary_scores(dataset.results.values())["metric"]) == ["mean_class_accuracy"]
     assert "--unsure" not in (results / "report.html").read_text()
+
+
+@pytest.mark.slow
+def test_a_rate_that_few_images_cannot_reach_is_corrected(tmp_path):
+    parts(tmp_path / "good", range(8))
+    options = "--preset", "fast", "--config", "one_class=true", "image_size=64"
+    said = cuefuse("train", "good", "--out", "m", *options, cwd=tmp_path).stdout
+    assert "flags about 11% of new good ones, not 5%. That rate takes 19." in said

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from cuefuse.classifiers.svm import Svm
+from cuefuse.model.decision import DecisionRule, Outputs
 from cuefuse.results import advice, findings
 from cuefuse.results.audit import learning_curve
-from cuefuse.results.outcomes import HeldOut
+from cuefuse.results.outcomes import HeldOut, Outcome, Trial
 from cuefuse.results.suspects import Suspects
 from cuefuse.steps.labels import Labels
 from tests.stand_ins import GivenVectors, histograms, training
@@ -29,15 +30,15 @@ def test_the_learning_curve_is_read(random, each, contrast, reading):
 
 
 def test_accuracy_against_the_share_answered():
-    rows = {
-        row[0]: row[1:] for row in advice.answered(HeldOut(np.arange(4), LABELS, PROBABILITIES))
-    }
+    rule = DecisionRule("ab", False, False, {"slope": 1, "offset": 0})
+    trial = Trial(rule, Outputs(np.log(PROBABILITIES), np.zeros(4), np.zeros(4, bool)), LABELS)
+    rows = {row[0]: row[1:] for row in advice.answered(trial)}
     assert rows[0] == (100, 75, 4) and rows[0.7] == (50, 100, 2) and 0.99 not in rows
 
 
 def test_precision_and_recall():
-    main = SimpleNamespace(outcomes=[SimpleNamespace(labels=LABELS, scores=PROBABILITIES)])
-    found = findings._precision_and_recall(SimpleNamespace(classes="ab", main=main))
+    main = SimpleNamespace(outcomes=[Outcome(1, np.arange(4), LABELS, PROBABILITIES, None)])
+    found = findings._precision_and_recall(SimpleNamespace(classes="ab", labels=LABELS, main=main))
     assert found == [[1, 2 / 3], [0.5, 1]]
 
 

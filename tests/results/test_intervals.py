@@ -158,3 +158,27 @@ def test_map_under_equal_weights_is_the_plain_one(random):
     assert_allclose(
         estimate([found], np.arange(60), "map").mean, 100 * primary_metric(labels, scores)
     )
+
+
+def test_mistakes_that_are_spread_over_groups_give_a_narrow_interval(random):
+    groups = np.arange(296) * 30 // 296
+    y, is_wrong = groups % 2, np.isin(np.arange(296), random.choice(296, 16, replace=False))
+    folds = [outcome(y, y ^ is_wrong, np.flatnonzero(groups % 5 == fold)) for fold in range(5)]
+    for outcomes in ([outcome(y, y ^ is_wrong)], folds):
+        found = estimate(outcomes, groups, METRIC)
+        assert found.high - found.low < 15
+
+
+@pytest.mark.parametrize("correlation", [0.01, 0.2, 0.6, 0.999])
+@pytest.mark.parametrize(
+    ("n_groups", "size", "truth"), [(30, 10, 0.95), (30, 10, 0.8), (8, 20, 0.9)]
+)
+def test_groups_of_any_likeness_are_covered(random, n_groups, size, truth, correlation):
+    covered, spread = [], 1 / correlation - 1
+    for _ in range(TRIALS // 2):
+        groups = np.repeat(np.arange(n_groups), random.integers(1, 2 * size, n_groups))
+        chances = random.beta(truth * spread, (1 - truth) * spread, n_groups)[groups]
+        y, is_wrong = groups % 2, random.random(len(groups)) > chances
+        found = estimate([outcome(y, y ^ is_wrong)], groups, METRIC)
+        covered.append(found.low <= 100 * truth <= found.high)
+    assert np.mean(covered) >= 0.93

@@ -11,14 +11,17 @@ import numpy as np
 
 from cuefuse._native.memory import tune_memory
 from cuefuse.cli.batches import encoded_files
+from cuefuse.cli.deciding import decision_rule, drift_note
 from cuefuse.config.documents import read_pairs
 from cuefuse.config.merge import load_settings
 from cuefuse.config.schema import Settings
 from cuefuse.config.sources import images_name, own_images
-from cuefuse.datasets.manifest import build_manifest
+from cuefuse.datasets.manifest import opened_images
 from cuefuse.errors import InputError, listing, unknown
 from cuefuse.hashing import file_digest
-from cuefuse.model.file import read_model
+from cuefuse.images.options import PixelSettings
+from cuefuse.model import Model
+from cuefuse.model.decision import DecisionRule, Outputs
 from cuefuse.model.predictor import Predictor
 from cuefuse.reporting.frames import write_csv, write_parquet
 from cuefuse.reporting.page import render_evaluation
@@ -42,6 +45,7 @@ _READING_KEYS = (
     "skip_unreadable",
     "group_near_copies",
     "group_folders",
+    "group_dicom",
 )
 _FILES = (
     "scores.csv",
@@ -58,9 +62,10 @@ def main(options: argparse.Namespace) -> int:
     tune_memory()
     if options.out:
         _check_out(options.out)
-    model = read_model(options.model)
+    model = Model.load(options.model, options.workdir)
+    rule, settings = decision_rule(model.predictor, options), _settings(options, model.predictor)
     with tempfile.TemporaryDirectory() as scratch:
-        _report(_evaluate(model, _settings(options, model), options.cores, Path(scratch)), options)
+        _report(_evaluate(model, rule, settings, options.cores, Path(scratch)), options)
     return 0
 
 
@@ -102,38 +107,32 @@ def _settings(options: argparse.Namespace, model: Predictor) -> Settings:
     return load_settings(given | {"images": options.images})
 
 
-def _evaluate(model: Predictor, settings: Settings, cores: int, scratch: Path) -> Evaluation:
+def _evaluate(
+    model: Model, rule: DecisionRule, settings: Settings, cores: int, scratch: Path
+) -> Evaluation:
     assert settings.images
+    predictor = model.predictor
     found = own_images(Path(settings.images), settings, scratch, is_split=False)
-    found = in_known_classes(found, model)
-    reading = model.pixels.choice, settings.group_near_copies
-    manifest = build_manifest(
-        found,
-        None,
-        settings.skip_unreadable,
-        1,
-        *reading,
-        min_classes=1,
-        group_folders=settings.group_folders,
+    manifest = opened_images(
+        in_known_classes(found, predictor),
+        predictor.pixels.choice or PixelSettings(),
+        has_signatures=settings.group_near_copies,
+        skip_unreadable=settings.skip_unreadable,
     )
-    manifest = without_training_images(manifest, model)
-    scores, n_unknown = _scores(model, manifest.listing.files, cores)
-    note = (
-        f"predict answers 'unknown' for {n_unknown} of the images; their likeliest class is scored."
+    manifest = without_training_images(manifest, model, settings.grouping)
+    outputs = _outputs(predictor, manifest.listing.files, cores)
+    manifest = manifest.noting(
+        absence_note(manifest.listing, predictor), drift_note(rule, outputs.novelty)
     )
-    manifest = manifest.noting(absence_note(manifest.listing, model), note if n_unknown else "")
     for note in manifest.listing.notes:
         print(f"cuefuse: {note}", file=sys.stderr)
-    return Evaluation(images_name(settings.images), manifest, model, scores)
+    return Evaluation(images_name(settings.images), manifest, predictor, rule, outputs)
 
 
-def _scores(model: Predictor, files: list[str], cores: int) -> tuple[np.ndarray, int]:
-    """Also count the images that are unknown."""
-    rows, n_unknown = [], 0
+def _outputs(model: Predictor, files: list[str], cores: int) -> Outputs:
+    batches = []
     for _, encoded, faults in encoded_files(model, files, cores):
         for fault in faults:
             raise fault
-        batch = model.batch(encoded)
-        rows.append(batch.output(model.classifier))
-        n_unknown += int(model.are_unknown(encoded, batch).sum())
-    return np.concatenate(rows), n_unknown
+        batches.append(model.outputs(encoded))
+    return Outputs(*map(np.concatenate, zip(*batches, strict=True)))

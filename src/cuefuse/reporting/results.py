@@ -4,20 +4,20 @@ from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
 
+from cuefuse.datasets.training_images import FILE_NAME
 from cuefuse.model.file import copy_model
 from cuefuse.model.training_record import Score, TrainingRecord, versions
 from cuefuse.reporting.frames import write_csv, write_parquet
-from cuefuse.reporting.summary import describe, metric_name, summary, upper_bound
+from cuefuse.reporting.summary import measured_on, metric_name, summary, upper_bound
 from cuefuse.results import scores
 from cuefuse.results.by_column import part_frame
-from cuefuse.results.cache.lists import as_unicode
 from cuefuse.results.intervals import score_of
 from cuefuse.results.outcomes import Dataset
 from cuefuse.results.provenance import provenance
 from cuefuse.results.run import Run
 from cuefuse.results.suspects import Suspects
 from cuefuse.storage.files import read_json, write_json, write_text
-from cuefuse.storage.npz import read_arrays, verify_arrays
+from cuefuse.storage.npz import verify_arrays, write_arrays
 
 
 def write_scores(run: Run) -> None:
@@ -42,30 +42,25 @@ def write_scores(run: Run) -> None:
             write_csv(folder / "tables" / "suspects.csv", suspects.frame())
 
 
-def write_model(run: Run, target: Path) -> None:
+def write_model(run: Run, target: Path, training_images: Path) -> None:
     (dataset,) = run.datasets.values()
     verify_arrays(model := dataset.file("model"))
-    fingerprints = read_arrays(dataset.file("fingerprints"), "")
-    copy_model(model, target, _training_record(run, dataset, model), fingerprints)
+    copy_model(model, target, _training_record(run, dataset))
+    write_arrays(training_images, [], after=dataset.file("training_images"))
 
 
-def _training_record(run: Run, dataset: Dataset, model: Path) -> TrainingRecord:
+def _training_record(run: Run, dataset: Dataset) -> TrainingRecord:
     assert dataset.held_out
-    images, root = dataset.images, Path(dataset.description.root)
-    stored = set(read_arrays(model, "store", ["images"]).get("images", ()))
-    files = ((images.hashes[row], images.paths[row]) for row in dataset.held_out.rows)
     value, low, high, n_scored = score_of(dataset.uncorrected.main)
     metric = metric_name(dataset)
-    basis = f"{describe(dataset, run.settings.score_on)}. {upper_bound(dataset)}".strip()
+    # Without the data set's name, which is that of the user's folder.
+    basis = f"{measured_on(dataset, run.settings.score_on)}. {upper_bound(dataset)}".strip()
     return TrainingRecord(
         experiment=dataset.main.name,
         choice=str(dataset.audit("choice")["reason"]),
         n_images=len(dataset.held_out.rows),
         score=Score(metric=metric, value=value, low=low, high=high, images=n_scored, basis=basis),
         versions=versions(),
-        paths={
-            image: as_unicode([str(root / path)])[0] for image, path in files if image in stored
-        },
     )
 
 
@@ -74,7 +69,7 @@ def write_record(run: Run, key: str, files: Collection[Path], configs: list[str]
     names = sorted({file.relative_to(run.folder).as_posix() for file in files})
     earlier = read_json(record)["files"] if record.exists() else []
     # A table that the config no longer has would pass for current. A model is kept.
-    for name in set(earlier) - {*names, "model.cuefuse"}:
+    for name in set(earlier) - {*names, "model.cuefuse", FILE_NAME}:
         if (run.folder / name).resolve().is_relative_to(run.folder.resolve()):
             (run.folder / name).unlink(missing_ok=True)
     records = [dataset.record for dataset in run.datasets.values()]

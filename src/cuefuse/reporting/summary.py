@@ -37,9 +37,14 @@ def upper_bound(dataset: Dataset) -> str:
 
 def describe(dataset: Dataset, score_on: str) -> str:
     """Say in one line what a data set's scores were measured on."""
+    remarks = {"synthetic": " (drawn, synthetic images)", "sample": " (a sample)"}
+    remark = remarks.get(dataset.description.status, "")
+    return f"{dataset.name}{remark}: {measured_on(dataset, score_on)}"
+
+
+def measured_on(dataset: Dataset, score_on: str) -> str:
     dataset = dataset.uncorrected
-    outcomes, status = dataset.main.outcomes, dataset.description.status
-    remark = {"synthetic": " (drawn, synthetic images)", "sample": " (a sample)"}.get(status, "")
+    outcomes = dataset.main.outcomes
     splits = f"averaged over {len(outcomes)} splits" if len(outcomes) > 1 else "of 1 split"
     splits = f"pooled over {len(outcomes)} folds" if are_folds(outcomes) else splits
     n_classes = (
@@ -50,8 +55,7 @@ def describe(dataset: Dataset, score_on: str) -> str:
     n_tested = np.count_nonzero(sum(o.labels.positive.sum(axis=0) for o in outcomes))
     tested = f", in which {n_tested} of the classes are tested" if n_tested < n_classes else ""
     return (
-        f"{dataset.name}{remark}: {len(dataset.labels)} images, {n_classes} "
-        f"{'class' if n_classes == 1 else 'classes'}, "
+        f"{len(dataset.labels)} images, {n_classes} {'class' if n_classes == 1 else 'classes'}, "
         f"{score_on} scores {splits}{tested}"
     )
 
@@ -76,7 +80,7 @@ def _commonest_class(dataset: Dataset, metric: str) -> float:
     """Return what always answering the commonest class would score."""
     counts = dataset.labels.positive.sum(axis=0)
     answers = [
-        replace(outcome, scores=np.broadcast_to(counts, outcome.scores.shape))
+        replace(outcome, scores=np.broadcast_to(counts, outcome.scores.shape), decisions=None)
         for outcome in dataset.main.outcomes
     ]
     return estimate(answers, dataset.images.groups, metric).mean

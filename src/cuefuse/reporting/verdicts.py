@@ -1,5 +1,10 @@
 """The sentences that stand under the leading score: how sure it is, and what it hides."""
 
+import math
+
+import numpy as np
+
+from cuefuse.model.decision import UNKNOWN, UNSURE
 from cuefuse.results.advice import rarer_class
 from cuefuse.results.by_column import Gap, clear_gaps
 from cuefuse.results.intervals import lead_of, ranking, score_of
@@ -10,8 +15,33 @@ _TOO_WIDE, _FEWEST_A_CLASS = 30, 2
 
 
 def verdicts(dataset: Dataset) -> list[str]:
-    sentences = [_too_few(dataset), _ranking(dataset), _best(dataset)]
+    sentences = [
+        _withheld(dataset),
+        _true_rate(dataset),
+        _too_few(dataset),
+        _ranking(dataset),
+        _best(dataset),
+    ]
     return [*filter(None, sentences), *(_gap(gap, dataset) for gap in clear_gaps(dataset))]
+
+
+def _withheld(dataset: Dataset) -> str:
+    predicted = np.concatenate([outcome.predicted for outcome in dataset.main.outcomes])
+    counts = {"unknown": np.sum(predicted == UNKNOWN), "unsure": np.sum(predicted == UNSURE)}
+    parts = " and ".join(f"'{name}' for {count}" for name, count in counts.items() if count)
+    sentence = f"The answer is {parts} of the {len(predicted)} images, and those count as misses."
+    return sentence if parts else ""
+
+
+def _true_rate(dataset: Dataset) -> str:
+    """Say if a model of one class has too few images for the rate that it was asked for."""
+    if not (rates := dataset.audit("false_alarms")) or rates["least"] <= rates["asked"] + 1e-9:
+        return ""
+    needed = math.ceil(1 / rates["asked"] - 1 - 1e-9)
+    return (
+        f"With so few distinct good images, the threshold flags about {rates['least']:.0%} of new "
+        f"good ones, not {100 * rates['asked']:g}%. That rate takes {needed}."
+    )
 
 
 def _too_few(dataset: Dataset) -> str:
@@ -19,8 +49,13 @@ def _too_few(dataset: Dataset) -> str:
     n_classes = dataset.labels.positive.any(axis=0).sum()
     if high - low < _TOO_WIDE and n_scored >= _FEWEST_A_CLASS * n_classes:
         return ""
+    n_groups = len(
+        {group for o in dataset.main.outcomes for group in dataset.images.groups[o.rows]}
+    )
+    kind = "groups" if n_groups < n_scored else "images"
+    scored = f"{n_scored} images in {n_groups} groups" if n_groups < n_scored else n_scored
     return (
-        f"These are too few images to tell how good the model is: {n_scored} were scored, for "
+        f"These are too few {kind} to tell how good the model is: {scored} were scored, for "
         f"{n_classes} {'class' if n_classes == 1 else 'classes'}."
     )
 

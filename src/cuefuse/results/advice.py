@@ -1,15 +1,18 @@
 """Whether more images would help, where to set thresholds, and what to do next."""
 
 import shlex
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from cuefuse.results.intervals import pooled
-from cuefuse.results.outcomes import Dataset, HeldOut
+from cuefuse.errors import InputError
+from cuefuse.model.decision import Found
+from cuefuse.results.outcomes import Dataset, Trial
 
 _THRESHOLDS = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
-_FALSE_ALARMS = (1, 2, 5, 10, 20)
+_FALSE_ALARMS, _USUAL_FALSE_ALARMS = (1, 2, 5, 10, 20, 40), 5
 # In points. An accuracy is quoted only if it rests on this many answers.
 _WORTH_HAVING, _NEARLY_ALL, _WIDE, _FEWEST_ANSWERS = 0.5, 99, 10, 20
 
@@ -30,14 +33,10 @@ class Answered(NamedTuple):
 
 
 class TradeOff(NamedTuple):
-    """A class's recall at each share of false alarms, in percent, and at some round ones."""
+    """What `--find` gives for a class, by the percentage of false alarms that is asked for."""
 
     label: str
-    false_alarms: list[float]
-    recalls: list[float]
-    rows: list[tuple[int, float]]
-    n_members: int
-    n_others: int
+    found: dict[int, Found]
 
 
 def learning_curve(dataset: Dataset) -> Curve | None:
@@ -58,45 +57,39 @@ def learning_curve(dataset: Dataset) -> Curve | None:
     return Curve(images, points, f"{verdict}: {change}.")
 
 
-def answered(held_out: HeldOut | None) -> list[Answered]:
-    if not held_out or held_out.labels.multilabel:
+def answered(trial: Trial | None) -> list[Answered]:
+    if not trial or trial.rule.multilabel or trial.rule.is_one_class:
         return []
-    best = held_out.probabilities.max(axis=1)
-    is_right = held_out.probabilities.argmax(axis=1) == held_out.labels.indices
-    taken = {threshold: is_right[best >= threshold] for threshold in _THRESHOLDS}
-    return [
-        Answered(threshold, 100 * len(right) / len(best), 100 * right.mean(), len(right))
-        for threshold, right in taken.items()
-        if len(right)
-    ]
+    rows = []
+    for threshold in _THRESHOLDS:
+        predicted = replace(trial.rule, min_probability=threshold).decide(trial.outputs).predicted
+        if len(right := (predicted == trial.labels.indices)[predicted >= 0]):
+            share = 100 * len(right) / len(predicted)
+            rows.append(Answered(threshold, share, 100 * right.mean(), len(right)))
+    return rows
 
 
-def trade_off(dataset: Dataset) -> TradeOff | None:
-    """Draw the curve for the rarer of two classes, or for the one that is found least often."""
-    whole = pooled(dataset.main.outcomes)[0]
-    labels, curves = whole.labels, {}
-    is_scored = labels.positive.any(axis=0) & (labels.matrix < 0).any(axis=0)
-    for index in np.flatnonzero(is_scored).tolist():
-        rivals = 0 if labels.multilabel else np.delete(whole.scores, index, axis=1).max(axis=1)
-        margins, marks = whole.scores[:, index] - rivals, labels.matrix[:, index]
-        curves[index] = margins[marks > 0], np.sort(margins[marks < 0])[::-1]
-    if not curves:
+def trade_off(trial: Trial | None) -> TradeOff | None:
+    """Count for the class that is sought, the rarer of two, or the one found least often."""
+    if not trial:
         return None
-    if labels.n_classes == 2 and len(curves) == 2:
-        index = rarer_class(dataset)
+    rule, labels, found = trial.rule, trial.labels, {}
+    counts = labels.positive.sum(axis=0)
+    if not (scored := np.flatnonzero((counts > 0) & (labels.matrix < 0).any(axis=0)).tolist()):
+        return None
+    if rule.point or rule.is_one_class:
+        index = rule.point.index if rule.point else 1
+    elif labels.n_classes == 2:
+        index = min(scored, key=counts.__getitem__)
     else:
-        index = min(curves, key=lambda index: np.mean(curves[index][0] > 0))
-    members, others = curves[index]
-
-    def recall(share: float) -> float:
-        return 100 * float(
-            np.mean(members > others[min(int(share * len(others) / 100), len(others) - 1)])
-        )
-
-    shares = np.linspace(0, 40, 81).tolist()
-    rows = [(share, recall(share)) for share in _FALSE_ALARMS if share * (len(others) + 1) >= 100]
-    counts = len(members), len(others)
-    return TradeOff(dataset.classes[index], shares, list(map(recall, shares)), rows, *counts)
+        hits = (rule.decide(trial.outputs).given & labels.positive).sum(axis=0)
+        index = min(scored, key=lambda index: hits[index] / counts[index])
+    for percent in _FALSE_ALARMS if index in scored else ():
+        # The model may have too few images to promise the rate.
+        with suppress(InputError):
+            finding = rule.with_options(rule.unknown_rate, rule.classes[index], percent / 100)
+            found[percent] = finding.count_found(trial.outputs, labels.matrix)
+    return TradeOff(rule.classes[index], found) if found else None
 
 
 def rarer_class(dataset: Dataset) -> int:
@@ -118,16 +111,16 @@ def next_steps(dataset: Dataset, n_suspects: int, width: float) -> list[tuple[st
         )
     if dataset.images.one_class and not dataset.labels.positive[:, 1].any():
         return [*steps, ("Evaluate it on some bad images, to learn how many it finds.", "scores")]
-    if len(dataset.classes) == 2 and (curve_of := trade_off(dataset)) and curve_of.rows[1:]:
-        share, recall = curve_of.rows[-2]
+    if len(dataset.classes) == 2 and (trade := trade_off(dataset.trial)):
+        percent = min(trade.found, key=lambda percent: abs(percent - _USUAL_FALSE_ALARMS))
+        found = trade.found[percent]
         sentence = (
-            f"To set the threshold yourself, predict with --find {shlex.quote(curve_of.label)} "
-            f"--false-alarms {share / 100:g}: that finds {recall:.0f}% of that class."
+            f"To set the threshold yourself, predict with --find {shlex.quote(trade.label)} "
+            f"--false-alarms {percent / 100:g}: that finds {found.hits} of {found.n_members}, with "
+            f"{found.false_alarms} false alarms among {found.n_others}."
         )
         steps.append((sentence, "trade"))
-    if dataset.images.one_class:
-        return steps
-    everything, *fewer = answered(dataset.held_out) or [Answered(0, 100, 100, 0)]
+    everything, *fewer = answered(dataset.trial) or [Answered(0, 100, 100, 0)]
     halving = (row for row in fewer if 2 * (100 - row.accuracy) <= 100 - everything.accuracy)
     row = next((row for row in halving if row.n_answers >= _FEWEST_ANSWERS), None)
     if row and everything.accuracy < 100:

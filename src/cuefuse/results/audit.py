@@ -7,7 +7,9 @@ import numpy as np
 
 from cuefuse.classifiers.calibration import log_losses
 from cuefuse.classifiers.choice import Choice
+from cuefuse.classifiers.design_effect import effective_count
 from cuefuse.classifiers.metrics import primary_metric
+from cuefuse.classifiers.one_class import PatchMemory
 from cuefuse.errors import InputError
 from cuefuse.model.predictor import Predictor, is_balanced
 from cuefuse.steps.roles import Classifier
@@ -21,14 +23,17 @@ def audit(asked: Classifier, predictor: Predictor, training: Training) -> dict[s
     """`asked` is the experiment's classifier, and the predictor holds what that settled on."""
     held_out = predictor.classifier.cross_validate(training)
     reason = asked.choices(training).get("reason", "") if isinstance(asked, Choice) else ""
-    return {
+    found = {
         "choice": {"reason": np.array(reason)},
         "held_out": {"probabilities": predictor.probabilities(held_out).astype(np.float32)},
         "priors": {"are_equal": np.array(is_balanced(predictor.classifier))},
-        "curve": {}
-        if predictor.is_one_class
-        else learning_curve(predictor.classifier, training, held_out),
     }
+    if not isinstance(predictor.classifier, PatchMemory):
+        return found | {"curve": learning_curve(predictor.classifier, training, held_out)}
+    # Of n + 1 good images, one is the most unusual.
+    least = 1 / (effective_count(held_out[:, 1], training.groups) + 1)
+    rates = {"asked": np.array(predictor.classifier.false_alarms), "least": np.array(least)}
+    return found | {"false_alarms": rates}
 
 
 def learning_curve(classifier: Classifier, training: Training, held_out: np.ndarray) -> Arrays:

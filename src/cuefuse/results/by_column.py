@@ -1,6 +1,5 @@
 """Scores for each value of a label table's column, such as a site or a camera."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -106,17 +105,16 @@ def _score(dataset: Dataset, members: np.ndarray) -> Estimate | None:
     outcomes = []
     for outcome in dataset.main.outcomes:
         if outcome.labels.positive[kept := members[outcome.rows]].any():
-            some = {name: getattr(outcome, name)[kept] for name in ("rows", "labels", "scores")}
-            outcomes.append(replace(outcome, **some))
+            outcomes.append(outcome[kept])
     metric = leading_metric(dataset.labels)
     return estimate(outcomes, dataset.images.groups, metric) if outcomes else None
 
 
 def _errors(dataset: Dataset) -> np.ndarray:
-    """Return how often each image's likeliest class was wrong, or NaN if it was never scored."""
+    """Return how often each image's answer was wrong, or NaN if it was never scored."""
     wrong, scored = np.zeros((2, len(dataset.labels)))
     for outcome in pooled(dataset.main.outcomes):
-        best = outcome.scores.argmax(axis=1)
-        wrong[outcome.rows] += ~outcome.labels.positive[np.arange(len(best)), best]
+        best = outcome.predicted
+        wrong[outcome.rows] += (best < 0) | ~outcome.labels.positive[np.arange(len(best)), best]
         scored[outcome.rows] += 1
     return wrong / np.where(scored, scored, np.nan)

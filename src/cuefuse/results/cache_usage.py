@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from cuefuse import migrations
 from cuefuse.results.record import CACHE, STAGES
 
+_LISTS = "splits", "shards", "manifest", "objects", "training_images", "fingerprints"
+
 
 class CachedFile(NamedTuple):
     path: Path
@@ -32,7 +34,7 @@ def cached_files(results: Path) -> Iterator[CachedFile]:
 def _stage(parts: list[str]) -> str:
     if not parts[-1].endswith((".npz", ".parquet")):
         return "other"
-    if parts[0].partition("-")[0] in ("splits", "shards", "manifest", "objects", "fingerprints"):
+    if parts[0].partition("-")[0] in _LISTS:
         return "lists"
     return parts[0] if parts[1:] and parts[0] in STAGES else "other"
 

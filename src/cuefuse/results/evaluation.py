@@ -4,16 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
+from cuefuse.datasets.groups import Copies, rows_sharing
 from cuefuse.datasets.listing import TEST, Listing
 from cuefuse.datasets.manifest import Manifest
 from cuefuse.datasets.names import gist
-from cuefuse.datasets.near_copies import known_copies
+from cuefuse.datasets.near_copies.scenes import MOST_OF_A_CLASS, PART_OF_ONE_CLASS
 from cuefuse.datasets.one_class import good_or_unknown
+from cuefuse.datasets.options import Grouping
+from cuefuse.datasets.specimens import shows_any, source_photos, specimens
+from cuefuse.datasets.training_images import NO_WORK_FOLDER, TrainingImages
 from cuefuse.errors import InputError, listing
+from cuefuse.model import Model
+from cuefuse.model.decision import DecisionRule, Outputs
 from cuefuse.model.predictor import Predictor, hashes_as_numbers
 from cuefuse.results.cache.lists import ImageTable
 from cuefuse.results.cache.scores import Fit
-from cuefuse.results.outcomes import Dataset, HeldOut, Outcome, Result
+from cuefuse.results.outcomes import Dataset, Outcome, Result, Trial
 from cuefuse.results.record import Description
 from cuefuse.steps.labels import Labels
 from cuefuse.storage.npz import Arrays
@@ -54,30 +60,49 @@ def _as_known(name: str, model: Predictor) -> str:
     return alike[0] if len(alike) == 1 else name
 
 
-def without_training_images(manifest: Manifest, model: Predictor) -> Manifest:
-    """Leave out the model's training images, their copies, and the rest of those images' groups."""
-    if model.seen is None:
+def without_training_images(manifest: Manifest, model: Model, grouping: Grouping) -> Manifest:
+    """Group the images. Leave out the model's training images, their copies and their specimens."""
+    found, images, predictor = manifest.listing, manifest.images, model.predictor
+    known = model.training_images or TrainingImages()
+    is_copy, copies = np.zeros(len(found.paths), bool), Copies([], np.zeros(0, int))
+    if grouping.near_copies:
+        share = PART_OF_ONE_CLASS if predictor.is_one_class else MOST_OF_A_CLASS
+        is_copy, copies = known.copies(images, found.files, found.label_names, share)
+        copies.sets.extend(rows_sharing(source_photos(found)))
+    manifest = manifest.grouped(specimens(found, images.facts, grouping), copies)
+    if predictor.seen is None:
         return manifest.noting(
             "The model does not record its training images, so some may be among these."
         )
-    is_seen = np.isin(hashes_as_numbers(manifest.images.hashes), model.seen)
-    thumbnails = manifest.images.signatures
-    if model.fingerprints is None:
+    if not model.training_images:
+        manifest = manifest.noting(
+            f"{NO_WORK_FOLDER}. Without it, copies of its training images and other photos of its "
+            "patients cannot be told from new ones, and would make this score too high."
+        )
+    elif grouping.near_copies and not known.signed:
         manifest = manifest.noting(
             "This model knows its training images only by their exact bytes."
         )
-    elif thumbnails:
-        is_seen |= known_copies(model.fingerprints, thumbnails)
-    is_seen = np.isin(manifest.groups, manifest.groups[is_seen])
-    paths = [manifest.listing.paths[row] for row in np.flatnonzero(is_seen)]
+
+    is_copy |= np.isin(hashes_as_numbers(images.hashes), predictor.seen)
+    is_related = shows_any(found, images.facts, grouping, set(known.specimens))
+    is_seen = np.isin(manifest.groups, manifest.groups[is_copy | is_related])
+    paths = [found.paths[row] for row in np.flatnonzero(is_seen)]
+    others = "copies of them"
+    if n_related := int((is_seen & ~is_copy).sum()):
+        others += f", or on other photos of the same patients or specimens ({n_related} images)"
     if is_seen.all():
-        raise InputError(
-            f"The model was trained on all {len(paths)} of these images, or on copies of them, so "
-            "a score would say nothing. A saved model learns from every image, test ones too; "
-            "`cuefuse info` gives its score on images that were held out."
+        remedy = (
+            " If folders of one name are different specimens, add --config group_folders=false."
         )
-    note = f"The model was trained on {len(paths)} of these {len(is_seen)} images, or on copies of "
-    note += f"them, so those are not scored:{listing(paths, 5)}"
+        raise InputError(
+            f"The model was trained on all {len(paths)} of these images, or on {others}, so a "
+            "score would say nothing. A saved model learns from every image, test ones too; "
+            "`cuefuse info` gives its score on images that were held out."
+            + (remedy if n_related else "")
+        )
+    note = f"The model was trained on {len(paths)} of these {len(is_seen)} images, or on {others}, "
+    note += f"so those are not scored:{listing(paths, 5)}"
     return manifest.keeping(~is_seen).noting(note if paths else "")
 
 
@@ -95,7 +120,14 @@ class _Evaluated(Result):
 class Evaluation(Dataset):
     """One split, all of which is tested."""
 
-    def __init__(self, name: str, manifest: Manifest, model: Predictor, scores: np.ndarray) -> None:
+    def __init__(
+        self, name: str, manifest: Manifest, model: Predictor, rule: DecisionRule, outputs: Outputs
+    ) -> None:
+        scores, decisions = outputs.scores, rule.decide(outputs)
+        if model.is_one_class:
+            # Here "unknown" is a class, and the right answer for a bad image.
+            decisions.given[decisions.is_unknown, 1] = True
+            decisions.is_unknown[:] = False
         found, classes, rows = manifest.listing, list(model.classes), np.arange(len(scores))
         positive = np.zeros(scores.shape, bool)
         for label, members in zip(found.classes, found.labels.positive.T, strict=True):
@@ -106,10 +138,10 @@ class Evaluation(Dataset):
         self.images = replace(table, classes=classes, labels=labels, one_class=model.is_one_class)
         files = manifest.skipped, manifest.duplicates
         self.description = Description(str(found.root), found.status, False, found.notes, *files)
-        self.held_out = HeldOut(rows, labels, model.probabilities(scores))
+        self.held_out, self.trial = None, Trial(rule, outputs, labels)
         self.main = _Evaluated(model.origin.experiment if model.origin else "model", self)
         fit = Fit(classes, model.classifier.length_for(len(classes)), {}, [])
-        self.main.outcomes = [Outcome(1, rows, labels, scores, fit)]
+        self.main.outcomes = [Outcome(1, rows, labels, scores, fit, decisions)]
         self.results = {self.main.name: self.main}
 
     def audit(self, group: str) -> Arrays:

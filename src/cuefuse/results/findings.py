@@ -1,12 +1,15 @@
 """What is known of one data set's main experiment, as plain values."""
 
+import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from cuefuse.classifiers.metrics import class_scores
 from cuefuse.results.intervals import pooled
 from cuefuse.results.outcomes import Dataset
+from cuefuse.results.scores import answer_names
+from cuefuse.steps.labels import Labels
 
 _N_MISTAKES, _N_CONFUSIONS = 18, 10
 _MOST_CLASSES_TO_DRAW = 150
@@ -16,17 +19,20 @@ def confusion(dataset: Dataset) -> dict[str, Any] | None:
     """Count true against predicted classes, over all splits."""
     if dataset.labels.multilabel:
         return None
-    names = dataset.classes
-    counts = np.zeros((len(names), len(names)), int)
+    names, n_classes = answer_names(dataset), len(dataset.classes)
+    counts = np.zeros((n_classes, len(names)), int)
     for outcome in dataset.main.outcomes:
-        np.add.at(counts, (outcome.labels.indices, outcome.scores.argmax(axis=1)), 1)
+        np.add.at(counts, (outcome.labels.indices, outcome.predicted), 1)
+    is_shown = counts.any(axis=0) | (np.arange(len(names)) < n_classes)
+    names, counts = list(itertools.compress(names, is_shown)), counts[:, is_shown]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    wrong = shares - np.diag(np.diag(shares))
+    wrong = shares * (1 - np.eye(*shares.shape))
     worst = zip(
         *np.divmod(np.argsort(-wrong, None, "stable")[:_N_CONFUSIONS], len(names)), strict=True
     )
-    drawn = len(names) <= _MOST_CLASSES_TO_DRAW
+    drawn = n_classes <= _MOST_CLASSES_TO_DRAW
     return {
+        "answers": names,
         "counts": counts.tolist() if drawn else None,
         "shares": shares.tolist() if drawn else None,
         "worst": [(names[i], names[j], counts[i, j], wrong[i, j]) for i, j in worst if wrong[i, j]],
@@ -36,7 +42,7 @@ def confusion(dataset: Dataset) -> dict[str, Any] | None:
 def classes(dataset: Dataset) -> dict[str, Any]:
     """Describe each class: its images, its score, its cues' contributions and its patches."""
     main, counts = dataset.main, dataset.labels.positive.sum(axis=0)
-    values = np.ma.masked_invalid([class_scores(o.labels, o.scores) for o in pooled(main.outcomes)])
+    values = np.ma.masked_invalid([o.class_scores() for o in pooled(main.outcomes)])
     rows: list[dict[str, Any]] = [
         {"name": name, "images": count, "score": score, "parts": [], "patches": []}
         for name, count, score in zip(
@@ -56,6 +62,7 @@ def classes(dataset: Dataset) -> dict[str, Any]:
         rows[index]["patches"] = [each[position] for each in patches.values()]
     return {
         "rows": rows,
+        "has_answers": any(row["recall"] is not None for row in rows),
         "channels": channels,
         "largest_part": np.abs(contributions).max(initial=1e-9),
         "dictionaries": [main.step_names.get(key, "words") for key in patches],
@@ -63,16 +70,24 @@ def classes(dataset: Dataset) -> dict[str, Any]:
 
 
 def _precision_and_recall(dataset: Dataset) -> list[list[float | None]]:
-    """Pool all splits. Of several labels, those with a score above 0 count as given."""
+    """Pool all splits. Several labels need a calibration, which only a saved model has."""
     hits, given, members = np.zeros((3, len(dataset.classes)))
-    for outcome in dataset.main.outcomes:
-        scores, labels = outcome.scores, outcome.labels
-        best = np.arange(labels.n_classes) == scores.argmax(axis=1)[:, None]
-        answers = (scores > 0) & (labels.matrix != 0) if labels.multilabel else best
-        hits += (answers & labels.positive).sum(axis=0)
-        given += answers.sum(axis=0)
-        members += labels.positive.sum(axis=0)
+    for labels, answers, columns in _answers(dataset):
+        hits[columns] += (answers & labels.positive).sum(axis=0)
+        given[columns] += (answers & (labels.matrix != 0)).sum(axis=0)
+        members[columns] += labels.positive.sum(axis=0)
     return [np.ma.divide(hits, total).tolist() for total in (given, members)]
+
+
+def _answers(dataset: Dataset) -> Iterator[tuple[Labels, np.ndarray, np.ndarray]]:
+    """Yield labels, the classes given to those images, and the indices of both's columns."""
+    if not dataset.labels.multilabel:
+        columns = np.arange(len(dataset.classes))
+        for outcome in dataset.main.outcomes:
+            yield outcome.labels, outcome.predicted[:, None] == columns, columns
+    elif trial := dataset.trial:
+        columns = np.array(list(map(dataset.classes.index, trial.rule.classes)))
+        yield trial.labels, trial.rule.decide(trial.outputs).given, columns
 
 
 def _contributions(dataset: Dataset, trained: np.ndarray) -> tuple[list[str], np.ndarray]:
@@ -89,20 +104,23 @@ def _contributions(dataset: Dataset, trained: np.ndarray) -> tuple[list[str], np
 
 
 def worst_mistakes(dataset: Dataset) -> list[dict[str, Any]]:
-    """Return the images for which a wrong class most outscored a right one, each once."""
+    """Return the wrong answers, each image once, by how far a wrong class outscored a right one."""
     worst: dict[int, tuple[float, int]] = {}
     for outcome in dataset.main.outcomes:
         right = np.where(outcome.labels.positive, outcome.scores, np.inf).min(axis=1)
         wrong = np.where(outcome.labels.matrix < 0, outcome.scores, -np.inf)
-        for row, lead, guess in zip(
-            outcome.rows, wrong.max(1) - right, wrong.argmax(1), strict=True
-        ):
-            if worst.get(row, (0,))[0] < lead < np.inf:
-                worst[row] = (lead, guess)
+        leads, guesses = wrong.max(axis=1) - right, outcome.predicted
+        is_mistake = guesses != outcome.labels.indices
+        if outcome.labels.multilabel:
+            is_mistake = (leads > 0) | (guesses < 0)
+            guesses = np.where(guesses < 0, guesses, wrong.argmax(axis=1))
+        for index in np.flatnonzero(is_mistake & np.isfinite(leads)):
+            row, mistake = outcome.rows[index], (leads[index], guesses[index])
+            worst[row] = max(worst.get(row, mistake), mistake)
     mistakes = []
     for row in sorted(worst, key=lambda row: -worst[row][0])[:_N_MISTAKES]:
         path = dataset.images.paths[row]
         truth = [dataset.classes[index] for index in np.flatnonzero(dataset.labels.positive[row])]
-        guess = dataset.classes[worst[row][1]]
+        guess = answer_names(dataset)[worst[row][1]]
         mistakes.append({"row": row, "path": path, "truth": truth, "guess": guess})
     return mistakes

@@ -1,7 +1,7 @@
 """Scores over all splits with their 95% intervals, and paired differences between experiments.
 
 A score is a weighted mean of the images' results. Images of one group may all be right or wrong
-together, and so may one image in several splits. So groups are what counts as evidence.
+together, and so may one image in several splits. So a group counts for fewer images than it has.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv
 
-from cuefuse.classifiers.metrics import class_scores
+from cuefuse.classifiers.design_effect import (
+    effective_count,
+    effective_size,
+    intraclass_correlation,
+)
 from cuefuse.results.outcomes import Outcome, Result
 from cuefuse.steps.labels import Labels
 
@@ -67,13 +71,17 @@ def lead_of(first: Result, second: Result) -> Estimate:
 def estimate(outcomes: Sequence[Outcome], groups: np.ndarray, metric: str) -> Estimate:
     """Return a score with the exact binomial interval at its effective sample size.
 
-    That size is the smaller of Kish's, from the groups' weights, and Korn and Graubard's (1998),
-    from the spread of their results. The first holds where no error was seen, and the second where
-    the errors fall in the small classes.
+    That size is the smaller of Kish's, from the weights and from how alike a group's results are,
+    and Korn and Graubard's (1998), from the spread of the groups' results. The first holds where
+    few errors were seen, and the second where the errors fall in the small classes.
     """
-    weights, earned = _by_group(outcomes, groups, metric)
-    score, size = min(earned.sum(), 1), 1 / np.square(weights).sum()
-    if (variance := np.square(earned - score * weights).sum()) > 1e-12:
+    weights, earned = _by_group(outcomes, np.arange(len(groups)), metric)
+    rows, score = np.flatnonzero(weights), min(earned.sum(), 1)
+    weights, earned, groups = weights[rows], earned[rows], groups[rows]
+    # An image's share of an average precision is its class's, and says nothing of its group.
+    correlation = 1.0 if metric == "map" else intraclass_correlation(earned / weights, groups)
+    size = effective_size(weights, groups, correlation)
+    if (variance := np.square(np.bincount(groups, earned - score * weights)).sum()) > 1e-12:
         size = min(size, score * (1 - score) / variance)
     # Averaging over repeated splits already removes as much variance as their overlap adds.
     size /= _SPLIT_INFLATION if are_folds(outcomes) else 1
@@ -108,7 +116,7 @@ def ranking(outcomes: Sequence[Outcome], groups: np.ndarray) -> Estimate | None:
     """Return the area under the ROC curve, if two classes were scored.
 
     The interval holds the values from which it lies within 1.96 of their own deviations, by the
-    variance of Hanley and McNeil (1982), with the smaller class's groups for both counts.
+    variance of Hanley and McNeil (1982), with the smaller effective count for both classes.
     """
     labels, whole = outcomes[0].labels, pooled(outcomes)
     if labels.multilabel or labels.n_classes != 2:
@@ -116,7 +124,8 @@ def ranking(outcomes: Sequence[Outcome], groups: np.ndarray) -> Estimate | None:
     if not all(o.labels.positive.any(axis=0).all() and np.isfinite(o.scores).all() for o in whole):
         return None
     area = np.mean([roc_area(o.labels.positive[:, 1], o.scores @ [-1, 1]) for o in whole])
-    counts = [len(np.unique(groups[whole[0].rows[side]])) for side in whole[0].labels.positive.T]
+    margins, groups = whole[0].scores @ [-1, 1], groups[whole[0].rows]
+    counts = [effective_count(margins[side], groups[side]) for side in whole[0].labels.positive.T]
     size, tried = min(counts) / (_SPLIT_INFLATION if are_folds(outcomes) else 1), _AREAS
     spread = 1 + max(size - 1, 0) * ((1 - tried) / (2 - tried) + tried / (1 + tried))
     is_near = np.square(tried - area) <= _Z**2 * tried * (1 - tried) * spread / size**2 + 1e-8
@@ -151,12 +160,10 @@ def _by_image(outcome: Outcome, metric: str) -> tuple[np.ndarray, np.ndarray]:
     each = np.where(counts, 1 / np.maximum(counts, 1), 0) / np.count_nonzero(counts)
     weights = labels.positive @ each
     if metric == "map":
-        return weights, labels.positive @ (
-            each * np.nan_to_num(class_scores(labels, outcome.scores))
-        )
+        return weights, labels.positive @ (each * np.nan_to_num(outcome.class_scores()))
     if metric == "accuracy":
         weights = np.full(len(labels), 1 / len(labels))
-    return weights, weights * (outcome.scores.argmax(axis=1) == labels.indices)
+    return weights, weights * (outcome.predicted == labels.indices)
 
 
 def _resampled_map(outcomes: Sequence[Outcome], groups: np.ndarray) -> np.ndarray:

@@ -1,16 +1,19 @@
 """A data set's experiments and their scores. Each file is read when it is first needed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import cast
 
 import numpy as np
 
+from cuefuse.classifiers.metrics import class_scores
 from cuefuse.config.step_table import rebuilt
 from cuefuse.datasets.listing import TEST
 from cuefuse.images.intensity import PixelRule
+from cuefuse.model.decision import DecisionRule, Decisions, Outputs
+from cuefuse.model.file import read_rule
 from cuefuse.results.cache.lists import ImageTable
 from cuefuse.results.cache.scores import Fit, read_scores
 from cuefuse.results.record import DatasetRecord, Description
@@ -29,6 +32,38 @@ class Outcome:
     labels: Labels
     scores: np.ndarray
     fit: Fit
+    #: What a saved model answered. A split's own model is not calibrated, and answers its best.
+    decisions: Decisions | None = None
+
+    @property
+    def predicted(self) -> np.ndarray:
+        """As `Decisions.predicted`."""
+        return self.decisions.predicted if self.decisions else self.scores.argmax(axis=1)
+
+    def class_scores(self) -> np.ndarray:
+        return class_scores(self.labels, self.scores, self.predicted)
+
+    def metrics(self) -> dict[str, float]:
+        mean = float(np.nanmean(self.class_scores()))
+        if self.labels.multilabel:
+            return {"map": mean}
+        accuracy = float(np.mean(self.predicted == self.labels.indices))
+        return {"accuracy": accuracy, "mean_class_accuracy": mean}
+
+    def __getitem__(self, kept: np.ndarray) -> "Outcome":
+        decisions = self.decisions and Decisions(*(each[kept] for each in self.decisions))
+        some = {name: getattr(self, name)[kept] for name in ("rows", "labels", "scores")}
+        return replace(self, **some, decisions=decisions)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A saved model's rule, and its outputs for labelled images that had no part in them."""
+
+    rule: DecisionRule
+    outputs: Outputs
+    #: With a column for each of the rule's classes.
+    labels: Labels
 
 
 @dataclass(frozen=True)
@@ -181,6 +216,15 @@ class Dataset:
         probabilities[:, self.images.trained_classes(roles)] = stored["probabilities"][: len(rows)]
         is_balanced = bool(self.audit("priors").get("are_equal"))
         return HeldOut(rows, self.labels[rows], probabilities, is_balanced)
+
+    @cached_property
+    def trial(self) -> Trial | None:
+        """The saved model's held-out scores, by which `predict` sets its thresholds."""
+        if "model" not in self.record.files:
+            return None
+        rule = read_rule(self.file("model"))
+        assert rule.held_out
+        return Trial(rule, rule.held_out_outputs(), Labels(rule.held_out.labels, rule.multilabel))
 
     @property
     def first_classes(self) -> np.ndarray:

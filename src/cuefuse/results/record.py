@@ -84,7 +84,7 @@ class DatasetRecord:
     experiments: dict[str, ExperimentRecord]
     main: str
     #: `manifest`; and where the run has them, `uncorrected_manifest`, the true `objects`, and the
-    #: saved `model` with its `insights` and `fingerprints`.
+    #: saved `model` with its `insights` and `training_images`.
     files: dict[str, str]
     artifacts: list[Artifact]
 

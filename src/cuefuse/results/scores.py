@@ -7,13 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cuefuse.classifiers.metrics import class_scores, metrics
+from cuefuse.model.decision import UNSURE_LABEL, unknown_label
 from cuefuse.results.cache.lists import as_unicode
 from cuefuse.results.intervals import lead_of, leading_metric, ranking, score_of
 from cuefuse.results.outcomes import Dataset, Outcome, Result
 from cuefuse.results.run import Run
 
 METRIC_NAMES = {"mean_class_accuracy": "mean class accuracy", "accuracy": "accuracy", "map": "mAP"}
+
+
+def answer_names(dataset: Dataset) -> list[str]:
+    """Return the classes and then the other answers, so that `Outcome.predicted` indexes them."""
+    return [*dataset.classes, UNSURE_LABEL, unknown_label(dataset.classes)]
 
 
 def every_result(run: Run) -> list[Result]:
@@ -37,7 +42,7 @@ def score_frame(results: Iterable[Result]) -> pd.DataFrame:
         | {"size": outcome.fit.size, "metric": metric, "value": value}
         | {"images": len(outcome.rows)}
         for names, _, outcome in outcomes(results)
-        for metric, value in metrics(outcome.labels, outcome.scores).items()
+        for metric, value in outcome.metrics().items()
     ]
     columns = ["dataset", "experiment", "split", "size", "metric", "value", "images"]
     return pd.DataFrame(rows, columns=columns).astype({"size": int, "value": float})
@@ -47,7 +52,7 @@ def summary_frame(results: Iterable[Result], decimals: int = 2) -> pd.DataFrame:
     """Return percentages over all splits, each experiment's leading metric first."""
     rows = []
     for result in results:
-        by_split = pd.DataFrame(metrics(o.labels, o.scores) for o in result.outcomes)
+        by_split = pd.DataFrame(o.metrics() for o in result.outcomes)
         size = round(np.mean([outcome.fit.size for outcome in result.outcomes]))
         for metric in filter(by_split.__contains__, METRIC_NAMES):
             mean, *interval = score_of(result, metric)
@@ -88,7 +93,7 @@ def class_score_frame(results: Iterable[Result]) -> pd.DataFrame:
     rows = []
     for names, dataset, outcome in outcomes(results):
         metric = "ap" if dataset.labels.multilabel else "accuracy"
-        values = class_scores(outcome.labels, outcome.scores)
+        values = outcome.class_scores()
         counts = outcome.labels.positive.sum(axis=0)
         rows += [
             names | {"class": name, "images": count, "metric": metric, "value": value}
@@ -111,7 +116,7 @@ def prediction_frame(results: Iterable[Result]) -> pd.DataFrame:
     def columns(dataset: Dataset, outcome: Outcome) -> dict[str, Any]:
         return {
             "path": as_unicode(dataset.images.paths[row] for row in outcome.rows),
-            "predicted": np.array(dataset.classes, object)[outcome.scores.argmax(axis=1)],
+            "predicted": np.array(answer_names(dataset), object)[outcome.predicted],
             "scores": list(outcome.scores.astype(np.float32)),
         }
 

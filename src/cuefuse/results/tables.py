@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cuefuse.classifiers.metrics import class_scores, metrics
 from cuefuse.config.schema import Citation, Row, Table
 from cuefuse.cues.colour_names import ColourNames
 from cuefuse.cues.network.backbone import Backbone
@@ -100,9 +99,9 @@ def _weights_note(result: Result, published: dict[str, float] | None) -> str:
 def _values(dataset: Dataset, outcomes: Sequence[Outcome], metric: str, label: str) -> list[float]:
     if label:
         index = dataset.classes.index(label)
-        return [class_scores(o.labels, o.scores)[index] for o in outcomes]
+        return [o.class_scores()[index] for o in outcomes]
     metric = "map" if dataset.labels.multilabel else metric
-    return [metrics(o.labels, o.scores)[metric] for o in outcomes]
+    return [o.metrics()[metric] for o in outcomes]
 
 
 def status_of(run: Run, result: Result, is_ours: bool) -> str:
