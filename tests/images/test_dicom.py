@@ -63,3 +63,11 @@ def test_colour_and_frames():
     with pytest.raises(UnreadableImageError, match=r"3 frames.*pixels\.page"):
         shown(film)
     assert_allclose(shown(film, page=2), PICTURE[..., [1, 1, 1]])
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.uint16])
+def test_a_ct_without_a_window_is_refused_by_a_model_of_bytes(dtype):
+    content = dicom((RAMP // 2).astype(dtype), RescaleSlope=1, RescaleIntercept=-1024)
+    with pytest.raises(UnreadableImageError, match=r"run only from .* train with a pixels\.range"):
+        shown(content)
+    assert np.ptp(shown(content, range=(-1024, 1024))) > 250

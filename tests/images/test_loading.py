@@ -9,7 +9,14 @@ from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 from cuefuse.errors import InputError
 from cuefuse.images.intensity import PixelRule
-from cuefuse.images.loading import UnreadableImageError, WorkingSize, load_image, load_sized
+from cuefuse.images.loading import (
+    UnreadableImageError,
+    WorkingSize,
+    detached,
+    load_image,
+    load_sized,
+    save_image,
+)
 from cuefuse.model.trained import several
 
 AS_IS = WorkingSize(4096, enlarge=False)
@@ -207,3 +214,17 @@ def test_whatever_holds_a_picture_in_memory(tmp_path):
 def test_standardised_floats_are_refused(rule, pixels):
     with pytest.raises(ValueError, match="not normalised"):
         load_image(pixels, AS_IS, rule, is_new=True)
+
+
+def test_a_stream_is_read_from_its_start(tmp_path):
+    Image.fromarray(PICTURE).save(stream := io.BytesIO(), "PNG")
+    for source in (stream, stream, detached(stream), save_image(stream, tmp_path / "0")):
+        assert (load_image(source, AS_IS) == PICTURE).all()
+
+
+def test_heif_under_another_name_is_told_its_plug_in(tmp_path, monkeypatch):
+    monkeypatch.setattr("cuefuse.images.formats.FORMATS", ["JPEG"])
+    (tmp_path / "1.jpg").write_bytes(content := b"\0\0\0\x18ftypheic\0\0\0\0mif1heic" + bytes(99))
+    for source in (tmp_path / "1.jpg", content):
+        with pytest.raises(UnreadableImageError, match="pillow-heif"):
+            load_image(source, AS_IS)

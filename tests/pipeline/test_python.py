@@ -7,7 +7,9 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from cuefuse import Model, train
+from cuefuse.images.intensity import PixelRule
 from cuefuse.images.loading import WorkingSize, load_image, save_image
+from cuefuse.images.options import PixelSettings
 from cuefuse.pipeline.api import _write_table
 from tests.datasets.reading import read_table
 from tests.pipeline.running import SMALL
@@ -48,6 +50,28 @@ def test_images_in_memory_are_written_as_prediction_reads_them(rgb, tmp_path):
     for index, source in enumerate(sources):
         file, size = save_image(source, tmp_path / str(index)), WorkingSize(64)
         assert_array_equal(load_image(file, size), load_image(source, size))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "n_bands"), [(np.uint16, 4), (np.float32, 4), (np.uint8, 4), (np.uint16, 6)]
+)
+def test_an_array_s_further_bands_are_read_as_a_tiff_s(random, tmp_path, dtype, n_bands):
+    array, size = random.integers(1, 250, (20, 30, n_bands)).astype(dtype), WorkingSize(30)
+    file = save_image(array, tmp_path / "0")
+    rule = PixelRule(choice=PixelSettings(bands=[4, 1, 2], range=(0, 255)))
+    for source in (array, file):
+        assert_array_equal(load_image(source, size, rule), array[..., [3, 0, 1]])
+        if (n_bands, dtype) == (4, np.uint16):
+            with pytest.raises(ValueError, match="4 bands of data"):
+                load_image(source, size)
+
+
+def test_a_deep_array_s_opacity_is_kept(rgb, tmp_path):
+    array, size = (
+        np.dstack([rgb, 255 * (rgb[..., 0] > 120)]).astype(np.uint16) * 257,
+        WorkingSize(64),
+    )
+    assert_array_equal(load_image(save_image(array, tmp_path / "0"), size), load_image(array, size))
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ SUFFIXES = {*_READ.split(), *_NOT_READ.split(), *RAW, *HEIF}
 # Those that Pillow does not know: OpenEXR, Radiance, JPEG XL, JPEG XR, GIMP, and microscopes'.
 _OTHER_STARTS = (b"v/1\x01", b"#?RADIANCE", b"#?RGBE", b"\xff\x0a", b"\0\0\0\x0cJXL", b"II\xbc")
 _OTHER_STARTS += (b"gimp xcf", b"ZISRAW", b"\xda\xce\xbe\x0a", b"NRRD0")  # type: ignore[assignment]
-_HEIF_BRANDS = (b"ftypheic", b"ftypheix", b"ftypmif1")
+HEIF_BRANDS = (b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypmif1", b"ftypmsf1")
 # Pillow also opens videos, data and icons.
 _NO_PICTURES = ("MPEG", "HDF5", "BUFR", "GRIB", "ICO", "CUR", "ICNS")
 
@@ -46,7 +46,7 @@ def is_picture(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             start = file.read(132)
-            if start[128:] == b"DICM" or start[4:12] in _HEIF_BRANDS:
+            if start[128:] == b"DICM" or start[4:12] in HEIF_BRANDS:
                 return True
             return start.startswith(_OTHER_STARTS + TIFF_STARTS) or (
                 Image.open(file).format not in _NO_PICTURES

@@ -72,6 +72,13 @@ def nominal_range(raster: Raster) -> Range:
     """Return the range that the file declares or its type implies, for a model of 8-bit images."""
     dtype, (low, high) = raster.values.dtype, extremes(raster.values)
     if raster.declared and raster.declared[0] <= low <= high <= raster.declared[1]:
+        black, white = raster.declared
+        # All 16 bits are what a file declares when it says nothing, as a CT without a window does.
+        if white - black >= 65535 and 0 < high - low <= (white - black) / 4:
+            raise InputError(
+                f"its values run only from {low:g} to {high:g}, within {black:g} to {white:g}, and "
+                "the training images have 8 bits; give it a window, or train with a pixels.range"
+            )
         return raster.declared
     if dtype.kind in "iu" and dtype.itemsize <= 2:
         return _unless_nearly_black(low, high, np.iinfo(dtype).max)

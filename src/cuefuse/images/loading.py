@@ -3,10 +3,10 @@
 import io
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import cv2
 import numpy as np
@@ -28,6 +28,7 @@ ImageLike = str | os.PathLike[str] | bytes | BinaryIO | Image.Image | ArrayLike
 ORDINARY = PixelRule()
 # From this level up, a picture is as good as white.
 _WHITE = 239
+_NEEDS_PLUG_IN = "HEIC needs a plug-in; run `pip install pillow-heif`"
 
 
 class UnreadableImageError(InputError):
@@ -56,6 +57,12 @@ def read_raster(file: BinaryIO, long_side: int, choice: PixelSettings | None) ->
     file.seek(0)
     if formats.is_dicom(start):
         return read_dicom(file, choice)
+    if (
+        start[4:12] in formats.HEIF_BRANDS
+        and "HEIF" not in formats.FORMATS
+        and b"avif" not in start
+    ):
+        raise InputError(_NEEDS_PLUG_IN)
     if start.startswith(formats.TIFF_STARTS):
         return read_tiff(file, choice)
     return read_pillow(file, long_side, choice)
@@ -88,36 +95,47 @@ def detached(source: ImageLike) -> ImageLike:
         if isinstance(source, Image.Image):
             (copy := source.copy()).format = source.format
             return copy
-        if hasattr(source, "read"):
-            return source.read()
-        return source.copy() if isinstance(source, np.ndarray) else source
+        return source.copy() if isinstance(source, np.ndarray) else _content(source)
 
 
 def save_image(source: ImageLike, stem: Path) -> Path:
     """Write an image in memory to a file that `load_image` reads as the same picture."""
     with reading(None):
-        content = source.read() if hasattr(source, "read") else source
-        if isinstance(content, bytes | bytearray | memoryview):
+        if isinstance(content := _content(source), bytes | bytearray | memoryview):
             stem.write_bytes(content)
             return stem
-        raster = _in_memory(content, WorkingSize(0), ORDINARY)
-        if raster.kind == "8-bit":
-            Image.fromarray(as_viewed(raster, ORDINARY)).save(stem.with_suffix(".png"))
+        # With all its bands, so that the run's settings choose among them as the model's will.
+        is_pillow = isinstance(content, Image.Image)
+        raster = from_pillow(content) if is_pillow else rasters.all_bands(np.asarray(content))
+        values, n_bands = raster.values, raster.values.shape[2]
+        if raster.space or (raster.profile and raster.kind == "8-bit"):
+            values = as_viewed(rasters.with_bands(raster, None), ORDINARY)
+        values = values[..., 0] if values.shape[2] == 1 else values
+        if raster.kind == "8-bit" and n_bands in (1, 3, 4):
+            Image.fromarray(values).save(stem.with_suffix(".png"))
             return stem.with_suffix(".png")
         import tifffile
 
-        values = raster.values if raster.values.shape[2] == 3 else raster.values[..., 0]
         tifffile.imwrite(
             stem.with_suffix(".tif"),
             values,
-            photometric="rgb" if values.ndim == 3 else "minisblack",
+            photometric="rgb" if n_bands in (3, 4) else "minisblack",
+            planarconfig="contig" if n_bands > 1 else None,
         )
         return stem.with_suffix(".tif")
 
 
+def _content(source: Any) -> Any:
+    """Read a stream from its start, since an earlier call may have left it at its end."""
+    if not hasattr(source, "read"):
+        return source
+    with suppress(AttributeError, OSError):
+        source.seek(0)
+    return source.read()
+
+
 def _in_memory(source: ImageLike, size: WorkingSize, rule: PixelRule) -> Raster:
-    content = source.read() if hasattr(source, "read") else source
-    if isinstance(content, bytes | bytearray | memoryview):
+    if isinstance(content := _content(source), bytes | bytearray | memoryview):
         return read_raster(io.BytesIO(content), size.long_side, rule.choice)
     if isinstance(source, Image.Image):
         return rasters.with_bands(from_pillow(source), rule.choice)
@@ -144,7 +162,7 @@ def _cause(path: Path | None, error: Exception) -> str:
         return f"more than the limit of {rasters.MAX_PIXELS:,} pixels"
     if isinstance(error, UnidentifiedImageError):
         if path and path.suffix.lower() in formats.HEIF and "HEIF" not in formats.FORMATS:
-            return "HEIC needs a plug-in; run `pip install pillow-heif`"
+            return _NEEDS_PLUG_IN
         is_empty = path and not path.stat().st_size
         return "empty file" if is_empty else "not an image in a format that is read, such as PNG"
     return getattr(error, "strerror", None) or " ".join(str(error).split()) or type(error).__name__

@@ -68,9 +68,18 @@ def thinned(values: np.ndarray) -> np.ndarray:
 
 def from_values(pixels: np.ndarray, choice: PixelSettings | None = None) -> Raster:
     """Take (height, width[, bands]) numbers, or (bands, height, width) if that is plain."""
+    raster = all_bands(pixels, may_have_any=bool(choice and choice.bands))
+    # In bytes, a fourth band is an opacity by convention.
+    has_four = raster.values.shape[2] == 4 and raster.kind != "8-bit"
+    if has_four and choice and not choice.bands and holds_data(raster.values[..., 3]):
+        raise InputError("it has 4 bands of data; choose 1 or 3 with pixels.bands")
+    return with_bands(raster, choice)
+
+
+def all_bands(pixels: np.ndarray, may_have_any: bool = True) -> Raster:
     if pixels.ndim == 3 and pixels.shape[0] in (1, 3, 4) and min(pixels.shape[1:]) > 4:
         pixels = np.moveaxis(pixels, 0, 2)
-    has_bands = bool(choice and choice.bands) and pixels.ndim == 3
+    has_bands = may_have_any and pixels.ndim == 3
     is_plain = pixels.ndim > 1 and pixels.shape[2:] in ((), (1,), (3,), (4,))
     if pixels.dtype.kind not in "biuf" or not pixels.size or not (is_plain or has_bands):
         raise InputError(
@@ -78,7 +87,14 @@ def from_values(pixels: np.ndarray, choice: PixelSettings | None = None) -> Rast
             f"width[, 3 or 4]); got {pixels.dtype} of shape {pixels.shape}."
         )
     values = thinned(np.atleast_3d(pixels * np.uint8(255) if pixels.dtype == bool else pixels))
-    return with_bands(Raster(without_no_data(values), (pixels.shape[1], pixels.shape[0])), choice)
+    return Raster(without_no_data(values), (pixels.shape[1], pixels.shape[0]))
+
+
+def holds_data(band: np.ndarray) -> bool:
+    """An opacity is mostly at its two ends. Programs tag any fourth band as one, infrared too."""
+    some = band[:: len(band) // 256 + 1, :: band.shape[1] // 256 + 1]
+    shown = some[some > 0]
+    return bool(shown.size) and np.mean(shown == shown.max()) < 0.25
 
 
 def with_bands(raster: Raster, choice: PixelSettings | None) -> Raster:

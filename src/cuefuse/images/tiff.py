@@ -124,7 +124,7 @@ def _as_tagged(raster: Raster, page: Any, is_per_file: bool) -> Raster:
     n_bands, extras = values.shape[2], [int(extra) for extra in page.extrasamples]
     n_colours = 3 if colours == "RGB" else n_bands - (extras[:1] in ([1], [2])) * len(extras)
     is_known = n_colours in ((4,) if space == "CMYK" else (1, 3)) and n_bands - n_colours in (0, 1)
-    is_lost = n_bands > n_colours and not is_per_file and _holds_data(values[..., -1])
+    is_lost = n_bands > n_colours and not is_per_file and rasters.holds_data(values[..., -1])
     if not is_known or n_bands != page.samplesperpixel or is_lost:
         raise InputError(f"it has {n_bands} bands of data; choose 1 or 3 with pixels.bands")
     if colours == "PALETTE":
@@ -146,10 +146,3 @@ def _as_tagged(raster: Raster, page: Any, is_per_file: bool) -> Raster:
     if n_bands > n_colours and extras[:1] != [0]:
         return rasters.without_opacity(raster, n_colours, is_multiplied=extras[:1] == [1])
     return replace(raster, values=values[..., :n_colours])
-
-
-def _holds_data(band: np.ndarray) -> bool:
-    """An opacity is mostly at its two ends. Programs tag any fourth band as one, infrared too."""
-    some = band[:: len(band) // 256 + 1, :: band.shape[1] // 256 + 1]
-    shown = some[some > 0]
-    return bool(shown.size) and np.mean(shown == shown.max()) < 0.25
