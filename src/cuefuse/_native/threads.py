@@ -1,10 +1,11 @@
 """Images side by side on threads. The compiled loops, OpenCV and ONNX Runtime release the lock."""
 
 import itertools
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from functools import cache
 from typing import Any, TypeVar
 
@@ -34,9 +35,31 @@ def in_batches(
             yield some
 
 
+class _BlasLimit:
+    """The limit is the whole process's, so the first of overlapping calls sets it for all."""
+
+    def __init__(self) -> None:
+        self._lock, self._n_users, self._limit = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._n_users:
+                self._limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+            self._n_users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._n_users -= 1
+            if not self._n_users:
+                self._limit.close()
+
+
+_BLAS_LIMIT = _BlasLimit()
+
+
 def without_blas_threads() -> AbstractContextManager[Any]:
     """After each small product, BLAS's own threads would spin on the cores that images need."""
-    return _controller().limit(limits=1)
+    return _BLAS_LIMIT
 
 
 @cache
