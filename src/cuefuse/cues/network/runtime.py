@@ -1,7 +1,9 @@
 """Running a graph in ONNX Runtime, on the CPU or a GPU."""
 
+import io
+import logging
 import os
-from contextlib import suppress
+from contextlib import redirect_stdout
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,8 @@ import numpy as np
 from cuefuse.errors import InputError
 
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+
+logger = logging.getLogger("cuefuse.network")
 
 
 def has_gpu_runtime() -> bool:
@@ -22,8 +26,13 @@ def start_session(graph: bytes, gpu: str | None = None) -> Any:
     import onnxruntime
 
     if gpu and has_gpu_runtime():
-        with suppress(Exception):
-            return _on_gpu(graph, int(gpu.partition(":")[2] or 0))
+        try:
+            # ONNX Runtime prints its faults to standard output, where `predict` writes its table.
+            with redirect_stdout(io.StringIO()):
+                return _on_gpu(graph, int(gpu.partition(":")[2] or 0))
+        except Exception as error:
+            cause = " ".join(str(error).split())[:200]
+            logger.warning("cuefuse: The GPU cannot run the network, so the CPU does: %s", cause)
     try:
         return onnxruntime.InferenceSession(graph, _options(), [_CPU])
     except Exception as error:
@@ -36,7 +45,9 @@ def _on_gpu(graph: bytes, index: int) -> Any:
     onnxruntime.preload_dlls()
     # In full floats, so that the model gives the same answers on a CPU.
     providers = [(_CUDA, {"device_id": index, "use_tf32": 0}), _CPU]
-    session = onnxruntime.InferenceSession(graph, _options(), providers)
+    session = onnxruntime.InferenceSession(graph, _options(), providers, enable_fallback=0)
+    if _CUDA not in session.get_providers():
+        raise RuntimeError("CUDA did not start.")
     # A card that is too old fails only here.
     session.run(None, {"pixels": np.zeros(session.get_inputs()[0].shape, np.float32)})
     return session
