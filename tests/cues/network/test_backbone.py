@@ -1,12 +1,15 @@
+import json
 import os
+import pickle
 import sys
 
 import numpy as np
 import onnx
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from safetensors.numpy import load_file, save_file
 
+from cuefuse import Model
 from cuefuse.config.registry import as_settings, from_settings
 from cuefuse.cues.network import backbone, quantisation, runtime
 from cuefuse.cues.network.class_names import as_words
@@ -14,6 +17,7 @@ from cuefuse.cues.network.tokens import Network
 from cuefuse.errors import InputError
 from cuefuse.steps.picture import Picture
 from cuefuse.steps.roles import ImageContext
+from tests.models import fit_preset
 from tests.networks import save_tiny_network
 from tests.pipeline.running import call
 
@@ -71,15 +75,18 @@ def test_a_damaged_graph_gets_a_message():
         runtime.start_session(bytes(range(99)))
 
 
-def test_a_gpu_has_its_own_key_and_falls_back_on_the_cpu(tmp_path, rgb, monkeypatch):
+def test_a_gpu_has_its_own_key_and_falls_back_on_the_cpu(
+    tmp_path, rgb, monkeypatch, capsys, caplog
+):
     settings = {"model": save_tiny_network(tmp_path), "side": 56}
     in_bytes, in_floats = Network(**settings), Network(**settings, device="cpu")
     for module in (backbone, runtime):
         monkeypatch.setattr(module, "has_gpu_runtime", lambda: True)
-    monkeypatch.setattr(runtime, "_on_gpu", lambda *_: 1 / 0)
+    monkeypatch.setattr(runtime, "_on_gpu", lambda *_: print("EP Error") or 1 / 0)
     on_gpu = Network(**settings)
     assert len({in_bytes.key, in_floats.key, on_gpu.key}) == 3
     assert_array_equal(tokens_of(on_gpu, rgb), tokens_of(in_floats, rgb))
+    assert not capsys.readouterr().out and caplog.text.count("so the CPU does") == 1
     # A job takes the plan's word for it, whatever its own node has.
     assert from_settings(as_settings(in_bytes)).key == in_bytes.key
 
@@ -100,3 +107,26 @@ def test_telemetry_is_off_and_nothing_is_left_in_the_home_folder(tmp_path):
 )
 def test_folders_names_become_words(name, words):
     assert as_words(name) == words
+
+
+def test_a_model_that_has_been_used_can_be_pickled(tmp_path, rgb):
+    model, *_ = fit_preset("auto", network={"model": save_tiny_network(tmp_path), "side": 56})
+    expected = model.predict_proba(rgb)
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict_proba(rgb), expected)
+    model.save(tmp_path / "model")
+    assert str(tmp_path).encode("utf-32-le") not in (tmp_path / "model").read_bytes()
+    assert_array_equal(Model.load(tmp_path / "model").predict_proba(rgb), expected)
+
+
+def test_a_network_gets_its_own_mean_and_deviation(tmp_path, rgb):
+    usual = Network(model=save_tiny_network(tmp_path, "vit"), side=56, floats=True)
+    stated = {"image_mean": [0.5] * 3, "image_std": 0.5, "do_normalize": True}
+    (tmp_path / "preprocessor_config.json").write_text(json.dumps(stated))
+    own, square = Network(model=str(tmp_path), side=56, floats=True), rgb[:56, :56]
+    pixels = (square / 127.5 - 1).transpose(2, 0, 1)[None].astype(np.float32)
+    expected = runtime.start_session(usual.convert()["onnx"].tobytes()).run(
+        None, {"pixels": pixels}
+    )
+    image = ImageContext(Picture(np.ascontiguousarray(square)), {own.key: own.convert()})
+    assert_allclose(own.run(image)[0], expected[0][0], atol=1e-4)
+    assert from_settings(json.loads(json.dumps(as_settings(own)))).graph_key == own.graph_key

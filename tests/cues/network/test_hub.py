@@ -32,7 +32,10 @@ class Hub(BaseHTTPRequestHandler):
         file = server.folder / self.path.rpartition("/")[2]
         content = file.read_bytes() if file.is_file() else b""
         server.n_refusals -= 1
-        self.send_response(503 if server.n_refusals >= 0 else 200 if content else 404)
+        status = 503 if server.n_refusals >= 0 else 200 if content else 404
+        self.send_response(401 if "Authorization" in self.headers else status)
+        if status == 404:
+            self.send_header("X-Error-Code", "EntryNotFound")
         self.send_header("X-Repo-Commit", COMMIT)
         self.send_header("ETag", hashlib.sha256(content).hexdigest())
         self.send_header("Content-Length", str(len(content)))
@@ -59,6 +62,7 @@ def hub(tmp_path):
         "NO_PROXY": "127.0.0.1",
     }
     environment |= {"HF_HOME": str(tmp_path / "home"), "no_proxy": "127.0.0.1"}
+    server.environment = environment
     server.convert = lambda **how: call([sys.executable, "-c", SCRIPT], env=environment, **how)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     yield server
@@ -81,6 +85,11 @@ def test_an_interrupted_download_is_explained_and_not_trusted(hub):
         "--preset accurate" in message
         and f"hf download some/network --revision {COMMIT}" in message
     )
-    assert "Traceback" not in message
+    assert "Traceback" not in message and "hub/models--some--network to" in message
     hub.is_cut = False
+    assert hub.convert().stdout.startswith(COMMIT)
+
+
+def test_a_public_network_is_fetched_despite_an_expired_token(hub):
+    hub.environment["HF_TOKEN"] = "expired"
     assert hub.convert().stdout.startswith(COMMIT)

@@ -14,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 from cuefuse.cues.network.graph import Affine, Graph
+from cuefuse.cues.network.hub import Normalisation
 from cuefuse.cues.network.pixels import DEVIATION, MEAN
 from cuefuse.cues.network.weights import Weights
 
@@ -42,6 +43,12 @@ def tower_config(config: Mapping[str, Any], tower: str = "vision") -> dict[str, 
     return dict(config) if is_known else None
 
 
+def usual_normalisation(config: Mapping[str, Any]) -> Normalisation:
+    if config["model_type"] == "siglip":
+        return (0.5,) * 3, (0.5,) * 3
+    return tuple(MEAN.tolist()), tuple(DEVIATION.tolist())
+
+
 def image_graph(graph: Graph, config: Mapping[str, Any], weights: Weights, side: int) -> bytes:
     build = _siglip if config["model_type"] == "siglip" else _dinov2
     return graph.serialised([1, 3, side, side], build(graph, config, weights, side))
@@ -61,7 +68,7 @@ def text_graph(config: Mapping[str, Any], weights: Weights) -> bytes:
 def _dinov2(graph: Graph, config: Mapping[str, Any], weights: Weights, side: int) -> list[str]:
     has_registers = config["model_type"] == "dinov2_with_registers"
     table = weights("embeddings.position_embeddings")[0]
-    x = _patches(graph, _affine(weights, "embeddings.patch_embeddings.projection"))
+    x = _patches(graph, config, _affine(weights, "embeddings.patch_embeddings.projection"))
     x = graph.op("Add", x, _positions(table[1:], side // config["patch_size"], has_registers))
     first = [weights("embeddings.cls_token") + table[0]]
     first += [weights("embeddings.register_tokens")] if has_registers else []
@@ -111,10 +118,7 @@ def _dinov2_layers(config: Mapping[str, Any], weights: Weights) -> Iterator[_Lay
 
 def _siglip(graph: Graph, config: Mapping[str, Any], weights: Weights, side: int) -> list[str]:
     table = weights("vision_model.embeddings.position_embedding.weight")
-    weight, bias = _affine(weights, "vision_model.embeddings.patch_embedding")
-    # SigLIP takes pixels from -1 to 1, so the projection first undoes ImageNet's standardisation.
-    scale, shift = np.array([2 * DEVIATION, 2 * MEAN - 1], np.float32)
-    x = _patches(graph, (weight * scale[:, None, None], bias + weight.sum(axis=(2, 3)) @ shift))
+    x = _patches(graph, config, _affine(weights, "vision_model.embeddings.patch_embedding"))
     x = graph.op("Add", x, _positions(table, side // config["patch_size"], antialias=False))
     after = list(_encoded(graph, config, x, _siglip_layers(config, weights, "vision_model")))
     norm = _affine(weights, "vision_model.post_layernorm")
@@ -178,8 +182,13 @@ def _perceptron(
     return graph.op("Add", x, graph.product(f"{at}.narrow", y, narrow))
 
 
-def _patches(graph: Graph, projection: Affine) -> str:
-    x = graph.op("Conv", "pixels", *projection, strides=projection[0].shape[2:])
+def _patches(graph: Graph, config: Mapping[str, Any], projection: Affine) -> str:
+    """The projection also turns ImageNet's standardisation into the network's own."""
+    mean, deviation = np.array(config.get("normalisation") or usual_normalisation(config))
+    scale, shift = np.array([DEVIATION / deviation, (MEAN - mean) / deviation], np.float32)
+    weight, bias = projection
+    weight, bias = weight * scale[:, None, None], bias + weight.sum(axis=(2, 3)) @ shift
+    x = graph.op("Conv", "pixels", weight, bias, strides=weight.shape[2:])
     return graph.op("Transpose", graph.op("Reshape", x, np.array([0, 0, -1])), perm=[0, 2, 1])
 
 

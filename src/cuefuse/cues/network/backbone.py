@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from cuefuse.cues.network import hub
-from cuefuse.cues.network.architectures import image_graph, tower_config
+from cuefuse.cues.network.architectures import image_graph, tower_config, usual_normalisation
 from cuefuse.cues.network.graph import Graph
 from cuefuse.cues.network.pixels import View, square_view, standardised
 from cuefuse.cues.network.quantisation import checked_graph
@@ -51,6 +51,9 @@ class Backbone(Converted):
     )
     width: PositiveInt | None = Field(None, description="Filled in: the hidden size.")
     patch: PositiveInt | None = Field(None, description="Filled in: a patch's side, in pixels.")
+    normalisation: hub.Normalisation | None = Field(
+        None, description="Filled in: its pixels' means and deviations, if not the usual ones."
+    )
     model_hash: str | None = Field(None, description="Filled in from a folder's content.")
 
     def model_post_init(self, _: Any) -> None:
@@ -65,25 +68,34 @@ class Backbone(Converted):
         if self.side < filled["patch"]:
             raise ValueError(f"side must be at least a patch, {self.patch} pixels.")
 
+    def __getstate__(self) -> dict[Any, Any]:
+        """A session cannot be pickled. The copy starts its own."""
+        fields = {name: value for name, value in self.__dict__.items() if name != "session"}
+        return super().__getstate__() | {"__dict__": fields}
+
     def _release(self) -> hub.Release:
         if self.model in hub.PINNED and not (self.revision or self.model_hash):
             return hub.PINNED[self.model]
         published, revision = hub.read_config(self.model, self.revision)
         if not (config := tower_config(published)):
             raise InputError(f"'{self.model}' is not a DINOv2, a ViT or a SigLIP of fixed size.")
+        stated = self.normalisation or hub.read_normalisation(self.model, revision)
+        self.__dict__["normalisation"] = None if stated == usual_normalisation(config) else stated
         with hub.reading(self.model):
             return hub.Release(revision, int(config["hidden_size"]), int(config["patch_size"]))
 
     def identity(self) -> dict[str, Any]:
         chosen = {"device": self.is_on_gpu, "model": self.model_hash or self.model}
-        return super().identity() | chosen
+        identity = super().identity() | chosen
+        if not self.normalisation:
+            del identity["normalisation"]
+        return identity
 
     @property
     def graph_key(self) -> str:
         """A hash of all that decides the graph."""
-        return digest(
-            _GRAPH_VERSION, self.model_hash or self.model, self.revision, self.side, self.floats
-        )
+        network = self.model_hash or self.model, self.revision, *(self.normalisation or ())
+        return digest(_GRAPH_VERSION, *network, self.side, self.floats)
 
     @property
     def is_on_gpu(self) -> bool:
@@ -104,6 +116,7 @@ class Backbone(Converted):
         from safetensors import safe_open
 
         config = tower_config(hub.read_config(self.model, self.revision)[0]) or {}
+        config["normalisation"] = self.normalisation
         path = hub.fetch(self.model, self.revision, "model.safetensors")
         with hub.reading(self.model), safe_open(path, "np") as file:
             names = [name for name in file.keys() if not name.startswith("text_")]  # noqa: SIM118

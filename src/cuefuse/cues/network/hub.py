@@ -6,15 +6,20 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from cuefuse.errors import InputError, UnavailableError
 from cuefuse.hashing import digest, file_digest
 
 DEFAULT_MODEL = "facebook/dinov2-small"
 _PAUSES = (0, 1, 3)
+
+#: The mean and the deviation of red, green and blue, from 0 to 1.
+Normalisation = tuple[tuple[float, ...], tuple[float, ...]]
 
 
 class Release(NamedTuple):
@@ -61,7 +66,20 @@ def read_config(model: str, revision: str | None) -> tuple[dict[str, Any], str |
         )
 
 
-def fetch(model: str, revision: str | None, name: str) -> Path:
+def read_normalisation(model: str, revision: str | None) -> Normalisation | None:
+    """Return the mean and the deviation that a network's pixels are standardised by, if stated."""
+    file = fetch(model, revision, "preprocessor_config.json", is_optional=True)
+    with reading(model):
+        stated = json.loads(file.read_bytes()) if file.is_file() else {}
+        if not stated.get("do_normalize", True):
+            return (0.0,) * 3, (1.0,) * 3
+        if not (stated.get("image_mean") and stated.get("image_std")):
+            return None
+        mean, deviation = (np.broadcast_to(stated[n], 3) for n in ("image_mean", "image_std"))
+        return tuple(map(float, mean)), tuple(map(float, deviation))
+
+
+def fetch(model: str, revision: str | None, name: str, is_optional: bool = False) -> Path:
     """Return a network's file. The hub's client keeps only downloads that are whole."""
     if Path(model).is_dir():
         return Path(model, name)
@@ -73,17 +91,22 @@ def fetch(model: str, revision: str | None, name: str) -> Path:
         time.sleep(pause)
         try:
             cached = hub.try_to_load_from_cache(model, name, revision=revision)
+            # The cache also remembers which files a network lacks.
+            if is_optional and cached and not isinstance(cached, str):
+                return Path(os.devnull)
             return Path(cached) if isinstance(cached, str) else _download(model, revision, name)
         except Exception as error:
-            failure, status = error, getattr(getattr(error, "response", None), "status_code", None)
-            if status in (401, 403, 404) or hub.constants.HF_HUB_OFFLINE:
+            if is_optional and _status(error) == 404:
+                return Path(os.devnull)
+            failure = error
+            if _status(error) in (401, 403, 404) or hub.constants.HF_HUB_OFFLINE:
                 break
     pin = f" --revision {revision}" if revision else ""
     raise UnavailableError(
         f"Cannot download the pretrained network '{model}'. "
         "The presets fast, accurate and texture need no download; add --preset accurate. "
-        f"Or run `hf download {model}{pin}` on a machine with internet, and copy its "
-        "~/.cache/huggingface to this one. "
+        f"Or run `hf download {model}{pin}` on a machine with internet, and copy its folder "
+        f"~/.cache/huggingface/hub/models--{model.replace('/', '--')} to the same place here. "
         f"The cause: {_first_line(failure)}"
     ) from failure
 
@@ -99,7 +122,20 @@ def _download(model: str, revision: str | None, name: str) -> Path:
     except OSError:
         cache = Path(".snakemake/huggingface").absolute()
         os.environ.setdefault("HF_XET_CACHE", str(cache / "xet"))
-    return Path(hub.hf_hub_download(model, name, revision=revision, cache_dir=cache))
+    download = partial(hub.hf_hub_download, model, name, revision=revision, cache_dir=cache)
+    try:
+        return Path(download())
+    except Exception as error:
+        # An expired token is refused even for a public model.
+        if _status(error) != 401:
+            raise
+        return Path(download(token=False))
+
+
+def _status(error: BaseException | None) -> int | None:
+    """Return the HTTP status behind an error, which the hub's client may have wrapped."""
+    response = getattr(error, "response", None)
+    return getattr(response, "status_code", None) or (error and _status(error.__cause__)) or None
 
 
 @contextmanager
