@@ -67,16 +67,34 @@ def test_a_model_still_knows_copies_of_its_training_images(release):
     assert "trained on 1 of these 4" in done.stderr
 
 
+def other_network(kind, folder):
+    import transformers
+
+    shape = {"embed_dim": 16, "depths": [2, 2], "num_heads": [2, 2], "window_size": 4}
+    config = getattr(transformers, f"{kind}Config")(image_size=64, **shape)
+    transformers.AutoModel.from_config(config).save_pretrained(folder / kind)
+    return folder / kind
+
+
 @pytest.mark.slow
 @needs_transformers
 @pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="needs the project's history")
 @pytest.mark.parametrize("release", [1], indirect=True)
-@pytest.mark.parametrize(("commit", "preset"), [("37bd677", "deep"), ("66a5d16", "pretrained")])
-def test_networks_stored_by_the_releases_themselves(release, commit, preset, tmp_path):
+@pytest.mark.parametrize(
+    ("commit", "preset", "kind"),
+    [("37bd677", "deep", ""), ("66a5d16", "pretrained", ""), ("37bd677", "deep", "Swin")],
+)
+def test_networks_stored_by_the_releases_themselves(release, commit, preset, kind, tmp_path):
     """Such models are too large to commit."""
     call(["git", "archive", "--output", tmp_path / "source.tar", commit], cwd=CHECKOUT)
     shutil.unpack_archive(tmp_path / "source.tar", tmp_path / "source")
     train = f"train photos --out {preset} --preset {preset} --config splits=1 image_size=160"
+    if kind:
+        train += (
+            f" steps.pretrained.model={other_network(kind, tmp_path)} steps.pretrained.width=32"
+        )
+        train += " steps.pretrained.side=64 experiments.deep.channels=[pretrained]"
+        train += " experiments.deep.classifier.tied=[0]"
     script = (
         "import glob, json, cuefuse, cuefuse.cli\n"
         f"assert cuefuse.__file__.startswith({str(tmp_path)!r})\n"
@@ -93,7 +111,10 @@ def test_networks_stored_by_the_releases_themselves(release, commit, preset, tmp
     why = model.explain(min(release.glob("new/*/*.png")))
     parts = (cue.map.sum() if cue.has_place else cue.total for cue in why.cues)
     assert_allclose(sum(parts) + why.bias, why.score, atol=1e-4)
-    done = call([sys.executable, "-c", WITHOUT_PYTORCH, "predict", preset, "new"], cwd=release)
+    command = [sys.executable, "-c", WITHOUT_PYTORCH, "predict"]
+    if kind:
+        assert "pip install torch" in call([*command, preset, "new"], True, cwd=release).stderr
+    done = call([*command, tmp_path / "saved again" if kind else preset, "new"], cwd=release)
     assert len(done.stdout.splitlines()) == 1 + len(scores) and not done.stderr
     if preset == "pretrained":
         results = release / "pretrained.work/results/photos"

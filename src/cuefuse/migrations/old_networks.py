@@ -1,6 +1,9 @@
 """In formats 1 to 3, a `pretrained` step held PyTorch's weights, and a `network` only bytes."""
 
+import io
 import json
+import warnings
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -20,7 +23,10 @@ def with_settings(about: dict[str, Any], groups: dict[str, State]) -> dict[str, 
         if step["type"] == "network":
             step["floats"] = False
         if step["type"] == "pretrained":
-            step["patch"] = _config(groups[place["state"]]).get("patch_size")
+            config = _config(groups[place["state"]])
+            # These merge or drop patches, so their tokens have no place.
+            has_grid = "patch_size" in config and not {"depths", "mask_ratio"} & config.keys()
+            step["patch"] = config["patch_size"] if has_grid else step["side"]
     return about
 
 
@@ -33,7 +39,42 @@ def _config(state: State) -> dict[str, Any]:
 
 
 def _as_graph(state: State, side: int) -> State:
-    if not (config := tower_config(_config(state))):
-        raise InputError("its network is neither a DINOv2 nor a ViT.")
-    graph = image_graph(Graph(), config, by_any_name(state, state.__getitem__), side)
+    config = tower_config(_config(state))
+    if config and config.get("qkv_bias", True) and config.get("hidden_act", "gelu") == "gelu":
+        graph = image_graph(Graph(), config, by_any_name(state, state.__getitem__), side)
+    else:
+        graph = _traced(state, side)
     return {"onnx": np.frombuffer(graph, np.uint8)}
+
+
+def _traced(state: State, side: int) -> bytes:
+    """Those formats took any network of Transformers. Only that library knows its layers."""
+    settings = _config(state)
+    if not all(map(find_spec, ("torch", "transformers"))):
+        raise InputError(
+            f"its network, a {settings.get('model_type')}, is converted by the packages that "
+            "trained it. Run `pip install torch transformers`. After `Model.load(OLD).save(NEW)`, "
+            "the new file needs neither."
+        )
+    import torch
+    from transformers import AutoConfig, AutoModel
+
+    config = AutoConfig.for_model(**settings)
+    config._attn_implementation = "eager"
+    network = AutoModel.from_config(config).float().eval()
+    # Loaded as a checkpoint, so that Transformers renames what it has renamed since.
+    weights = {name: torch.tensor(array) for name, array in state.items() if name != "config"}
+    network = type(network).from_pretrained(None, config=config, state_dict=weights).float().eval()
+
+    class Tokens(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.network = network
+
+        def forward(self, pixels: Any) -> Any:
+            return self.network(pixel_values=pixels).last_hidden_state
+
+    with warnings.catch_warnings(action="ignore"):
+        pixels, graph = torch.zeros(1, 3, side, side), io.BytesIO()
+        torch.onnx.export(Tokens().eval(), (pixels,), graph, input_names=["pixels"], dynamo=False)
+    return graph.getvalue()
