@@ -16,6 +16,7 @@ from cuefuse.steps.words import WordLists
 from cuefuse.storage.files import DamagedFileError
 from cuefuse.storage.npz import array_place, write_arrays
 from cuefuse.storage.parquet import write_parquet
+from cuefuse.storage.user_cache import trim_cache
 
 COUNT_THREADS = """
 import os, pathlib, sys
@@ -88,3 +89,12 @@ def test_damage_is_noticed_although_only_some_images_are_read(word_shards):
     files[0].write_bytes(content)
     with pytest.raises(DamagedFileError, match=r"1\.npz is damaged"):
         Features({words.key: files}).source("two", ["a"])(words)
+
+
+def test_what_a_killed_run_left_in_the_user_s_cache_is_removed(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUEFUSE_CACHE", str(tmp_path))
+    for name in ("networks/.partial-1-a.npz", "descriptors/x/.partial-2-b.npz", "networks/a.npz"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    trim_cache()
+    assert [file.name for file in tmp_path.rglob("*.npz")] == ["a.npz"]

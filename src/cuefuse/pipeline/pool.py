@@ -1,22 +1,19 @@
 """Unlabelled images through a model's steps, with a network's descriptors kept for next time."""
 
-import os
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from tqdm import tqdm
 
 from cuefuse._native.threads import in_batches
 from cuefuse.hashing import digest
-from cuefuse.home import user_cache
 from cuefuse.model.predictor import Encoded, Predictor
 from cuefuse.results.cache.earlier import described_folder, networks_of, with_earlier_tokens
 from cuefuse.results.cache.images import open_pictures, write_descriptors
 from cuefuse.steps.picture import Picture
 from cuefuse.steps.roles import ImageContext
-
-MAX_CACHE_GIGABYTES = 5
+from cuefuse.storage.user_cache import trim_cache, update_cache
 
 
 def encoded_pool(
@@ -39,19 +36,8 @@ def encoded_pool(
             for network in networks:
                 if new := [opened for _, known, opened in batch if network.key not in known]:
                     name = f"{digest([image for image, _ in new])}.npz"
-                    with suppress(OSError):
-                        file = folders[network.key] / name
-                        write_descriptors(file, network, new, model.states)
+                    file = folders[network.key] / name
+                    update_cache(partial(write_descriptors, file, network, new, model.states))
             progress.update(len(batch))
             yield [encoded for encoded, _, _ in batch]
-    _trim_cache()
-
-
-def _trim_cache() -> None:
-    """Remove the oldest descriptors beyond the limit."""
-    room = MAX_CACHE_GIGABYTES * 1e9
-    with suppress(OSError):
-        files = user_cache().glob("descriptors/*/*.npz")
-        for file in sorted(files, key=os.path.getmtime, reverse=True):
-            if (room := room - file.stat().st_size) < 0:
-                file.unlink()
+    trim_cache()

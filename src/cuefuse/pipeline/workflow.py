@@ -34,6 +34,7 @@ from cuefuse.pipeline.work_folder import check_results_are_ours
 from cuefuse.results.record import CACHE, DatasetRecord
 from cuefuse.results.run import plan_path
 from cuefuse.storage.files import read_json, write_json
+from cuefuse.storage.user_cache import trim_cache
 from cuefuse.text import file_name
 
 _DISK_MB_TO_MENTION = 1000
@@ -146,6 +147,7 @@ class Planner:
         ]
 
     def on_start(self) -> None:
+        trim_cache()
         self._call.lift_default_rate_limit()
         if warning := silent_waiting(self._call.executor_settings):
             main_logger.warning("cuefuse: %s", warning)

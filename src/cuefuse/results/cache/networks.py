@@ -10,6 +10,7 @@ from cuefuse.home import user_cache
 from cuefuse.results.cache.headers import by_step, header
 from cuefuse.steps.step import State
 from cuefuse.storage.npz import read_arrays, write_arrays
+from cuefuse.storage.user_cache import update_cache
 
 
 def converted(step: Converted) -> State:
@@ -20,8 +21,7 @@ def converted(step: Converted) -> State:
     with suppress(InputError, OSError):
         return read_arrays(file, "graph")
     state = step.convert()
-    with suppress(OSError):
-        write_arrays(file, [("graph", state)])
+    update_cache(lambda: write_arrays(file, [("graph", state)]))
     return state
 
 
