@@ -78,3 +78,8 @@ def markdown_table(rows: Sequence[Sequence[str]], n_left: int) -> list[str]:
 def file_name(text: str) -> str:
     """Reduce a name to what any file system, shell and scheduler takes."""
     return re.sub(r"[^A-Za-z0-9_]+", "-", text)[:60].strip("-_") or "unnamed"
+
+
+def for_snakemake(name: str) -> str:
+    """Replace in a file's name what Snakemake would take for a wildcard or a path variable."""
+    return re.sub(r"<([a-z][a-z0-9_]*)>", r"_\1_", re.sub(r"[{}\\\n]", "_", name))

@@ -34,7 +34,13 @@ from cuefuse.results.evaluation import (
     in_known_classes,
     without_training_images,
 )
-from cuefuse.storage.files import DamagedFileError, read_json, write_json, write_text
+from cuefuse.storage.files import (
+    DamagedFileError,
+    check_writable,
+    read_json,
+    write_json,
+    write_text,
+)
 from cuefuse.text import for_terminal
 
 _READING_KEYS = (
@@ -88,6 +94,7 @@ def _report(dataset: Evaluation, options: argparse.Namespace) -> None:
 def _check_out(out: Path) -> None:
     if out.exists() and not out.is_dir():
         raise InputError(f"--out names a folder, and {out} is a file.")
+    check_writable(out, "Give --out another folder.")
     written = {}
     with suppress(OSError, DamagedFileError, KeyError):
         written = read_json(out / _RECORD)["files"]

@@ -13,6 +13,7 @@ from cuefuse.config.sources import images_name
 from cuefuse.errors import InputError, unknown
 from cuefuse.home import HOME, PRESETS
 from cuefuse.steps.validation import validated
+from cuefuse.text import for_snakemake
 
 # These describe the whole run, so one data set cannot have its own.
 _RUN_KEYS = {"name", "extends", "images", "data", "datasets", "per_dataset"}
@@ -174,7 +175,6 @@ def _located(text: str, launched_in: Path | None) -> Path:
 
 def _default_name(images: str | None, files: Sequence[Path]) -> str:
     if images:
-        name = images_name(images)
-        name = name.translate(dict.fromkeys(map(ord, "{}\\\n"), "_")).lstrip("._")[:100]
+        name = for_snakemake(images_name(images)).lstrip("._")[:100]
         return name if name.lower() not in ("", "reference") else "images"
     return Path(files[-1]).stem if files and Path(files[-1]).stem != "config" else "demo"

@@ -25,13 +25,16 @@ from cuefuse.datasets.options import (
 from cuefuse.datasets.published import PUBLISHED
 from cuefuse.images.options import PixelSettings
 from cuefuse.steps.validation import Section
+from cuefuse.text import for_snakemake
 
 DATASETS = tuple(PUBLISHED)
 
 
 def _file_name(name: str) -> str:
-    if not name.strip() or name[0] in "._" or set(name) & set("/\\{}\n\0") or len(name) > 100:
-        raise ValueError(f"'{name}' must be a short file name without / \\ {{ }} or a first . or _")
+    if not name.strip() or name[0] in "._" or set(name) & set("/\0") or len(name) > 100:
+        raise ValueError(f"'{name}' must be a short file name without / or a first . or _")
+    if name != for_snakemake(name):
+        raise ValueError(f"'{name}' must be a short file name without \\ {{ }} or <word>")
     if name.lower() == "reference":
         raise ValueError("'reference' holds the published tables; choose another name.")
     return name

@@ -1,7 +1,9 @@
 """The command that runs Snakemake on the packaged workflow."""
 
+import getpass
 import importlib.util
 import json
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +18,11 @@ _EXECUTORS = {"slurm": "slurm", "cluster": "cluster_generic"}
 
 def snakemake_command(arguments: Sequence[str]) -> list[str]:
     """Build the command. Shipped profiles and configs can be named as in a checkout, or alone."""
+    try:
+        getpass.getuser()
+    except (KeyError, OSError):
+        # As in a container whose user has no account. Snakemake asks for a name.
+        os.environ["USER"] = "user"
     words: list[str] = []
     files, pairs, option = [], [], ""
     for word in (part for argument in arguments for part in _split_option(argument)):

@@ -25,7 +25,7 @@ from cuefuse.pipeline.command import config_file, snakemake_command
 from cuefuse.pipeline.job import is_current, logged_messages
 from cuefuse.pipeline.lock import take_lock
 from cuefuse.results.run import load_run
-from cuefuse.storage.files import read_json, replacing, write_text
+from cuefuse.storage.files import check_writable, read_json, replacing, write_text
 from cuefuse.storage.npz import is_our_archive
 from snakemake_logger_plugin_cuefuse import MARK
 
@@ -77,6 +77,11 @@ def train_model(request: Request) -> Path | None:
 
 
 def _check_out(out: Path) -> None:
+    if out.suffix.lower() == ".onnx":
+        raise InputError(
+            f"train does not export ONNX, so {out} would mislead. Name it {out.stem}.cuefuse."
+        )
+    check_writable(out.parent, "Give --out another folder.")
     if out.is_dir():
         raise InputError(f"--out names the model's file, and {out} is a folder.")
     if out.exists() and not (out.is_file() and (not out.stat().st_size or is_our_archive(out))):

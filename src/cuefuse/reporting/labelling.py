@@ -10,7 +10,7 @@ from cuefuse.images.intensity import PixelRule
 from cuefuse.images.loading import WorkingSize, load_image
 from cuefuse.reporting.pictures import jpeg
 from cuefuse.reporting.templates import render
-from cuefuse.storage.files import write_text
+from cuefuse.storage.files import check_writable, write_text
 
 _MARK = b'<meta name="generator" content="cuefuse suggest">'
 _SIZE = WorkingSize(480, enlarge=False)
@@ -20,6 +20,7 @@ def page_path(folder: Path) -> Path:
     """Return where the page goes, unless a file that is not such a page lies there."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"--out names a folder, and {folder} is a file.")
+    check_writable(folder, "Give --out another folder.")
     page = folder / "label.html"
     if os.path.lexists(page) and not (page.is_file() and _MARK in page.read_bytes()[:200]):
         raise InputError(f"--out would replace {page}, which suggest did not write.")

@@ -9,6 +9,7 @@ from cuefuse.config.registry import step_class
 from cuefuse.config.step_table import StepTable, walk
 from cuefuse.images.intensity import PixelRule
 from cuefuse.images.loading import WorkingSize
+from cuefuse.text import for_snakemake
 
 CACHE = "_cache"
 #: The folders of a data set's intermediates, in the pipeline's order.
@@ -119,5 +120,5 @@ class DatasetRecord:
 
 
 def size_figure(dataset: str) -> str:
-    """Name the plot of a data set's scores against size. Snakemake takes braces for wildcards."""
-    return dataset.translate(dict.fromkeys(map(ord, "{}\\\n"), "_")) + "-size"
+    """Name the plot of a data set's scores against size."""
+    return f"{for_snakemake(dataset)}-size"
