@@ -63,7 +63,9 @@ def test_a_capped_store_keeps_rare_classes_whole(random, monkeypatch):
 def test_class_tokens_alone_decide_and_a_small_change_is_no_other_kind(random):
     scene = random.normal(size=16)
     vectors = np.rint(30 * (scene + 0.02 * random.normal(size=(20, 16)))).astype(np.int8)
-    store = Store(vectors, None, None, np.full(20, 1e-3), np.array(2e-3), token_width=np.array(8))
+    store = Store(
+        vectors, None, None, np.full(20, 1e-3), np.array(2e-3), None, np.array(8), np.array(0.5)
+    )
     changed, other_patches, other_kind = np.array([scene] * 3)
     changed += 0.4 * random.normal(size=16)
     other_patches[8:] *= -1

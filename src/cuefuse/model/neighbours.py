@@ -12,6 +12,7 @@ import numpy as np
 from cuefuse.classifiers.kernels import vectors_of
 from cuefuse.cues.network.pretrained import Pretrained
 from cuefuse.cues.network.tokens import PooledTokens
+from cuefuse.encoding.residuals import Fisher, Vlad
 from cuefuse.errors import InputError
 from cuefuse.steps.roles import Channel, Classifier
 from cuefuse.steps.step import State, Step
@@ -24,7 +25,8 @@ _NEAREST, _ROWS = 3, 256
 _MARGIN = 6
 # Where the training images are all alike, so is their novelty, and any small change would pass it.
 # Changed images of a known kind stay below this, and most images of other kinds lie above.
-_CLASS_TOKEN_FLOOR = 0.5
+# The first is for a network's class tokens, and the second for Fisher vectors and VLAD.
+_CLASS_TOKEN_FLOOR, _RESIDUAL_FLOOR = 0.5, 0.75
 NO_STORE = (
     "This model keeps no record of its training images, so it cannot compare new ones with them. "
     "Train it again."
@@ -84,6 +86,8 @@ class Store:
     channels: np.ndarray | None = None
     #: If novelty compares a network's class tokens: their width. They start the vectors.
     token_width: np.ndarray | None = None
+    #: The least novelty that is unknown by default.
+    floor: np.ndarray | None = None
 
     @classmethod
     def fit(cls, classifier: Classifier, training: Training, images: Sequence[str]) -> "Store":
@@ -92,6 +96,7 @@ class Store:
         # A network's vector tells other kinds of image far better than the handmade cues beside it.
         steps = compared_channels(classifier)
         pooled = [n for n, s in enumerate(steps) if isinstance(s, PooledTokens | Pretrained)][:1]
+        are_residuals = all(isinstance(step, Fisher | Vlad) for step in steps)
         channels = np.array(pooled) if pooled else None
         width = np.array(cast(Channel, steps[pooled[0]]).length // 2) if pooled else None
 
@@ -118,6 +123,7 @@ class Store:
             default_threshold=np.array(threshold),
             channels=channels,
             token_width=width,
+            floor=np.array(_CLASS_TOKEN_FLOOR if pooled else _RESIDUAL_FLOOR * are_residuals),
         )
 
     @property
@@ -147,7 +153,7 @@ class Store:
         Without a rate, return the novelty from which an image is of another kind.
         """
         if rate is None:
-            return max(self.usual_limit, 0 if self.token_width is None else _CLASS_TOKEN_FLOOR)
+            return max(self.usual_limit, 0 if self.floor is None else float(self.floor))
         n_images = len(self.held_out)
         # A new image is equally likely to fall into each of the gaps that the others leave.
         exceeded = 1 - np.arange(1, n_images + 1) / (n_images + 1)

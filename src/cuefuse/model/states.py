@@ -60,7 +60,7 @@ def check_records(store: State, seen: State, classifier: Classifier, n_classes: 
         length = min(LENGTH, sum(channel.length_for(n_classes) for channel in channels))
         expected: Expected = {"vectors": ((max(count, 1), length), np.int8)}
         expected |= {"labels": ((count, n_classes), bool), "held_out": ((count,), None)}
-        expected |= {"default_threshold": ((), None)} if "default_threshold" in store else {}
+        expected |= {name: ((), None) for name in ("default_threshold", "floor") if name in store}
         expected |= {"token_width": ((), length + 1)} if "token_width" in store else {}
         _check("store", store, expected)
 
