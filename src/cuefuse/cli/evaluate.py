@@ -111,6 +111,7 @@ def _settings(options: argparse.Namespace, model: Predictor) -> Settings:
         raise InputError(f"--config: {unknown('setting for reading images', key, _READING_KEYS)}")
     if model.multilabel and isinstance(given.setdefault("table", {}), dict):
         given["table"].setdefault("multilabel", True)
+        given["table"].setdefault("unannotated", "refuse")
     return load_settings(given | {"images": options.images})
 
 
@@ -119,7 +120,8 @@ def _evaluate(
 ) -> Evaluation:
     assert settings.images
     predictor = model.predictor
-    found = own_images(Path(settings.images), settings, scratch, is_split=False)
+    reading = settings.model_copy(update={"one_class": predictor.is_one_class})
+    found = own_images(Path(settings.images), reading, scratch, is_split=False)
     manifest = opened_images(
         in_known_classes(found, predictor),
         predictor.pixels.choice or PixelSettings(),

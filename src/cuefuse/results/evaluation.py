@@ -31,6 +31,11 @@ def in_known_classes(found: Listing, model: Predictor) -> Listing:
         raise InputError("These images may have several labels, and the model gives each just one.")
     names = [_as_known(name, model) for name in found.classes]
     if model.is_one_class:
+        if names != [model.classes[0]] and found.classes == [found.root.resolve().name]:
+            names = [model.classes[0]]
+            found = found.noting(
+                f"{found.root} has no classes, so all its images are taken for good."
+            )
         if model.classes[0] not in names:
             raise InputError(
                 f"The model's good class is '{model.classes[0]}', and none of these has that name: "
