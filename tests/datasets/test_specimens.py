@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cuefuse.datasets.groups import rows_sharing
+from cuefuse.datasets.groups import connected, rows_sharing
 from cuefuse.datasets.inspection import FACTS
 from cuefuse.datasets.listing import Listing
 from cuefuse.datasets.names import specimen_key
@@ -28,7 +28,8 @@ def folders(form, count, by_folders=None, **options):
 
 def sizes(found, options, facts=None):
     keys = specimens(found, np.zeros(len(found.paths), FACTS) if facts is None else facts, options)
-    return [len(rows) for each in keys.keys for rows in rows_sharing(each)]
+    sets = [rows for each in keys.keys for rows in rows_sharing(each)]
+    return list(map(len, rows_sharing(connected(len(found.paths), sets))))
 
 
 @pytest.mark.parametrize(
@@ -64,6 +65,7 @@ def test_patients_are_preferred_to_the_sites_above_them():
 
 def test_folders_of_classes_parts_cameras_or_mixed_batches_are_no_specimens():
     assert folders("{part}/{c}", 6) == folders("{c}/cam{n}", 5) == []
+    assert folders("batch_{n}/{c}", 6) == folders("{part}ville/{c}", 2) == []
     assert folders("batch_{n}", 6, label=lambda path: path[-5]) == []
     assert folders("{c}/cam{n}", 5, by_folders=True) == [4] * 5
 

@@ -59,16 +59,19 @@ class Specimens(NamedTuple):
 
 def specimens(found: Listing, facts: np.ndarray, options: Grouping) -> Specimens:
     """Name each image's specimen by a table's column and DICOM's ids; without those, by folder."""
-    keys, notes = [list(map(specimen_key, found.groups or ()))], []
-    if options.dicom and any(ids := _dicom_keys(facts)):
-        keys.append(ids)
+    column = list(map(specimen_key, found.groups or [""] * len(facts)))
+    ids, notes = _dicom_keys(facts) if options.dicom else [""] * len(facts), []
+    keys = [[given or other for given, other in zip(column, ids, strict=True)], ids]
+    if any(ids):
         notes.append(
             f"Kept the images of each of {len(set(ids) - {''})} DICOM patients or studies "
             "together; group_dicom=false takes them one by one."
         )
-    if options.folders or (options.folders is None and not any(map(any, keys))):
+    if options.folders or (options.folders is None and not all(keys[0])):
         folders = specimen_folders(found, is_asked=bool(options.folders))
-        keys.append(folders)
+        if not options.folders:
+            folders = ["" if given else key for given, key in zip(keys[0], folders, strict=True)]
+        keys = [[given or key for given, key in zip(keys[0], folders, strict=True)], ids, folders]
         counts = Counter(filter(None, folders))
         if shared := [key for key, count in counts.items() if count > 1]:
             example = found.paths[folders.index(shared[0])].rpartition("/")[0]
@@ -123,15 +126,22 @@ def _at_depth(
     labels = defaultdict(set)
     for folder, label in members:
         labels[folder[:depth]].add(label)
-    keys, names = {}, {}
+    keys, names, unnumbered = {}, {}, {}
     for folder in (folder for folder in labels if len(folder) == depth):
         named = [
             pair for pair in zip(folder, _folder_keys(folder, classes), strict=True) if pair[1]
         ]
         name, key = named[-1] if named else ("", "")
-        is_batch = len(labels[folder]) > 1 and _BATCH.fullmatch(letters(name))
+        is_above_class = name != folder[-1]
+        is_batch = (len(labels[folder]) > 1 or is_above_class) and _BATCH.fullmatch(letters(name))
+        if is_above_class and not re.search(r"\d", name):
+            unnumbered[folder] = key
         if key and (is_asked or not (is_batch or _CAMERA.fullmatch(letters(name)))):
             keys[folder], names[folder] = key, letters(name)
+
+    # As `photos/oak` and `more/oak`.
+    if len(set(unnumbered.values())) < _MANY_FOLDERS and not is_asked:
+        keys = {folder: key for folder, key in keys.items() if folder not in unnumbered}
 
     def by_label(some: Iterable[Folder]) -> dict[int, set[str]]:
         found = defaultdict(set)
