@@ -2,6 +2,7 @@
 
 import json
 from urllib.parse import quote
+from xml.etree import ElementTree
 
 import pandas as pd
 import pyarrow as pa
@@ -116,6 +117,30 @@ def shards(root, photos, parts=("train", "train")):
     return root
 
 
+def yolo(root, photos, parts=("train",), row="{} 0.5 0.5 0.2 0.2\n"):
+    names = sorted({label for _, label in photos} - {"background"})
+    frame = _loose(root, photos, lambda number: f"images/{parts[number % len(parts)]}")
+    for path, label in frame.to_numpy():
+        file = (root / path.replace("images", "labels")).with_suffix(".txt")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(2 * row.format(names.index(label)) if label in names else "")
+    lines = ["path: ../datasets/elsewhere", *(f"{part}: images/{part}" for part in parts), "names:"]
+    lines += [f"  {number}: {name}" for number, name in enumerate(names)]
+    (root / "data.yaml").write_text("\n".join(lines))
+    return root
+
+
+def cvat(root, photos):
+    annotations = ElementTree.Element("annotations")
+    for path, label in _loose(root, photos, lambda number: f"images/day{number % 2}").to_numpy():
+        image = ElementTree.SubElement(annotations, "image", name=path.removeprefix("images/"))
+        for shape in ("tag", "box") if label != "background" else ():
+            ElementTree.SubElement(image, shape, label=label)
+    ElementTree.SubElement(annotations, "meta").text = "Exported from a task. " * 9
+    ElementTree.ElementTree(annotations).write(root / "annotations.xml", "utf-8")
+    return root
+
+
 def _beside(root, photos):
     return _table("labels.csv", _csv)(root, photos).parent
 
@@ -136,5 +161,8 @@ WRITERS = {
     "roboflow_csv": _roboflow("_classes.csv", _one_hot),
     "roboflow_coco": _roboflow("_annotations.coco.json", _coco),
     "shards": shards,
+    "yolo": yolo,
+    "yolo_polygons": lambda *given: yolo(*given, row="{} 0 0 0.5 0.1 0.3 0.9\r\n") / "data.yaml",
+    "cvat": cvat,
     "table_beside": _beside,
 }

@@ -33,7 +33,7 @@ def manifest_rows(found):
     roles = make_splits(manifest, SplitSettings(folds=3)).T.tolist()
     hashes = manifest.images.hashes
     rows = zip(hashes, labelled(found).values(), roles, strict=True)
-    return found.classes, found.labels.multilabel, sorted(rows)
+    return found.classes, found.labels.multilabel, manifest.groups.max(), sorted(rows)
 
 
 def as_frame(photos):
@@ -70,7 +70,7 @@ def test_every_form_gives_the_same_score(tmp_path, photos):
     assert len(scores) == 1
 
 
-@pytest.mark.parametrize("form", ["roboflow_csv", "roboflow_coco", "shards"])
+@pytest.mark.parametrize("form", ["roboflow_csv", "roboflow_coco", "shards", "yolo"])
 def test_an_exports_split_is_kept(tmp_path, photos, form):
     root = WRITERS[form](tmp_path / form, photos, ("train", "valid", "test"))
     found = read_images(root, tmp_path / "cache")
@@ -129,3 +129,85 @@ def test_a_small_parquet_file_may_not_unpack_without_end(folder, monkeypatch):
     )
     with pytest.raises(InputError, match="unpacks to more than the limit"):
         read_table(folder / "t.parquet")
+
+
+def drawn_bytes(*labels):
+    return [(bytes([number]), label) for number, label in enumerate(labels)]
+
+
+@pytest.mark.parametrize("imported", ["label", "category", "kind"])
+def test_label_studios_answers_win_over_what_was_imported(tmp_path, imported):
+    file = WRITERS["studio_json"](tmp_path, drawn_bytes("x", "y"))
+    tasks = json.loads(file.read_text())
+    file.write_text(
+        json.dumps([task | {"data": task["data"] | {imported: "old"}} for task in tasks])
+    )
+    assert list(labelled(read_table(file)).values()) == ["x", "y"]
+    tasks[0]["annotations"][1]["result"].append(
+        {"from_name": "sharp", "value": {"choices": ["no"]}}
+    )
+    file.write_text(json.dumps(tasks))
+    with pytest.raises(InputError, match="answers to 'kind' and 'sharp'"):
+        read_table(file)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("label", "choice"), ("category", "choice"), ("label", "kind")]
+)
+def test_label_studios_csv_with_two_candidates_is_refused(folder, old, new):
+    columns = {"image": ["a/1.jpg", "a/2.jpg"], old: ["p", "q"], new: ["x", "y"]}
+    pd.DataFrame(columns | {"annotation_id": 1, "annotator": 1}).to_csv(
+        folder / "t.csv", index=False
+    )
+    with pytest.raises(InputError, match=f"{old}.*{new}"):
+        read_table(folder / "t.csv")
+    assert read_table(folder / "t.csv", label=new).classes == ["x", "y"]
+
+
+@pytest.mark.parametrize("form", ["coco", "cvat"])
+def test_images_without_annotations_need_a_setting(tmp_path, form):
+    given = WRITERS[form](tmp_path, drawn_bytes("x", "y", "background"))
+    if form == "coco":
+        coco = json.loads(given.read_text())
+        coco["annotations"] = [each for each in coco["annotations"] if each["image_id"] < 2]
+        given.write_text(json.dumps(coco))
+    with pytest.raises(InputError, match=r"annotates 2 of its 3 .*=leave_out.*=background"):
+        read_images(tmp_path)
+    for meant, classes in (("leave_out", ["x", "y"]), ("background", ["background", "x", "y"])):
+        found = read_images(given, table={"unannotated": meant})
+        assert sorted(labelled(found).values()) == classes and not found.labels.multilabel
+
+
+@pytest.mark.parametrize(("no", "expected"), [("0.0", 0), ("", 0), ("-1", -1)])
+def test_minus_one_is_uncertain_where_something_else_says_no(folder, no, expected):
+    (folder / "t.csv").write_text(f"Path,p,q\na/1.jpg,1,{no}\na/2.jpg,-1,1\nb/3.jpg,1,1")
+    matrix = read_table(folder / "t.csv", multilabel=True).labels.matrix
+    assert matrix.tolist() == [[1, -1], [expected, 1], [1, 1]]
+
+
+def test_shards_of_other_splits_or_configs_are_refused(tmp_path):
+    root = WRITERS["shards"](tmp_path / "a", drawn_bytes(*"xyxyxy"), ("train", "test", "noise"))
+    with pytest.raises(InputError, match=r"(?s)these are not.*noise-00002"):
+        read_images(root, tmp_path / ".cache")
+    assert len(read_images(root, tmp_path / ".cache", exclude="noise*").paths) == 4
+    for config in ("full", "small"):
+        WRITERS["shards"](tmp_path / "b" / config, drawn_bytes(*"xyxy"), ("train", "test"))
+    with pytest.raises(InputError, match=r"(?s)several data sets.*full.*small"):
+        read_images(tmp_path / "b", tmp_path / ".cache")
+
+
+def test_embedded_images_need_no_path_beside_their_names(tmp_path):
+    frame = as_frame(drawn_bytes("x", "y")).assign(filename=["1.png", "2.png"])
+    frame.to_parquet(tmp_path / "t.parquet")
+    assert labelled(read_table(tmp_path / "t.parquet")) == {"1.png": "x", "2.png": "y"}
+    settings = _write_table(frame, None, tmp_path / "t.csv", {})
+    assert labelled(read_table(tmp_path / "t.csv", **settings)) == {"0": "x", "1": "y"}
+
+
+def test_test_beside_the_classes_is_the_split_and_another_tools_runs_are_no_class(folder):
+    for name in ("test/a/4.jpg", "test/b/5.jpg", "val/6.jpg", "runs/classify/train/results.png"):
+        (folder / name).parent.mkdir(parents=True)
+        (folder / name).touch()
+    found = read_images(folder)
+    assert found.classes == ["a", "b"] and found.given.tolist() == [[TRAIN] * 3 + [TEST] * 2]
+    assert "runs/classify/train" in found.notes[0] and "val" in found.notes[0]

@@ -143,6 +143,8 @@ def test_label_tables(tmp_path):
         "roboflow_csv",
         "roboflow_coco",
         "table_beside",
+        "cvat",
+        "yolo",
     ],
 )
 def test_exports(tmp_path, form):
@@ -155,6 +157,17 @@ def test_exports(tmp_path, form):
         file.write_bytes(content.encode() if content else damaged(clean, chance))
         with suppress(InputError):
             read_images(given, tmp_path / "cache")
+            n_read += 1
+    assert 0 < n_read < N_CASES
+
+
+def test_yolo_label_files(tmp_path):
+    file = WRITERS["yolo"](tmp_path, [(b"0", "a"), (b"1", "b")]) / "labels/train/im 1.txt"
+    clean, n_read = file.read_bytes(), 0
+    for chance in cases():
+        file.write_bytes(damaged(clean, chance))
+        with suppress(InputError):
+            read_images(tmp_path)
             n_read += 1
     assert 0 < n_read < N_CASES
 

@@ -236,7 +236,7 @@ def test_no_photo_is_guessed(read, tmp_path, paths, message):
 
 
 def test_coco_is_multilabel(read):
-    found = read(json.dumps(COCO), "instances.json")
+    found = read(json.dumps(COCO), "instances.json", multilabel=True)
     assert found.labels.multilabel and labels(found) == [["cat", "dog"], []]
 
 

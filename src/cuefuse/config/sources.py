@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cuefuse.config.schema import Settings
-from cuefuse.datasets import demo
+from cuefuse.datasets import demo, yolo
 from cuefuse.datasets.download import how_to_get
 from cuefuse.datasets.folders import by_folders, by_names, read_folders
 from cuefuse.datasets.label_table import by_tables
@@ -30,6 +30,8 @@ FIVE_FOLDS = SplitSettings(folds=5)
 
 def images_name(images: str) -> str:
     path = Path(os.path.realpath(images))
+    # Every YOLO data set is called data.yaml.
+    path = path.parent if path.suffix.lower() in yolo.SUFFIXES and path.stem == "data" else path
     name = path.stem if os.path.isfile(path) else path.name  # noqa: PTH113
     return name.encode(errors="replace").decode()
 
@@ -98,7 +100,9 @@ def own_images(path: Path, settings: Settings, scratch: Path, is_split: bool = T
     if not path.exists():
         raise InputError(f"images: {path} does not exist. Give class folders or a label table.")
     search, idle = PhotoSearch(settings.exclude), []
-    if not path.is_dir():
+    if path.suffix.lower() in yolo.SUFFIXES and path.is_file():
+        source = yolo.by_yolo(path, path.parent, settings.exclude)
+    elif not path.is_dir():
         source = by_tables(path, [path], settings.table, settings.exclude, scratch)
         idle = [key for key in ("class_depth", "class_in_name") if getattr(settings, key)]
     elif settings.class_in_name:
@@ -112,7 +116,9 @@ def own_images(path: Path, settings: Settings, scratch: Path, is_split: bool = T
     if not any(entry.row for entry in source.entries[:1]):
         idle = [
             f"table.{key}"
-            for key in sorted(settings.table.model_fields_set - {"case", "multilabel"})
+            for key in sorted(
+                settings.table.model_fields_set - {"case", "multilabel", "unannotated"}
+            )
         ]
     found = checked(source, settings.table.case, is_split, bool(settings.one_class))
     if settings.datasets:

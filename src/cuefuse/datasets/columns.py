@@ -3,10 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from cuefuse.datasets.names import PART_NAMES, letters
 from cuefuse.datasets.options import LabelTableSettings
+from cuefuse.errors import InputError
 
 _PATHS = ["path", "filename", "filepath", "imagepath", "imgpath", "file", "image", "img"]
 _PATHS += ["imagename", "imagefile", "imageurl", "filepaths", "url", "imageid"]
@@ -65,11 +67,34 @@ def label_heading(headings: Sequence[str], settings: LabelTableSettings) -> str 
     if not usual and is_label_studio(headings):
         others = {"", path_heading(headings, settings), settings.split, settings.group}
         usual = [h for h in headings if letters(h) not in _OF_LABEL_STUDIO and h not in others]
-    return usual[0] if len(usual) == 1 else None
+    # Label Studio's rivals are refused by name, once the rows are read.
+    return usual[0] if len(usual) == 1 or (usual and is_label_studio(headings)) else None
 
 
 def is_label_studio(headings: Sequence[str]) -> bool:
     return {"annotation_id", "annotator"} <= set(headings)
+
+
+def refuse_rival_labels(
+    file: Path, columns: Columns, headings: list[str], body: Rows, settings: LabelTableSettings
+) -> None:
+    """Label Studio's CSV does not tell its annotators' answers from what was imported."""
+    if "label" in settings.model_fields_set or not (columns.label and is_label_studio(headings)):
+        return
+
+    def values(heading: str) -> set[str]:
+        index = headings.index(heading)
+        return {cell for _, row in body for cell in row[index : index + 1] if cell}
+
+    others = (h for h in headings if h and h not in columns and letters(h) not in _OF_LABEL_STUDIO)
+    for other in others:
+        is_alike = letters(other) in {"label", *_LABELS} or values(other) & values(columns.label)
+        # `choice` is the name that Label Studio itself gives to the answers.
+        if is_alike or letters(columns.label) != "choice":
+            raise InputError(
+                f"{file} may have its labels under '{columns.label}' or under '{other}'. Set "
+                "table.label to the one that was chosen in Label Studio."
+            )
 
 
 def with_split_and_group(

@@ -8,12 +8,15 @@ from typing import NamedTuple
 
 from cuefuse.datasets.labelled import Entry, Labelled, checked
 from cuefuse.datasets.listing import Listing
-from cuefuse.datasets.names import PART_NAMES, gist, means_unlabelled, part_named, tidy
+from cuefuse.datasets.names import PART_NAMES, gist, letters, means_unlabelled, part_named, tidy
 from cuefuse.datasets.photos import Parts, PhotoSearch, is_searched
 from cuefuse.errors import InputError, listing
 
 # Folders that sort files by their kind, and say nothing of what they show.
 _CONTAINERS = {"images", "imgs", "img", "jpegimages"}
+_OUTPUTS = {"runs", "wandb", "mlruns", "lightning_logs"}
+# `valid` and `blood_test` are likelier to be classes.
+_UNSORTED_TESTS = re.compile(r"(test|testing|val|validation)(set|data|images)?\d*")
 _BEFORE_A_NUMBER = r"^(.*?[^\W\d_].*?)[-_. (]*\d[\d\W_]*$"
 
 
@@ -43,7 +46,14 @@ class _Tree:
         deeper = folder
         while len(inner := self.within(deeper)) == 1:
             deeper = inner[0]
-        return list(filter(_may_be_a_class, inner or self.within(folder)))
+        found = filter(_may_be_a_class, inner or self.within(folder))
+        return [each for each in found if not self._is_output(each)]
+
+    def _is_output(self, folder: Parts) -> bool:
+        """Other tools keep each run's plots in a folder of its own. A class has photos in it."""
+        return folder[-1].casefold() in _OUTPUTS and self.counts[folder] == self.count(
+            self.within(folder)
+        )
 
     def class_names(self, folder: Parts) -> set[str]:
         return {gist(inner[-1]) for inner in self.classes_in(folder)}
@@ -154,7 +164,19 @@ def _places(tree: _Tree) -> dict[Parts, _Place]:
     inner = {folder: part_named(folder[-1]) for top in tops for folder in tree.within(top)}
     if all(inner.values()) and "train" in inner.values() and len(set(inner.values())) > 1:
         return {folder: _Place(folder[-2], part) for folder, part in inner.items()}
-    return {top: _Place(top[-1]) for top in _unambiguous(tree, tops)}
+    return _split_beside(tree, tops)
+
+
+def _split_beside(tree: _Tree, tops: list[Parts]) -> dict[Parts, _Place]:
+    """Take the folders for classes, but for a `test` or `val` that lies beside them."""
+    names, tested = {gist(top[-1]) for top in tops}, {}
+    for top in tops:
+        holds_classes = part_named(top[-1]) in ("test", "val") and tree.class_names(top) & names
+        if holds_classes or (_UNSORTED_TESTS.fullmatch(letters(top[-1])) and len(tops) > 2):
+            tested[top] = tree.classes_in(top) if holds_classes else []
+    classes = _unambiguous(tree, [top for top in tops if top not in tested])
+    places = {top: _Place(top[-1]) for top in classes}
+    return places | {f: _Place(f[-1], part_named(top[-1])) for top in tested for f in tested[top]}
 
 
 def _split_above(tree: _Tree, tops: list[Parts]) -> dict[Parts, str]:

@@ -28,6 +28,7 @@ def by_tables(
     stamps = [(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in files]
     embedded = EmbeddedImages(scratch.absolute() / f"embedded-{digest(stamps)}")
     tables = [_located(file, settings, exclude, embedded) for file in files]
+    _refuse_other_splits(given, tables)
     start = given if given.is_dir() else given.parent
     is_embedded = all(table.root == embedded.folder for table in tables)
     root = embedded.folder if is_embedded else Path(settings.folder or start)
@@ -50,13 +51,36 @@ def by_tables(
     return Labelled(given, root, entries, layout, any(t.multilabel for t in tables), notes)
 
 
+def _part_of(table: Path) -> str | None:
+    return next(filter(None, map(part_named, (table.stem, *table.parts[-2::-1]))), None)
+
+
+def _refuse_other_splits(given: Path, tables: list[Labelled]) -> None:
+    """Tables that are named as a split's parts must be of one data set, and all be named so."""
+    if len(tables) < 2:
+        return
+    files = [t.given.relative_to(given) for t in tables if not any(e.part for e in t.entries)]
+    named, others = ([f for f in files if bool(_part_of(f)) is side] for side in (True, False))
+    if named and others:
+        raise InputError(
+            f"Of the tables in {given}, {named[0]} is named as a part of a split, and these are "
+            f"not. Rename them to train, val or test, or leave them out with exclude:"
+            + listing(others, 5)
+        )
+    sets = {Path(*(part for part in file.parts[:-1] if not part_named(part))) for file in named}
+    if len(sets) > 1 and len({_part_of(file) for file in named}) < len(named):
+        raise InputError(
+            f"{given} holds several data sets, each with a split. Give the folder of one:"
+            + listing(sorted(sets), 10)
+        )
+
+
 def _seen_from(root: Path, given: Path, table: Labelled) -> list[Entry]:
     """A table in a folder gives the split by its place or its name, as `test/metadata.csv` does."""
     if table.given == given:
         return table.entries
     origin, prefix = table.given.relative_to(given), Path(os.path.relpath(table.root, root))
-    part = next(filter(None, map(part_named, (origin.stem, *origin.parts[-2::-1]))), None)
-    parts = [entry.part for entry in table.entries]
+    part, parts = _part_of(origin), [entry.part for entry in table.entries]
     if not any(parts):
         above = [
             part_named(entry.path.rpartition("/")[0].partition("/")[0]) for entry in table.entries

@@ -12,6 +12,8 @@ from cuefuse.datasets.listing import Listing
 from cuefuse.datasets.names import PART_NAMES, gist, usual_spellings
 from cuefuse.errors import InputError, listing
 
+#: The class of an image in which a set of boxes has none.
+BACKGROUND = "background"
 NO_CELLS: Mapping[str, str] = MappingProxyType({})
 
 
@@ -27,6 +29,8 @@ class Entry(NamedTuple):
     #: The row's number; and the folder that gives the label, or which of several tables does.
     row: int = 0
     origin: str = ""
+    #: The classes that it is neither in nor outside.
+    uncertain: tuple[str, ...] = ()
 
     def having(self, **fields: Any) -> "Entry":
         """As `_replace`, but no copy is made where nothing changes."""
@@ -70,8 +74,9 @@ def checked(
     headings = dict.fromkeys(heading for photo in photos for heading in photo.others)
     parts = [PART_NAMES.get(photo.part, "train") for photo in photos]
     sides = f", in {' and '.join(sorted(set(parts)))}" if len(set(parts)) > 1 else ""
+    uncertain = [photo.uncertain for photo in photos]
     found = replace(
-        Listing.of_names(source.root, paths, labels, source.multilabel),
+        Listing.of_names(source.root, paths, labels, source.multilabel, uncertain),
         groups=[photo.group for photo in photos],
         columns={name: [photo.others.get(name, "") for photo in photos] for name in headings},
         layout=source.layout + sides,

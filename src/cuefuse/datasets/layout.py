@@ -15,10 +15,13 @@ from cuefuse.datasets.options import LabelTableSettings
 from cuefuse.datasets.photos import PhotoSearch, is_excluded
 from cuefuse.datasets.records import RECORD_SUFFIXES
 from cuefuse.datasets.table_rows import NoLabelsError, read_table
+from cuefuse.datasets.yolo import by_yolo, find_description
 from cuefuse.errors import InputError, listing
 
-# As Hugging Face and Roboflow name the table of the images beside it.
-_EXPORTS = re.compile(r"metadata\.(csv|jsonl|parquet)|_classes\.csv|_annotations\.(csv|coco\.json)")
+# As Hugging Face, Roboflow and CVAT name the table of the images beside it.
+_EXPORTS = re.compile(
+    r"metadata\.(csv|jsonl|parquet)|_classes\.csv|_annotations\.(csv|coco\.json)|annotations\.xml"
+)
 _SUFFIXES = {".csv", ".tsv", ".xlsx", *RECORD_SUFFIXES}
 # A folder with more files of one kind has one for each image.
 _MOST_TABLES = 20
@@ -30,12 +33,15 @@ def by_evidence(
     """Read a folder in the one way that fits it, or refuse and name the ways."""
     search = PhotoSearch(exclude)
     has_photos = bool(search.photos(root))
-    files = [
+    others = [
         file
         for file in search.litter
-        if file.suffix.lower() in _SUFFIXES and file.is_file() and file.name[0] not in ".~"
+        if file.is_file() and file.name[0] not in ".~"
         if not is_excluded(file.relative_to(root).as_posix(), exclude)
     ]
+    if description := find_description(root, others):
+        return by_yolo(description, root, exclude)
+    files = [file for file in others if file.suffix.lower() in _SUFFIXES]
     if not has_photos and (shards := [f for f in files if f.suffix.lower() == ".parquet"]):
         return by_tables(root, shards, settings, exclude, scratch)
     tables = _tables(files, settings)
@@ -61,13 +67,15 @@ def by_evidence(
 def _tables(files: list[Path], settings: LabelTableSettings) -> dict[Path, set[str]]:
     """Return the labels of each file that is a table of the images here."""
     kinds, tables = Counter((file.parent, file.suffix) for file in files), {}
+    # A half-finished export is still a table, and is refused when it is read for its labels.
+    lenient = settings.model_copy(update={"unannotated": "leave_out"})
     for file in files:
         is_export = bool(_EXPORTS.fullmatch(file.name.lower()))
         if not is_export and kinds[file.parent, file.suffix] > _MOST_TABLES:
             continue
         locator = Locator(Path(settings.folder or file.parent))
         try:
-            entries = read_table(file, settings, lambda _: False).entries
+            entries = read_table(file, lenient, lambda _: False).entries
         except NoLabelsError as error:
             if is_export and error.headings:
                 remedy = "Or set class_depth, such as 1, if the folders are the classes."

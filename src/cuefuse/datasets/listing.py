@@ -38,12 +38,20 @@ class Listing:
 
     @classmethod
     def of_names(
-        cls, root: Path, paths: list[str], names: Sequence[Iterable[str]], multilabel: bool = False
+        cls,
+        root: Path,
+        paths: list[str],
+        names: Sequence[Iterable[str]],
+        multilabel: bool = False,
+        uncertain: Sequence[Iterable[str]] = (),
     ) -> "Listing":
         """Make a listing from each image's class names."""
         classes = sorted({name for labels in names for name in labels}, key=natural_order)
         column = {name: index for index, name in enumerate(classes)}
         matrix = np.full((len(paths), len(classes)), -1, np.int8)
+        for row, labels in enumerate(uncertain):
+            for name in column.keys() & set(labels):
+                matrix[row, column[name]] = 0
         for row, labels in enumerate(names):
             matrix[row, [column[name] for name in labels]] = 1
         return cls(root, paths, classes, Labels(matrix, multilabel))

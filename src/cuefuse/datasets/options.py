@@ -56,6 +56,9 @@ class LabelTableSettings(Section):
     folder: str | None = Field(None, description="Where paths start; else the table's folder.")
     sheet: str | None = Field(None, description="The workbook's sheet; else the open one.")
     multilabel: bool = Field(False, description="Allow a photo several labels, or none.")
+    unannotated: Literal["refuse", "leave_out", "background"] = Field(
+        "refuse", description="For the images of a COCO or CVAT file that have no annotation."
+    )
     separator: str = Field(";", min_length=1, description="Divides a cell's labels if multi-label.")
     case: Literal["refuse", "merge", "distinct"] = Field(
         "refuse", description="For labels, or class folders, that differ in case or a stray mark."

@@ -1,23 +1,25 @@
-"""JSON, JSON Lines and Parquet as sheets, with the dialects of COCO, Label Studio, Hugging Face."""
+"""JSON, JSON Lines, XML and Parquet as sheets, with the images that Parquet may hold."""
 
 import json
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from cuefuse.datasets import annotations
+from cuefuse.datasets.annotations import Record
+from cuefuse.datasets.columns import path_heading
 from cuefuse.datasets.label_cells import names_in
+from cuefuse.datasets.options import LabelTableSettings
 from cuefuse.datasets.sheets import MAX_MEGABYTES, Sheet, read_bytes, require_file
 from cuefuse.errors import InputError
 from cuefuse.storage.files import replacing
 
-RECORD_SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet")
+RECORD_SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet", ".xml")
 MAX_CELLS = 50_000_000
 # How many times its file's size the images of a Parquet file may be, beyond a table's limit.
 _MOST_EXPANSION = 20
-
-Record = dict[str, Any]
 
 
 class EmbeddedImages:
@@ -38,21 +40,27 @@ class EmbeddedImages:
         return name
 
 
-def record_sheet(file: Path, embedded: EmbeddedImages | None) -> Sheet:
+def record_sheet(
+    file: Path, settings: LabelTableSettings, embedded: EmbeddedImages | None
+) -> Sheet:
     import pyarrow as pa
 
     faults = ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError
     try:
-        return _parquet(file, embedded) if file.suffix.lower() == ".parquet" else _json(file)
+        if file.suffix.lower() == ".parquet":
+            return _parquet(file, embedded)
+        if file.suffix.lower() == ".xml":
+            return _of_export(file, annotations.cvat(file, read_bytes(file), settings))
+        return _json(file, settings)
     except InputError:
         raise
-    except (*faults, OSError, pa.ArrowException) as error:
+    except (*faults, OSError, SyntaxError, pa.ArrowException) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else cause
         raise InputError(f"{file} cannot be read as a table of labels: {cause}.") from error
 
 
-def _json(file: Path) -> Sheet:
+def _json(file: Path, settings: LabelTableSettings) -> Sheet:
     content = read_bytes(file)
     # Numbers stay as they were written.
     options: Record = {"parse_float": str, "parse_int": str}
@@ -61,11 +69,19 @@ def _json(file: Path) -> Sheet:
         return _sheet(file, [_line(*numbered, options) for numbered in lines])
     records = json.loads(content, **options)
     if isinstance(records, dict):
-        return _coco(file, records)
+        return _of_export(file, annotations.coco(file, records, settings))
     if all("data" in record for record in records):
-        sheet = _sheet(file, [row for task in records for row in _annotations(task)])
-        return sheet._replace(layout="Label Studio's export")
+        return _of_export(file, annotations.label_studio(file, records, settings))
     return _sheet(file, records)
+
+
+def _of_export(file: Path, export: annotations.Export) -> Sheet:
+    return _sheet(file, export.records)._replace(
+        layout=export.layout,
+        multilabel=export.multilabel,
+        marks_unlabelled=True,
+        headings={"label": export.label},
+    )
 
 
 def _line(number: int, line: bytes, options: Record) -> Record:
@@ -95,34 +111,6 @@ def _cell(value: Any) -> str:
     return "" if value is None or value != value else str(value)
 
 
-def _coco(file: Path, coco: Record) -> Sheet:
-    """Label each image by the categories of its annotations."""
-    names = {category["id"]: category["name"].strip() for category in coco["categories"]}
-    labels: dict[object, set[str]] = {image["id"]: set() for image in coco["images"]}
-    for annotation in coco["annotations"]:
-        labels[annotation["image_id"]].add(names[annotation["category_id"]])
-    if not all(names.values()):
-        raise ValueError("a category has no name")
-    if len(labels) < len(coco["images"]) or len(names) < len(coco["categories"]):
-        raise ValueError("an id is used twice")
-    rows = [{"path": i["file_name"], "label": sorted(labels[i["id"]])} for i in coco["images"]]
-    is_multilabel = any(len(each) != 1 for each in labels.values())
-    return _sheet(file, rows)._replace(layout="COCO annotations", multilabel=is_multilabel)
-
-
-def _annotations(task: Record) -> Iterator[Record]:
-    """Yield a Label Studio task as the rows that its CSV would have."""
-    done = [each for each in task.get("annotations", []) if not each.get("was_cancelled")]
-    for annotation in done or [{}]:
-        answers: dict[str, list[str]] = defaultdict(list)
-        for result in annotation.get("result", []):
-            if names := names_in(result.get("value")):
-                answers[result["from_name"]] += names
-        row = {"annotation_id": annotation.get("id"), "annotator": annotation.get("completed_by")}
-        # The answers win over a label that was imported with the task.
-        yield {key: task["data"][key] for key in task["data"] if key != "label"} | row | answers
-
-
 def _parquet(file: Path, embedded: EmbeddedImages | None) -> Sheet:
     from pyarrow import parquet
 
@@ -134,7 +122,7 @@ def _parquet(file: Path, embedded: EmbeddedImages | None) -> Sheet:
         features = about.get("info", {}).get("features", {})
         names = {k: n for k, f in features.items() if (n := _class_names(f))}
         batches = reader.iter_batches(16, use_threads=False)
-        records, root = [], None
+        records, holders = [], dict[str, None]()
         for record in _within_limits(file, (r for batch in batches for r in batch.to_pylist())):
             for key, value in record.items():
                 if key in names:
@@ -143,10 +131,14 @@ def _parquet(file: Path, embedded: EmbeddedImages | None) -> Sheet:
                     if not embedded:
                         raise InputError(f"{file} holds images, where their paths are needed.")
                     path = value.get("path") if isinstance(value, dict) else None
-                    record[key], root = embedded.write(content, path), embedded.folder
+                    path = path or record.get("filename") or record.get("file_name")
+                    record[key], holders[key] = embedded.write(content, path), None
             records.append(record)
-    sheet = _sheet(file, records)._replace(root=root, marks_unlabelled=bool(names))
-    return sheet._replace(layout="a table with its images") if root else sheet
+    sheet = _sheet(file, records)._replace(marks_unlabelled=bool(names))
+    if not (embedded and holders):
+        return sheet
+    headings = {"path": path_heading(list(holders), LabelTableSettings()) or next(iter(holders))}
+    return sheet._replace(root=embedded.folder, layout="a table with its images", headings=headings)
 
 
 def _class_names(feature: Any) -> list[str] | None:

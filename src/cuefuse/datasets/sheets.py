@@ -5,8 +5,9 @@ import io
 import itertools
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from cuefuse.datasets.cell_formats import as_shown
@@ -33,6 +34,8 @@ class Sheet(NamedTuple):
     multilabel: bool = False
     marks_unlabelled: bool = False
     root: Path | None = None
+    #: The headings of the `path` or the `label`, where the format leaves no doubt.
+    headings: Mapping[str, str] = MappingProxyType({})
 
 
 def require_file(file: Path) -> None:
@@ -40,13 +43,17 @@ def require_file(file: Path) -> None:
         raise InputError(f"{file} is not an ordinary file.")
 
 
-def read_bytes(file: Path) -> bytes:
+def read_bytes(file: Path, max_megabytes: int | None = None) -> bytes:
     require_file(file)
     if file.suffix.lower() in _ARCHIVES:
         raise InputError(f"{file} is an archive; unpack it, and give the folder or the table.")
-    if file.stat().st_size > MAX_MEGABYTES * 1e6:
-        raise InputError(f"{file} is larger than the limit of {MAX_MEGABYTES} MB for a table.")
+    if file.stat().st_size > (limit := max_megabytes or MAX_MEGABYTES) * 1e6:
+        raise InputError(f"{file} is larger than the limit of {limit} MB for such a file.")
     return file.read_bytes()
+
+
+def read_text(file: Path, max_megabytes: int | None = None) -> str:
+    return _decoded(file, read_bytes(file, max_megabytes), None)[0]
 
 
 def sheets(file: Path, settings: LabelTableSettings) -> Iterator[Sheet]:

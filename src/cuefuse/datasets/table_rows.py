@@ -13,6 +13,7 @@ from cuefuse.datasets.columns import (
     is_label_studio,
     label_heading,
     path_heading,
+    refuse_rival_labels,
     with_split_and_group,
 )
 from cuefuse.datasets.label_cells import labels_in, refuse_joined_labels
@@ -51,7 +52,11 @@ def read_table(
     embedded: EmbeddedImages | None = None,
 ) -> Labelled:
     """Read the first sheet with a column of labels, or else with a column for each class."""
-    records = record_sheet(file, embedded) if file.suffix.lower() in RECORD_SUFFIXES else None
+    is_records = file.suffix.lower() in RECORD_SUFFIXES
+    records = record_sheet(file, settings, embedded) if is_records else None
+    if records:
+        stated = {k: v for k, v in records.headings.items() if k not in settings.model_fields_set}
+        settings = settings.model_copy(update=stated)
     beside_paths: list[str] = []
     # One of Roboflow's classes may be called `label`.
     for is_one_hot in (True,) if file.name == "_classes.csv" else (False, True):
@@ -62,6 +67,7 @@ def read_table(
             _check_quotes(file, sheet, headings.index(path), body, is_file)
             columns = with_split_and_group(path, label, headings, body, settings)
             _check_columns(file, headings, columns, settings)
+            refuse_rival_labels(file, columns, headings, body, settings)
             rows = list(_entries(file, headings, body, columns))
             if read := (_one_hot if is_one_hot else _labelled)(file, sheet, rows, settings):
                 others = [name for entry in read.entries[:1] for name in entry.others]
@@ -172,17 +178,23 @@ def _one_hot(
         return None
     for name in (name for name in classes if odd[name]):
         raise InputError(f"{file}, row {odd[name][0]}, '{name}': a class's column takes 1 or 0.")
+    # Where 0 or a blank says no, as in CheXpert, -1 says that it is uncertain.
+    marks = {entry.others[name] for entry in rows for name in classes}
+    minus_ones = {mark for mark in marks if mark.startswith("-1")}
+    doubts = minus_ones if any(_mark(mark) is False for mark in marks - minus_ones) else set()
     entries, unlabelled = [], []
     for entry in rows:
         labels = tuple(tidy(name) for name in classes if _mark(entry.others[name]))
+        uncertain = tuple(tidy(name) for name in classes if entry.others[name] in doubts)
         others = {name: cell for name, cell in entry.others.items() if name not in classes}
         if any(map(means_unlabelled, labels)):
             unlabelled.append(entry.path)
-        elif len(labels) == 1 or settings.multilabel:
-            entries.append(entry._replace(labels=labels, others=others))
+        elif (len(labels) == 1 and not uncertain) or settings.multilabel:
+            entries.append(entry._replace(labels=labels, others=others, uncertain=uncertain))
         else:
             raise InputError(
-                f"{file} has a column for each class, and row {entry.row} marks {len(labels)}. "
+                f"{file} has a column for each class, and row {entry.row} marks "
+                f"{len(labels) + len(uncertain)}. "
                 "Set table.multilabel=true if a photo may have several labels, or none."
             )
     return _as_read(file, sheet, entries, settings, unlabelled)

@@ -119,6 +119,14 @@ def _write_table(images: Any, labels: Any, file: Path, table: Mapping[str, Any])
         frame = images.rename(columns=str)
         named = validated(LabelTableSettings, known, "table")
         path, label = (find(list(frame), named) or "" for find in (path_heading, label_heading))
+        # The images themselves win over a column of their names.
+        held = [
+            name
+            for name in frame
+            if not all(isinstance(c, str | os.PathLike) for c in frame[name][:1])
+        ]
+        if (holder := path_heading(held, named)) and frame[holder].dtype == object:
+            path = known["path"] = holder
         if labels is not None or not path or len(frame.columns) < 2:
             raise InputError(
                 f"A frame needs the columns '{named.path}' and '{named.label}', and no labels."
