@@ -9,10 +9,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
 from cuefuse import migrations
 from cuefuse.config.registry import as_settings, check_module, from_settings, nested_steps
@@ -60,6 +60,13 @@ class _About(Section):
     multilabel: bool
     size: tuple[Side, bool]
     pixels: PixelRule
+    class_values: list[bool | int | float | str] | None = None
+
+    @model_validator(mode="after")
+    def _values_are_the_classes(self) -> Self:
+        if self.class_values and list(map(str, self.class_values)) != self.classes:
+            raise ValueError("its classes and their values differ")
+        return self
 
 
 def write_model(path: Path, predictor: Predictor) -> None:
@@ -70,6 +77,7 @@ def write_model(path: Path, predictor: Predictor) -> None:
         "classes": list(predictor.classes),
         "multilabel": predictor.multilabel,
         "size": predictor.size,
+        "class_values": predictor.class_values,
         "pixels": predictor.pixels.model_dump(mode="json"),
     }
     groups = {"model": {"about": np.array(json.dumps(about))}, "calibration": predictor.calibration}
@@ -246,6 +254,7 @@ def _predictor(groups: dict[str, State], path: Path) -> Predictor:
         seen=groups["seen"].get("hashes"),
         origin=_origin(groups),
         held_out=HeldOutScores(**groups["held_out"]) if groups["held_out"] else None,
+        class_values=about.class_values,
         training_images=migrations.training_images(groups, about.classes, version),
     )
 

@@ -6,15 +6,16 @@ import numpy as np
 
 # So many of the most doubted images for each one that is picked.
 _DOUBTED_A_PICK = 4
-_MOST_TO_COMPARE = 5000
+#: Each pair of so many images takes 4 bytes.
+MOST_TO_COMPARE = 5000
 
 
 def covering(vectors: np.ndarray, count: int) -> np.ndarray:
     """Pick rows in turn, each to bring all rows closest to a pick (facility location).
 
-    Likeness is the cosine about the mean. Of many rows the first stand for all, in a random order.
+    Likeness is the cosine about the mean.
     """
-    centred = (sample := vectors[: max(_MOST_TO_COMPARE, count)]) - sample.mean(axis=0)
+    centred = vectors - vectors.mean(axis=0)
     centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-12)
     likeness, covered = centred @ centred.T, np.full(len(centred), -1, np.float32)
     picks: list[int] = []
@@ -39,5 +40,6 @@ def doubted(
         margins = np.abs(probabilities - 0.5).min(axis=1)
     else:
         margins = np.diff(np.sort(probabilities, axis=1)[:, -2:])[:, 0]
-    rows = np.argsort(margins, kind="stable")[: _DOUBTED_A_PICK * count]
+    n_doubted = max(count, min(_DOUBTED_A_PICK * count, MOST_TO_COMPARE))
+    rows = np.argsort(margins, kind="stable")[:n_doubted]
     return rows[covering(vectors[rows], count)]

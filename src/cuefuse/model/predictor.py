@@ -52,6 +52,8 @@ class Predictor:
     origin: TrainingRecord | None = None
     #: In the order of `seen`.
     held_out: HeldOutScores | None = None
+    #: What Python calls the classes, if they were given as numbers.
+    class_values: Sequence[bool | int | float | str] | None = None
     #: Never written to the file. An older model's file has it, and a newer one's work folder.
     training_images: TrainingImages | None = None
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from PIL.Image import Image
@@ -34,12 +34,16 @@ class Neighbour(NamedTuple):
     distance: float
 
 
+Labelled = TypeVar("Labelled", Prediction, Box)
+
+
 class Model:
     """A classifier of images. Get one from `train` or `Model.load`.
 
     Attributes
     ----------
-    classes : list of str
+    classes : list
+        Texts; or numbers, if `train` was given those.
     multilabel : bool
         Whether an image may be in any number of classes.
     cores : int
@@ -50,7 +54,8 @@ class Model:
         self, predictor: Predictor, file: Path | None = None, workdir: Path | None = None
     ) -> None:
         self._file, self._workdir = file, workdir
-        self.classes, self.multilabel = list(predictor.classes), predictor.multilabel
+        self.classes: list[Any] = list(predictor.class_values or predictor.classes)
+        self.multilabel = predictor.multilabel
         self._predictor, self.cores = predictor, usable_cores()
 
     @classmethod
@@ -79,7 +84,7 @@ class Model:
         images: ImageLike | Iterable[ImageLike],
         unknown: float | None = None,
         *,
-        find: str | None = None,
+        find: Any = None,
         false_alarms: float | None = None,
         recall: float | None = None,
         unsure: float | None = None,
@@ -104,14 +109,15 @@ class Model:
             Also find the best box for the answer. The image is still described only once.
         """
         predictor = self.predictor
-        rule = predictor.rule.with_options(unknown, find, false_alarms, recall, unsure)
+        rule = predictor.rule.with_options(unknown, _name(find), false_alarms, recall, unsure)
         if not locate:
             batches = self._by_batch(predictor.outputs, images)
-            return [each for outputs in batches for each in predictions(rule, outputs)]
+            return [self._as_given(each) for some in batches for each in predictions(rule, some)]
 
         def with_box(source: ImageLike) -> Prediction:
             outputs, boxes = find_boxes(predictor, rule, source, None, 1)
-            return predictions(rule, outputs)[0]._replace(box=boxes[0] if boxes else None)
+            box = self._as_given(boxes[0]) if boxes else None
+            return self._as_given(predictions(rule, outputs)[0])._replace(box=box)
 
         with without_blas_threads():
             located = in_batches(with_box, map(detached, several(images)), self.cores)
@@ -122,7 +128,7 @@ class Model:
         images: ImageLike | Iterable[ImageLike],
         unknown: float | None = None,
         *,
-        find: str | None = None,
+        find: Any = None,
         false_alarms: float | None = None,
         recall: float | None = None,
         unsure: float | None = None,
@@ -132,19 +138,23 @@ class Model:
             images, unknown, find=find, false_alarms=false_alarms, recall=recall, unsure=unsure
         )
         labels = [prediction.label for prediction in found]
-        return labels if self.multilabel else np.array(labels, object)
+        if self.multilabel:
+            return labels
+        has_text = not labels or any(isinstance(label, str) for label in labels)
+        return np.array(labels, object if has_text else None)
 
     def predict_proba(self, images: ImageLike | Iterable[ImageLike]) -> np.ndarray:
         """Return `classify`'s (images, classes) probabilities, even of images that are unknown."""
         rows = [prediction.probabilities for prediction in self.classify(images)]
         return np.reshape(rows, (-1, len(self.classes)))
 
-    def explain(self, image: ImageLike, label: str | None = None) -> Explanation:
+    def explain(self, image: ImageLike, label: Any = None) -> Explanation:
         """Find where each cue saw evidence for a class; by default, for the likeliest."""
         with without_blas_threads():
-            return explain(self.predictor, image, label)
+            why = explain(self.predictor, image, _name(label))
+        return replace(why, label=self.classes[self.predictor.classes.index(why.label)])
 
-    def locate(self, image: ImageLike, label: str | None = None, top: int = 1) -> list[Box]:
+    def locate(self, image: ImageLike, label: Any = None, top: int = 1) -> list[Box]:
         """Return up to `top` boxes for a class, best first; by default, for each predicted class.
 
         A box has a `label`, a `score`, and `left`, `top`, `right` and `bottom` in the pixels of the
@@ -153,9 +163,10 @@ class Model:
         check_count("top", top)
         predictor = self.predictor
         if label is not None:
-            predictor.rule.class_index(label)
+            predictor.rule.class_index(str(label))
         with without_blas_threads():
-            return find_boxes(predictor, predictor.rule, image, label, top)[1]
+            _, boxes = find_boxes(predictor, predictor.rule, image, _name(label), top)
+        return list(map(self._as_given, boxes))
 
     def embed(self, images: ImageLike | Iterable[ImageLike]) -> np.ndarray:
         """Return (images, at most 2048) float32 unit vectors, whose dot products are likeness."""
@@ -199,7 +210,16 @@ class Model:
     @property
     def predictor(self) -> Predictor:
         """For cuefuse's own use."""
-        return replace(self._predictor, classes=self.classes)
+        names = list(map(str, self.classes))
+        values = None if names == self.classes else self.classes
+        return replace(self._predictor, classes=names, class_values=values)
+
+    def _as_given(self, found: Labelled) -> Labelled:
+        """Give a result's label the type that the classes were given in."""
+        values, label = {str(value): value for value in self.classes}, found.label
+        if isinstance(label, list):
+            return found._replace(label=[values.get(name, name) for name in label])
+        return found._replace(label=values.get(label, label))
 
     def _by_batch(
         self, finish: Callable[[list[Encoded]], Result], images: ImageLike | Iterable[ImageLike]
@@ -210,6 +230,10 @@ class Model:
         sources = map(detached, several(images))
         with without_blas_threads():
             return list(map(finish, in_batches(encode, sources, self.cores)))
+
+
+def _name(label: Any) -> str | None:
+    return None if label is None else str(label)
 
 
 def check_count(name: str, count: object) -> None:

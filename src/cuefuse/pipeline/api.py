@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +43,7 @@ def train(
         Class folders or a label table; a frame with such a table's columns; or, with `labels`,
         whatever `Model.predict` takes.
     labels : sequence, optional
-        Each image's class, or its list of classes. Classes are text, so 7 becomes "7".
+        Each image's class, or its list of classes. If they are numbers, so are the answers.
     preset : str, optional
         By default "auto".
     out : path, optional
@@ -79,9 +79,14 @@ def train(
             # Named alike each time, so that the cache of an earlier call serves again.
             shutil.rmtree(folder := work / ".snakemake/given", ignore_errors=True)
             folder.mkdir()
+            labels = list(labels) if isinstance(labels, Iterator) else _flat(labels)
             table = _write_table(images, labels, folder / "images.csv", settings.get("table") or {})
             settings |= {"table": table}
-            return _trained(folder / "images.csv", file, work, preset, cores, settings)
+            model = _trained(folder / "images.csv", file, work, preset, cores, settings)
+            if isinstance(images, pd.DataFrame):
+                named = validated(LabelTableSettings, table, "table")
+                labels = images.get(label_heading(list(map(str, images)), named))
+            return model if labels is None else _with_numbers(model, labels, file)
         finally:
             lock.release()
 
@@ -159,6 +164,27 @@ def _as_file(source: Any, folder: Path, index: int, start: Path) -> str:
         return save_image(source, folder / str(index)).name
     except UnreadableImageError as error:
         raise InputError(f"Image {index}: {str(error).partition(': ')[2]}") from error
+
+
+def _flat(labels: Any) -> Any:
+    """A single column is a sequence of classes, as in scikit-learn."""
+    is_column = getattr(labels, "ndim", 1) == 2 and labels.shape[1] == 1
+    return np.asarray(labels)[:, 0] if is_column else labels
+
+
+def _with_numbers(model: Model, labels: Any, out: Path) -> Model:
+    """Where the classes were given as numbers, the model answers with those."""
+    entries = (
+        each if isinstance(each, list | tuple | set | frozenset | np.ndarray) else [each]
+        for each in labels
+    )
+    values = {
+        str(v): v.item() if isinstance(v, np.generic) else v for each in entries for v in each
+    }
+    if all(isinstance(value, int | float) for value in values.values()):
+        model.classes = [values.get(name, name) for name in model.classes]
+        model.save(out)
+    return model
 
 
 def _label_cells(labels: Any) -> tuple[list[str], bool]:
