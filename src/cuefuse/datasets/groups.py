@@ -83,9 +83,10 @@ def copies_among(
     scenes = np.full(len(pictures.labels), -1)
     look_alikes = rows_sharing(connected(len(scenes), pairs + same_view))
     within: Sets = []
+    is_matched = np.isin(np.arange(len(scenes)), pairs)
     for number, scene in enumerate(fixed_scenes(look_alikes, pictures, scene_share)):
         scenes[scene.rows] = number
-        within += copies_within(scene, pictures)
+        within += copies_within(scene, pictures, is_matched)
     return Copies([pair for pair in pairs if scenes[pair[0]] < 0] + within, scenes)
 
 

@@ -100,9 +100,13 @@ def fixed_scenes(sets: list[np.ndarray], pictures: Pictures, share: float) -> li
     return scenes
 
 
-def copies_within(scene: LookAlikes, pictures: Pictures) -> Iterator[tuple[int, int]]:
+def copies_within(
+    scene: LookAlikes, pictures: Pictures, is_matched: np.ndarray
+) -> Iterator[tuple[int, int]]:
+    """`is_matched` marks the pictures that are close enough to another to be its copy."""
     yield from _saved_again(scene.frames, pictures)
-    yield from _with_sources(scene.rows[~scene.is_frame], scene.frames, pictures)
+    views = scene.rows[~scene.is_frame & is_matched[scene.rows]]
+    yield from _with_sources(views, scene.frames, pictures)
 
 
 def _saved_again(frames: np.ndarray, pictures: Pictures) -> Iterator[tuple[int, int]]:
