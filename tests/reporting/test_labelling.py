@@ -51,7 +51,6 @@ def test_two_rounds_by_keyboard_run_the_network_once(page, drawn, tmp_path, monk
     monkeypatch.setattr(Backbone, "run", None)
     second = suggest(pool, 3, model=model, out=tmp_path)
     assert not set(second["path"]) & expected.keys()
-    page.evaluate("localStorage.clear()")
     page.reload()
     page.keyboard.press("Enter")
     assert save(page, tmp_path / "labels.csv") == expected | dict(second.to_numpy()[:1])

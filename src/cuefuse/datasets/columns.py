@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from cuefuse.datasets.label_rows import HASH
 from cuefuse.datasets.names import PART_NAMES, letters
 from cuefuse.datasets.options import LabelTableSettings
 from cuefuse.errors import InputError
@@ -44,6 +45,17 @@ class Columns(NamedTuple):
         )
 
 
+def plain_headings(columns: Columns, headings: list[str], body: Rows) -> dict[str, str]:
+    """Return the columns' headings; the usual one for each that only a setting would find."""
+    plain, others = (
+        LabelTableSettings(),
+        [h for h in headings if letters(h) not in _OF_LABEL_STUDIO],
+    )
+    path, label = path_heading(headings, plain) or "", label_heading(others, plain)
+    found = with_split_and_group(path, label, headings, body, plain)._asdict()
+    return {k: name if name == found[k] else k for k, name in columns._asdict().items() if name}
+
+
 def _are_alike(heading: str, setting: str | None) -> bool:
     return setting is not None and heading.casefold() == setting.strip().casefold()
 
@@ -72,7 +84,7 @@ def label_heading(headings: Sequence[str], settings: LabelTableSettings) -> str 
 
 
 def is_label_studio(headings: Sequence[str]) -> bool:
-    return {"annotation_id", "annotator"} <= set(headings)
+    return {"annotation_id", "annotator"} <= set(headings) and HASH not in headings
 
 
 def refuse_rival_labels(

@@ -1,11 +1,13 @@
 """Data sets that one table lists, or several."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from cuefuse.datasets.label_rows import HASH, Finder
 from cuefuse.datasets.labelled import Entry, Labelled, places, refuse_rows
 from cuefuse.datasets.locator import Locator
 from cuefuse.datasets.names import part_named
@@ -48,7 +50,8 @@ def by_tables(
     if given.is_dir():
         names = [file.relative_to(given).as_posix() for file in files]
         layout += f" ({', '.join(names[:3])}{', ...' if names[3:] else ''})"
-    return Labelled(given, root, entries, layout, any(t.multilabel for t in tables), notes)
+    is_multilabel = any(table.multilabel for table in tables)
+    return Labelled(given, root, entries, layout, is_multilabel, notes, tables[0].headings)
 
 
 def _part_of(table: Path) -> str | None:
@@ -102,6 +105,7 @@ def _located(
     locator = Locator(table.root) if table.root == embedded.folder else locator
     refuse_rows(file, "have no path", [entry.place for entry in table.entries if not entry.path])
     entries = [e for e in table.entries if not is_excluded(e.path.replace("\\", "/"), exclude)]
+    entries = _by_content(entries, locator.root, file)
     written = [locator.as_written(entry.path) for entry in entries]
     sought = [entry for entry, path in zip(entries, written, strict=True) if not path]
     found = {entry.path: locator.candidates(entry.path) for entry in sought}
@@ -120,3 +124,23 @@ def _located(
     pairs = zip(entries, written, strict=True)
     entries = [entry.having(path=path or found[entry.path][0]) for entry, path in pairs]
     return replace(table, root=locator.root, entries=entries, notes=[*table.notes, *notes])
+
+
+def _by_content(entries: list[Entry], root: Path, file: Path) -> list[Entry]:
+    """A row with a hash labels that image, wherever it now lies, and no other of its name."""
+    if not any(HASH in entry.others for entry in entries[:1]):
+        return entries
+    finder, found, lost = Finder(root=root), [], []
+    for entry in entries:
+        path, others = entry.path, dict(entry.others)
+        # A spreadsheet may have taken a hash for a number.
+        if re.fullmatch("[0-9a-f]{16}", image := others.pop(HASH)):
+            written = os.path.join(root, path)  # noqa: PTH118
+            if not (now := finder.find(written, image)):
+                lost.append(entry)
+            path = path if now in (None, written) else str(now)
+        found.append(entry._replace(path=path, others=others))
+    fault = "label an image that is gone, or that another has replaced. Put it back beside the "
+    fault += f"table, or delete the row; to label the file as it is now, clear its {HASH}"
+    refuse_rows(file, fault, places(lost))
+    return found

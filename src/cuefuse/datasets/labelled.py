@@ -8,8 +8,9 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from cuefuse.datasets.label_rows import LabelRows
 from cuefuse.datasets.listing import Listing
-from cuefuse.datasets.names import PART_NAMES, gist, usual_spellings
+from cuefuse.datasets.names import PART_NAMES, gist, letters, usual_spellings
 from cuefuse.errors import InputError, listing
 
 #: The class of an image in which a set of boxes has none.
@@ -51,6 +52,8 @@ class Labelled:
     layout: str
     multilabel: bool = False
     notes: list[str] = field(default_factory=list)
+    #: The headings that a next table should give its `path`, `label`, `split` and `group`.
+    headings: Mapping[str, str] = field(default_factory=dict)
 
 
 def checked(
@@ -69,6 +72,7 @@ def checked(
         slips = [f"{e.place}: '{e.part}'" for e in entries if e.part not in PART_NAMES]
         refuse_rows(given, "have a split other than train, val or test", slips)
     groups = {group: gist(group) for group in {entry.group for entry in entries}}
+    as_written = {entry.path: entry.group for entry in entries if entry.group}
     photos = _one_entry_a_photo([e.having(group=groups[e.group]) for e in entries], source)
     paths, labels = [photo.path for photo in photos], [photo.labels for photo in photos]
     headings = dict.fromkeys(heading for photo in photos for heading in photo.others)
@@ -81,7 +85,29 @@ def checked(
         columns={name: [photo.others.get(name, "") for photo in photos] for name in headings},
         layout=source.layout + sides,
     )
+    found = replace(found, rows=_as_rows(found, photos, as_written, source.headings))
     return found.noting(*source.notes).split_into(parts if is_split else [], one_class)
+
+
+def _as_rows(
+    found: Listing, photos: list[Entry], groups: dict[str, str], given: Mapping[str, str]
+) -> LabelRows:
+    headings, cells = {"path": "path", "label": "label", **given}, {}
+    if groups:
+        cells[headings.get("group", "group")] = [groups.get(photo.path, "") for photo in photos]
+    if "split" in headings or len({photo.part for photo in photos}) > 1:
+        cells[headings.setdefault("split", "split")] = [photo.part for photo in photos]
+    # Such a column would be taken for the paths, the labels, the split or the groups.
+    taken = {*map(letters, headings.values()), "path", "label", "split", "group"}
+    for name, column in found.columns.items():
+        cells[f"original {name}" if letters(name) in taken else name] = column
+    return LabelRows(
+        files=found.paths,
+        labels=[list(dict.fromkeys(photo.labels)) for photo in photos],
+        uncertain=[list(photo.uncertain) for photo in photos],
+        cells=cells,
+        headings=headings,
+    )
 
 
 def _is_text(name: str) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cuefuse.datasets.label_rows import LabelRows
 from cuefuse.datasets.names import natural_order
 from cuefuse.datasets.options import SplitSettings
 from cuefuse.errors import InputError, listing
@@ -35,6 +36,8 @@ class Listing:
     #: How the user's files were understood, in a few words.
     layout: str = ""
     notes: list[str] = field(default_factory=list)
+    #: A user's rows as they were given, of which `keeping` drops none.
+    rows: LabelRows | None = None
 
     @classmethod
     def of_names(

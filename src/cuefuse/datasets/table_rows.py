@@ -3,6 +3,7 @@
 import itertools
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -13,11 +14,13 @@ from cuefuse.datasets.columns import (
     is_label_studio,
     label_heading,
     path_heading,
+    plain_headings,
     refuse_rival_labels,
     with_split_and_group,
 )
 from cuefuse.datasets.label_cells import labels_in, refuse_joined_labels
-from cuefuse.datasets.labelled import NO_CELLS, Entry, Labelled
+from cuefuse.datasets.label_rows import HASH, UNCERTAIN
+from cuefuse.datasets.labelled import NO_CELLS, Entry, Labelled, places, refuse_rows
 from cuefuse.datasets.names import means_unlabelled, tidy
 from cuefuse.datasets.options import LabelTableSettings
 from cuefuse.datasets.records import RECORD_SUFFIXES, EmbeddedImages, record_sheet
@@ -68,13 +71,16 @@ def read_table(
             columns = with_split_and_group(path, label, headings, body, settings)
             _check_columns(file, headings, columns, settings)
             refuse_rival_labels(file, columns, headings, body, settings)
+            plain = plain_headings(columns, headings, body)
             rows = list(_entries(file, headings, body, columns))
             if read := (_one_hot if is_one_hot else _labelled)(file, sheet, rows, settings):
-                others = [name for entry in read.entries[:1] for name in entry.others]
+                others = [
+                    name for entry in read.entries[:1] for name in entry.others if name != HASH
+                ]
                 unused = ", ".join(f"'{name}'" for name in others[:20])
                 remark = f" These columns are not trained on: {unused}." if unused else ""
                 read.notes[:0] = [sheet.note, (columns.note(settings) + remark).strip()]
-                return read
+                return replace(read, headings=plain)
             beside_paths = [name for name in headings if name not in (path, "")]
     raise NoLabelsError(file, settings, beside_paths)
 
@@ -150,6 +156,8 @@ def _entries(file: Path, headings: list[str], body: Rows, columns: Columns) -> I
 def _labelled(
     file: Path, sheet: Sheet, rows: list[Entry], settings: LabelTableSettings
 ) -> Labelled:
+    if any(HASH in entry.others for entry in rows[:1]):
+        return _saved_by_the_page(file, sheet, rows, settings)
     if sheet.multilabel and "multilabel" not in settings.model_fields_set:
         settings = settings.model_copy(update={"multilabel": True})
     # These tools export the images that have no label yet.
@@ -164,6 +172,24 @@ def _labelled(
     if not sheet.multilabel:
         refuse_joined_labels(entries, file, settings)
     return _as_read(file, sheet, entries, settings, unlabelled)
+
+
+def _saved_by_the_page(
+    file: Path, sheet: Sheet, rows: list[Entry], settings: LabelTableSettings
+) -> Labelled:
+    """`label.html` writes labels as lists, and guards every cell from spreadsheets."""
+    as_lists, entries = LabelTableSettings(multilabel=True), []
+    for entry in rows:
+        others = {from_spreadsheet(name): from_spreadsheet(c) for name, c in entry.others.items()}
+        uncertain = labels_in(others.pop(UNCERTAIN, ""), as_lists)
+        labels, group = labels_in(entry.labels[0], as_lists), from_spreadsheet(entry.group)
+        entries.append(
+            entry._replace(labels=labels, group=group, others=others, uncertain=uncertain)
+        )
+    refuse_rows(file, "have no label", places([entry for entry in rows if not entry.labels[0]]))
+    if any(len(entry.labels) != 1 or entry.uncertain for entry in entries):
+        settings = settings.model_copy(update={"multilabel": True})
+    return _as_read(file, sheet, entries, settings, [])
 
 
 def _one_hot(

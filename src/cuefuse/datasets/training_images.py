@@ -11,10 +11,10 @@ import numpy as np
 
 from cuefuse.datasets.groups import Copies, connected, copies_among, rows_sharing
 from cuefuse.datasets.inspection import Inspected
+from cuefuse.datasets.label_rows import LabelRows, hash_of
 from cuefuse.datasets.near_copies import FINGERPRINT_BYTES
 from cuefuse.datasets.near_copies.scenes import Pictures
-from cuefuse.hashing import file_digest
-from cuefuse.storage.files import DamagedFileError
+from cuefuse.storage.files import DamagedFileError, naming_damage
 from cuefuse.storage.npz import read_arrays, write_arrays
 
 FILE_NAME = "training_images.npz"
@@ -31,10 +31,14 @@ class TrainingImages:
     #: What copies are found by, and each one's image; "" where that is not known.
     signatures: Sequence[bytes] = ()
     signed: list[str] = field(default_factory=list)
+    #: Every row that was given, also of images that were not trained on.
+    rows: LabelRows | None = None
 
     def write(self, file: Path) -> None:
         texts = {name: value for name, value in vars(self).items() if name != "signatures"}
-        arrays: dict[str, Any] = {"json": np.frombuffer(json.dumps(texts).encode(), np.uint8)}
+        arrays: dict[str, Any] = {
+            "json": np.frombuffer(json.dumps(texts, default=vars).encode(), np.uint8)
+        }
         arrays |= {"signatures": self.signatures} if self.signed else {}
         write_arrays(file, [("", arrays)])
 
@@ -42,7 +46,10 @@ class TrainingImages:
     def read(cls, file: Path) -> Self:
         arrays = read_arrays(file, "")
         signatures = arrays.get("signatures", np.empty((0, FINGERPRINT_BYTES), np.uint8))
-        return cls(**json.loads(arrays["json"].tobytes()), signatures=list(map(bytes, signatures)))
+        with naming_damage(file):
+            texts = json.loads(arrays["json"].tobytes())
+            texts["rows"] = texts["rows"] and LabelRows(**texts["rows"])
+        return cls(**texts, signatures=list(map(bytes, signatures)))
 
     @classmethod
     def find(cls, model: Path, hashes: set[str], workdir: Path | None = None) -> Self | None:
@@ -65,10 +72,7 @@ class TrainingImages:
 
     def file(self, image: str) -> str:
         """Return an image's path, or "" if that no longer holds it."""
-        with suppress(KeyError, OSError):
-            if Path(path := self.paths[image]).is_file() and file_digest(Path(path)) == image:
-                return path
-        return ""
+        return path if hash_of(path := self.paths.get(image, "")) == image else ""
 
     def copies(
         self,

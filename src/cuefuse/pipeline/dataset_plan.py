@@ -149,7 +149,13 @@ def _listed(plan: Plan, found: Survey, dataset: str, writers: Writers) -> dict[s
         writers[files["objects"]] = partial(write_records, kind=Object, records=objects)
     if plan.settings.save_model:
         known = found.training_images()
-        key = digest(known.paths, known.labels, known.specimens, len(known.signatures))
+        key = digest(
+            known.paths,
+            known.labels,
+            known.specimens,
+            len(known.signed),
+            known.rows and vars(known.rows),
+        )
         files["training_images"] = f"{plan.folder}/training_images-{key}.npz"
         writers[files["training_images"]] = known.write
     return files

@@ -12,8 +12,8 @@ from cuefuse.classifiers.choice import Choice
 from cuefuse.classifiers.svm import Svm
 from cuefuse.config.experiments import build_experiments
 from cuefuse.config.merge import read_settings
-from cuefuse.datasets.corrections import label_cell
 from cuefuse.datasets.inspection import Inspected, inspect_all
+from cuefuse.datasets.label_rows import LabelRows
 from cuefuse.datasets.manifest import pixel_rule
 from cuefuse.datasets.photos import PhotoSearch
 from cuefuse.datasets.training_images import NO_WORK_FOLDER, TrainingImages
@@ -26,9 +26,10 @@ from cuefuse.model import picks
 from cuefuse.model.neighbours import embedded
 from cuefuse.model.predictor import Predictor, hashes_as_numbers
 from cuefuse.model.trained import Model, check_count
+from cuefuse.pipeline.earlier_labels import earlier_rows
 from cuefuse.pipeline.job import main_logger
 from cuefuse.pipeline.pool import encoded_pool
-from cuefuse.reporting.labelling import page_path, write_page
+from cuefuse.reporting.labelling import Pick, page_path, write_page
 from cuefuse.results.cache.earlier import networks_of
 from cuefuse.results.cache.networks import converted
 
@@ -69,26 +70,29 @@ def suggest(
     check_count("cores", cores := cores or usable_cores())
     root, page = Path(images).expanduser(), page_path(Path(out).expanduser()) if out else None
     trained = Model.load(model) if isinstance(model, str | os.PathLike) else model
-    known = trained.training_images if trained else None
-    if trained and not known:
-        main_logger.warning(
-            "cuefuse: %s. Without it, copies of its training images may be picked, and the table "
-            "of label.html lacks their labels.",
-            NO_WORK_FOLDER,
-        )
+    if trained and trained.predictor.seen is not None and not trained.training_images:
+        _warn(f"{NO_WORK_FOLDER}. Without it, copies of its training images may be picked.")
     files, opened, faults = _readable(root, trained.predictor.pixels.choice if trained else None)
     predictor = (
         trained.predictor if trained else untrained(pixel_rule(opened.facts, PixelSettings()))
     )
-    earlier = _earlier_labels(predictor, known, files)
-    if not (pool := _distinct(files, opened, predictor, known or TrainingImages())):
+    known = (trained and trained.training_images) or TrainingImages()
+    if not (pool := _distinct(files, opened, predictor, known)):
         raise InputError(f"The model was trained on every image in {root}, or on a copy of it.")
+    if not trained and len(pool) > (most := max(picks.MOST_TO_COMPARE, n)):
+        _warn(f"The picks are from a random {most} of the {len(pool)} distinct images.")
+        pool = dict(itertools.islice(pool.items(), most))
     rows, labels = _picked(predictor, pool, n, cores)
-    paths = [str(path) for path in np.array(list(pool.values()), object)[rows]]
+    hashes = np.array(list(pool))[rows].tolist()
     if page:
-        chosen = dict(zip(map(os.path.abspath, paths), labels, strict=True))
-        write_page(page, root.resolve(), chosen, predictor.pixels, predictor.classes, earlier)
-    frame = pd.DataFrame({"path": paths, "suggested": labels}, dtype=object)
+        absolute = {image: os.path.abspath(file) for image, file in files.items()}  # noqa: PTH100
+        earlier, notes = earlier_rows(trained, absolute) if trained else (LabelRows(), [])
+        for note in notes:
+            _warn(note)
+        chosen = list(map(Pick, map(absolute.__getitem__, hashes), hashes, labels))
+        write_page(page, root.resolve(), chosen, predictor, earlier, notes)
+    paths, likeliest = [str(pool[image]) for image in hashes], [[*each, ""][0] for each in labels]
+    frame = pd.DataFrame({"path": paths, "suggested": likeliest}, dtype=object)
     frame.attrs["unreadable"] = faults
     return frame
 
@@ -104,7 +108,7 @@ def _readable(
     opened = inspect_all(paths, choice or PixelSettings(), has_thumbnail=True)
     faults = list(opened.faults.values())
     for note in (*search.notes(), *(f"cannot read {fault}" for fault in faults)):
-        main_logger.warning("cuefuse: %s", note)
+        _warn(note)
     hashes, rows = np.unique(opened.facts["content"], return_index=True)
     if not len(rows := rows[hashes != b""]):
         raise InputError(f"There are no images that can be read in {root}.")
@@ -121,6 +125,7 @@ def _distinct(
     """
     paths = list(map(str, files.values()))
     is_left_out, copies = known.copies(opened, paths, [None] * len(paths), scene_share=0)
+    is_left_out |= np.isin(list(files), known.rows.hashes if known.rows else [])
     if model.seen is not None:
         is_left_out |= np.isin(hashes_as_numbers(list(files)), model.seen)
     areas = opened.facts["width"].astype(int) * opened.facts["height"]
@@ -142,7 +147,8 @@ def untrained(pixels: PixelRule = ORDINARY) -> Predictor:
 
 def _picked(
     model: Predictor, pool: dict[str, Path], count: int, cores: int
-) -> tuple[np.ndarray, list[str]]:
+) -> tuple[np.ndarray, list[list[str]]]:
+    """Return the picks' rows, and each one's likely classes, the likeliest first."""
     vectors, scores = [], []
     with without_blas_threads():
         for encoded in encoded_pool(model, pool, cores):
@@ -151,19 +157,15 @@ def _picked(
             scores += [batch.output(model.classifier)] if model.classes else []
         if not scores:
             rows = picks.covering(np.concatenate(vectors), count)
-            return rows, [""] * len(rows)
+            return rows, [[] for _ in rows]
         probabilities = model.probabilities(np.concatenate(scores))
         rows = picks.doubted(np.concatenate(vectors), probabilities, model.multilabel, count)
-    return rows, [model.classes[index] for index in probabilities[rows].argmax(axis=1)]
+    ranked = np.argsort(-probabilities[rows], axis=1, kind="stable")
+    counts = np.maximum((probabilities[rows] >= 0.5).sum(axis=1) * model.multilabel, 1)
+    return rows, [
+        [model.classes[i] for i in each[:n]] for each, n in zip(ranked, counts, strict=True)
+    ]
 
 
-def _earlier_labels(
-    model: Predictor, known: TrainingImages | None, files: dict[str, Path]
-) -> dict[str, str]:
-    """Return the labels that the model was trained on, by path, for a new table to keep."""
-    paths = {i: str(files.get(i) or known.file(i)) for i in known.labels} if known else {}
-    return {
-        os.path.abspath(path): label_cell(known.labels[image], model.multilabel, ";")  # noqa: PTH100
-        for image, path in paths.items()
-        if known and path
-    }
+def _warn(note: str) -> None:
+    main_logger.warning("cuefuse: %s", note)

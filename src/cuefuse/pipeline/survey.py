@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import numpy as np
 from cuefuse.config.schema import Settings
 from cuefuse.config.sources import list_dataset
 from cuefuse.datasets.corrections import correct
+from cuefuse.datasets.label_rows import LabelRows, hash_of
 from cuefuse.datasets.listing import TEST, TRAIN, UNUSED
 from cuefuse.datasets.manifest import Manifest, build_manifest
 from cuefuse.datasets.one_class import good_class
@@ -64,7 +65,32 @@ class Survey:
             specimens=sorted({key for keys in trained.specimens for key in keys} - {""}),
             signatures=signatures,
             signed=hashes if signatures else [],
+            rows=self._label_rows(),
         )
+
+    def _label_rows(self) -> LabelRows | None:
+        """Return the rows as they were given, but for the corrections."""
+        found, corrected = self.uncorrected.listing, self.description.corrections
+        if not found.rows:
+            return None
+        hashes = dict(zip(found.paths, self.uncorrected.images.hashes, strict=True))
+        labels = dict(
+            zip(self.manifest.listing.paths, self.manifest.listing.label_names, strict=True)
+        )
+        paths = found.rows.files
+        files = [os.path.abspath(os.path.join(found.root, path)) for path in paths]  # noqa: PTH100, PTH118
+        rows = replace(
+            found.rows,
+            files=files,
+            hashes=[
+                hashes.get(path) or hash_of(file) for path, file in zip(paths, files, strict=True)
+            ],
+            labels=[
+                labels.get(p, given) if p in corrected else given
+                for p, given in zip(paths, found.rows.labels, strict=True)
+            ],
+        )
+        return rows.keeping(row for row, path in enumerate(paths) if corrected.get(path) != "")
 
 
 def survey(name: str, settings: Settings, results: Path, last: LastRun | None) -> Survey:

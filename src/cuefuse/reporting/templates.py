@@ -17,6 +17,6 @@ def render(template: str, script: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    text = Path(__file__).with_name(script).read_text(encoding="utf-8")
+    text = "".join(Path(__file__).with_name(n).read_text("utf-8") for n in ("saving.js", script))
     script_hash = base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
     return environment.get_template(template).render(**values, script=text, script_hash=script_hash)
