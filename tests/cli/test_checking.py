@@ -195,8 +195,10 @@ def test_evaluate_counts_what_predict_answers(command, model, new, rgb, find, un
 
 def trade_off(folder):
     """Return by the rate asked: false alarms and their total, then those found and theirs."""
-    cells = r'<tr><td class="number">(\d+)</td>.*?(\d+) of (\d+).*\n.*?(\d+) of (\d+)'
-    rows = re.findall(cells, (folder / "report.html").read_text().partition('id="trade-off')[2])
+    table = (
+        (folder / "report.html").read_text().partition('id="trade-off')[2].partition("</table")[0]
+    )
+    rows = re.findall(r">(\d+)</td>.*?(\d+) of (\d+).*?(\d+) of (\d+)", table)
     return {int(rate): tuple(map(int, counts)) for rate, *counts in rows}
 
 

@@ -54,6 +54,9 @@ def test_from_good_parts_to_a_map_of_the_scratch(tmp_path):
     cuefuse("evaluate", "m", "new", "--out", "checked", cwd=tmp_path)
     summary = pd.read_csv(tmp_path / "checked/tables/summary.csv").set_index("metric")
     assert summary.loc["auroc", "mean"] == 100
+    (tmp_path / "new/good").rename(tmp_path / "monday")
+    done = cuefuse("evaluate", "m", "monday", cwd=tmp_path)
+    assert "of good images passed on 40 images" in done.stdout and "taken for good" in done.stderr
 
 
 @pytest.mark.slow

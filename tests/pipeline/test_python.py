@@ -13,6 +13,7 @@ from cuefuse.images.options import PixelSettings
 from cuefuse.pipeline.api import _write_table
 from tests.datasets.reading import read_table
 from tests.pipeline.running import SMALL
+from tests.reporting.test_marking import COLOUR_ALONE, colours
 
 BLANK = np.zeros((9, 9), np.uint8)
 
@@ -98,3 +99,15 @@ def test_a_folder_or_its_paths_give_the_commands_model(finished, again, drawn):
     images = sorted(drawn.glob("*/00.png"))
     assert isinstance(other, Model) and other.classes == model.classes
     assert_array_equal(other.decision_function(images), model.decision_function(images))
+
+
+@pytest.mark.slow
+def test_labels_that_are_numbers_are_answered_as_numbers(random, tmp_path):
+    y = np.repeat([0, 10, 2], 8)
+    images = colours(random, np.arange(24) // 8, 3)
+    train(images, y[:, None], out=tmp_path / "m", **COLOUR_ALONE)
+    model = Model.load(tmp_path / "m")
+    assert model.classes == [0, 2, 10] and model.predict(images, unknown=0).dtype.kind == "i"
+    assert np.mean(model.predict(images, find=10, false_alarms=0.1, unknown=0) == y) == 1
+    assert model.predict([images[0], BLANK]).tolist() == [0, "unknown"]
+    assert model.explain(images[0], label=2).label == 2 and model.similar(images[0])[0].label == 0

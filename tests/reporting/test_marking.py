@@ -15,6 +15,9 @@ from tests.reporting.test_report import NAMES
 
 pytestmark = pytest.mark.slow
 HOSTILE = ["'><img src=x onerror=document.title=1>", '=HYPERLINK("x"),\\', *NAMES]
+OVERFLOWING = """[...document.querySelectorAll("table, td, th")]
+    .filter((each) => each.getBoundingClientRect().right > innerWidth)
+    .map((each) => each.textContent)"""
 COLOUR_ALONE = {
     "image_size": 32,
     "splits": 1,
@@ -48,12 +51,18 @@ def test_marks_are_saved_as_corrections_that_training_reads(page, n_classes, ran
     page.goto((tmp_path / "results/images/report.html").as_uri())
     advice = page.get_by_text("Check the labels that the model doubts")
     assert advice.bounding_box()["y"] < page.viewport_size["height"]
+    first_screen = page.locator("body").inner_text().partition("What was read")[0]
+    assert not re.search("colour|log loss|size|AUROC", first_screen)
+    page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert page.evaluate(OVERFLOWING) == []
     cards = [page.get_by_role("group", name=path, exact=True) for path in (first, second)]
     assert [card.locator("img").count() for card in cards] == [3, 3]
     cards[0].get_by_label("Change to").check()
     cards[1].get_by_label("Leave the image out").check()
-    suggested = cards[0].locator("label b").nth(1).text_content()
+    suggested = picked = cards[0].locator("label b").nth(1).text_content()
+    if n_classes > 2:
+        cards[0].get_by_role("combobox").select_option(picked := names[2])
     page.reload()
     assert page.locator("output").inner_text() == "2 marked"
     with page.expect_download() as download:
@@ -65,7 +74,7 @@ def test_marks_are_saved_as_corrections_that_training_reads(page, n_classes, ran
     settings = settings.model_copy(update={"corrections": str(file)})
     experiments = build_experiments(settings, "images")
     plan, *_ = plan_dataset("images", settings, experiments, tmp_path / "results")
-    assert plan.description.corrections == {first: suggested, second: ""}
+    assert plan.description.corrections == {first: picked, second: ""}
     assert for_spreadsheet(suggested) == suspects["suggested"][0]
 
 
@@ -116,10 +125,14 @@ def test_long_and_japanese_names_on_a_phone_and_the_best_method(page, random, tm
     page.goto((tmp_path / "results/images/report.html").as_uri())
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert all(cell.bounding_box()["height"] < 75 for cell in page.locator("td.name").all())
-    assert page.evaluate("[...document.querySelectorAll('.wide')].some(e => e.scrollWidth > 390)")
+    assert page.evaluate(OVERFLOWING) == []
     heading = page.locator(".confusion thead span", has_text=names[1])
     style = heading.evaluate("e => (s => [s.transform, s.textOrientation])(getComputedStyle(e))")
     assert style == ["none", "mixed"]
-    verdict = page.get_by_text(re.compile("The best is .* (is real|may be chance)"))
+    verdict = page.get_by_text(re.compile("The best is .* (is real|call it a tie)|and .* tie, at"))
     assert verdict.bounding_box()["y"] < 800
+    best = pd.read_csv(tmp_path / "results/images/tables/summary.csv").query("metric != 'accuracy'")
+    assert page.locator(".headline b").inner_text() == f"{best['mean'].max():.1f}%"
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(21, 25, 31)"
     assert page.get_by_role("cell", name="<i>a", exact=True).count() == 1

@@ -1,32 +1,40 @@
-// Each choice carries its own line of the table as JSON, so no label is ever parsed here.
 const form = document.getElementById("corrections");
-const key = `cuefuse corrections ${form.dataset.key}`;
-const checked = () => [...form.querySelectorAll("input:checked")];
-const marked = () => checked().filter((choice) => !choice.defaultChecked);
-const count = () => (form.querySelector("output").textContent = `${marked().length} marked`);
+const task = data(form, "task");
+const store = openStore(task.key);
+const cards = [...form.querySelectorAll("fieldset")];
+const cellOf = (names) => (task.multilabel ? labelCell(names, task.separator) : names[0]);
 
-// A browser may forbid storage. The marks then last until the page is closed.
-try {
-  const kept = JSON.parse(localStorage.getItem(key)) ?? [];
-  for (const choice of form.querySelectorAll("input")) {
-    if (kept.includes(choice.dataset.lines)) choice.checked = true;
+// A mark is the chosen option, and the classes that are picked beside it.
+function show() {
+  for (const card of cards) {
+    const mark = store.get(card.dataset.path);
+    card.querySelector(`input[value=${mark?.option ?? "keep"}]`).checked = true;
+    const picked = mark?.picked ?? data(card, "labels");
+    for (const option of card.querySelectorAll("option")) option.selected = picked.includes(option.value);
   }
-} catch {}
-count();
+  const count = cards.filter((card) => store.get(card.dataset.path)).length;
+  form.querySelector("output").textContent = `${count} marked`;
+}
 
-form.addEventListener("change", () => {
-  count();
-  try {
-    localStorage.setItem(key, JSON.stringify(marked().map((choice) => choice.dataset.lines)));
-  } catch {}
-});
+for (const card of cards) {
+  const picker = card.querySelector("select");
+  picker?.append(...task.classes.map((name) => new Option(name, name)));
+  card.addEventListener("change", (event) => {
+    const option = event.target === picker ? "pick" : event.target.value;
+    const picked = [...(picker?.selectedOptions ?? [])].map((each) => each.value);
+    store.set(card.dataset.path, option === "keep" ? null : { option, picked });
+    show();
+  });
+}
 
 form.querySelector("button").addEventListener("click", () => {
-  const lines = [form, ...checked()].map((element) => JSON.parse(element.dataset.lines));
-  const link = document.createElement("a");
-  // The first character tells spreadsheets that the file is UTF-8.
-  const table = new Blob(["\ufeffpath,label\r\n", ...lines], { type: "text/csv" });
-  link.href = URL.createObjectURL(table);
-  link.download = "corrections.csv";
-  link.click();
+  const table = new Map(task.earlier);
+  for (const card of cards) {
+    const mark = store.get(card.dataset.path);
+    const names = mark?.option === "pick" ? mark.picked : data(card, "suggested");
+    if (mark) table.set(data(card, "path"), mark.option === "drop" ? "" : cellOf(names));
+  }
+  saveTable("corrections.csv", [["path", "label"], ...table]);
 });
+addEventListener("storage", show);
+show();

@@ -12,9 +12,9 @@ from cuefuse.model.training_record import versions
 from cuefuse.reporting import tables
 from cuefuse.reporting.charts import chart
 from cuefuse.reporting.pictures import data_url, patch_sheet, thumbnail
-from cuefuse.reporting.summary import choices, describe, metric_name, score_rows, upper_bound
+from cuefuse.reporting.summary import choices, corrected_score, describe, metric_name, score_rows
 from cuefuse.reporting.templates import render
-from cuefuse.reporting.verdicts import error_name, verdicts
+from cuefuse.reporting.verdicts import auroc_sentence, best_result, error_name, verdicts
 from cuefuse.results import advice, findings
 from cuefuse.results.by_column import parts
 from cuefuse.results.intervals import score_of
@@ -25,6 +25,11 @@ from cuefuse.results.scores import difference_frame
 from cuefuse.results.suspects import Suspects
 from cuefuse.results.tables import table_frame
 
+_MEANINGS = {
+    "mean class accuracy": "of images get the right class, with every class counting the same",
+    "mAP": "is how well it ranks each class's images above the others (mean average precision)",
+    "of good images passed": "of good images are passed as good",
+}
 _STAGES = {
     "networks": "converting networks",
     "keypoints": "detecting keypoints",
@@ -49,7 +54,7 @@ def render_report(run: Run, pictures: Mapping[str, bytes]) -> str:
         held_out, separator = dataset.held_out, run.settings.table.separator
         suspects = Suspects(dataset, held_out, separator).form() if held_out else None
         return _section(dataset, describe(dataset, run.settings.score_on), suspects) | {
-            "differences": differences[differences["dataset"] == dataset.name].to_dict("records"),
+            "differences": _difference_rows(differences[differences["dataset"] == dataset.name]),
             "size_figure": size_figure(dataset.name) if len(dataset.results) > 1 else None,
         }
 
@@ -79,6 +84,20 @@ def _render(**values: Any) -> str:
     return render("report.html.jinja", "corrections.js", **values, **helpers, versions=versions())
 
 
+def _difference_rows(frame: pd.DataFrame) -> list[list[str]]:
+    rows = [
+        [
+            r.experiment,
+            r.baseline,
+            f"{r.difference:+.1f}",
+            f"{r.low:+.1f} to {r.high:+.1f}",
+            r.verdict,
+        ]
+        for r in frame.itertuples()
+    ]
+    return rows and [["experiment", "against", "points", "95% interval", "verdict"], *rows]
+
+
 def _by_column(dataset: Dataset) -> list[list[list[str]]]:
     """Return a table for each column, with a row for each of its values."""
     tables: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
@@ -97,20 +116,27 @@ def _by_column(dataset: Dataset) -> list[list[list[str]]]:
 
 
 def _section(dataset: Dataset, description: str, suspects: dict[str, Any] | None) -> dict[str, Any]:
-    _, low, high, _ = headline = score_of(dataset.uncorrected.main)
+    best, scores = best_result(dataset.uncorrected), score_rows(dataset.uncorrected)
+    _, low, high, _ = headline = score_of(best)
     return {
         "name": dataset.name,
         "description": description,
         "main": dataset.main.name,
+        "size": dataset.main.outcomes[0].fit.size,
+        "best": best.name,
+        "is_comparison": len(dataset.results) > 1,
         "headline": headline,
         "metric": metric_name(dataset),
+        "meaning": _MEANINGS[metric_name(dataset)],
         "verdicts": verdicts(dataset.uncorrected),
+        "auroc": auroc_sentence(dataset.uncorrected),
         "by_column": _by_column(dataset.uncorrected),
         "trade_off": advice.trade_off(dataset.trial),
         "choices": choices(dataset),
         "next_steps": advice.next_steps(dataset, suspects["count"] if suspects else 0, high - low),
-        "scores": score_rows(dataset.uncorrected),
-        "upper_bound": upper_bound(dataset),
+        # The vectors' length matters only beside another method's.
+        "scores": [[row[0], *row[1 + (len(dataset.results) < 2) :]] for row in scores],
+        "corrected": corrected_score(dataset),
         "differences": [],
         "size_figure": None,
         "suspects": suspects,

@@ -8,7 +8,7 @@ from cuefuse.datasets.training_images import FILE_NAME
 from cuefuse.model.file import copy_model
 from cuefuse.model.training_record import Score, TrainingRecord, versions
 from cuefuse.reporting.frames import write_csv, write_parquet
-from cuefuse.reporting.summary import measured_on, metric_name, summary, upper_bound
+from cuefuse.reporting.summary import corrected_score, measured_on, metric_name, summary
 from cuefuse.results import scores
 from cuefuse.results.by_column import part_frame
 from cuefuse.results.intervals import score_of
@@ -54,7 +54,7 @@ def _training_record(run: Run, dataset: Dataset) -> TrainingRecord:
     value, low, high, n_scored = score_of(dataset.uncorrected.main)
     metric = metric_name(dataset)
     # Without the data set's name, which is that of the user's folder.
-    basis = f"{measured_on(dataset, run.settings.score_on)}. {upper_bound(dataset)}".strip()
+    basis = f"{measured_on(dataset, run.settings.score_on)}. {corrected_score(dataset)}".strip()
     return TrainingRecord(
         experiment=dataset.main.name,
         choice=str(dataset.audit("choice")["reason"]),

@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from cuefuse.reporting.verdicts import verdicts
+from cuefuse.reporting.verdicts import auroc_sentence, best_result, verdicts
 from cuefuse.results.intervals import are_folds, estimate, leading_metric, score_of
-from cuefuse.results.outcomes import Dataset
+from cuefuse.results.outcomes import Dataset, Result
 from cuefuse.results.run import Run
 from cuefuse.results.scores import METRIC_NAMES, difference_frame, summary_frame
 from cuefuse.text import aligned, for_terminal
 
 
-def headline(dataset: Dataset) -> str:
-    mean, low, high, images = score_of(dataset.main)
-    metric = metric_name(dataset)
+def headline(result: Result) -> str:
+    mean, low, high, images = score_of(result)
+    metric = metric_name(result.dataset)
     return f"{mean:.1f}% {metric} on {images} images (95% interval {low:.1f} to {high:.1f})"
 
 
@@ -25,13 +25,14 @@ def metric_name(dataset: Dataset) -> str:
     return METRIC_NAMES[leading_metric(dataset.labels)]
 
 
-def upper_bound(dataset: Dataset) -> str:
+def corrected_score(dataset: Dataset) -> str:
     """Give the score after corrections, if there are any."""
     if dataset.uncorrected is dataset:
         return ""
+    is_higher = score_of(dataset.main).mean > score_of(dataset.uncorrected.main).mean
     return (
-        "That is with the labels as first given. With the corrections, as an upper bound: "
-        f"{headline(dataset)}."
+        "That is with the labels as first given. With the corrections"
+        f"{', as an upper bound' if is_higher else ' it is no higher'}: {headline(dataset.main)}."
     )
 
 
@@ -100,10 +101,11 @@ def choices(dataset: Dataset) -> list[str]:
 
 def score_lines(dataset: Dataset, description: str) -> list[str]:
     table = ("  " + "   ".join(row) for row in aligned(score_rows(dataset.uncorrected), n_left=1))
-    leading = f"{headline(dataset.uncorrected)} for {dataset.main.name}"
+    first = dataset.uncorrected.main if dataset.trial else best_result(dataset.uncorrected)
     return [
-        *filter(None, [leading, upper_bound(dataset)]),
+        *filter(None, [f"{headline(first)} for {first.name}", corrected_score(dataset)]),
         *verdicts(dataset.uncorrected),
+        *filter(None, [auroc_sentence(dataset.uncorrected)]),
         description,
         *table,
     ]

@@ -8,21 +8,27 @@ from cuefuse.model.decision import UNKNOWN, UNSURE
 from cuefuse.results.advice import rarer_class
 from cuefuse.results.by_column import Gap, clear_gaps
 from cuefuse.results.intervals import lead_of, ranking, score_of
-from cuefuse.results.outcomes import Dataset
+from cuefuse.results.outcomes import Dataset, Result
 
 # An interval of this many points says little; so does a class that is scored on fewer images.
 _TOO_WIDE, _FEWEST_A_CLASS = 30, 2
 
 
 def verdicts(dataset: Dataset) -> list[str]:
-    sentences = [
-        _withheld(dataset),
-        _true_rate(dataset),
-        _too_few(dataset),
-        _ranking(dataset),
-        _best(dataset),
-    ]
+    sentences = [_withheld(dataset), _true_rate(dataset), _too_few(dataset), _best(dataset)]
     return [*filter(None, sentences), *(_gap(gap, dataset) for gap in clear_gaps(dataset))]
+
+
+def best_result(dataset: Dataset) -> Result:
+    return next(iter(_ranked(dataset)), dataset.main)
+
+
+def _ranked(dataset: Dataset) -> list[Result]:
+    """Return the honest methods of a comparison, best first. The main one wins a tie."""
+    if len(dataset.results) < 2:
+        return []
+    honest = (each for each in dataset.results.values() if not each.leaks)
+    return sorted(honest, key=lambda r: (-round(score_of(r).mean, 1), r is not dataset.main))
 
 
 def _withheld(dataset: Dataset) -> str:
@@ -60,22 +66,29 @@ def _too_few(dataset: Dataset) -> str:
     )
 
 
-def _ranking(dataset: Dataset) -> str:
+def auroc_sentence(dataset: Dataset) -> str:
     if not (area := ranking(dataset.main.outcomes, dataset.images.groups)):
         return ""
     return f"The AUROC is {area.mean:.1f}% (95% interval {area.low:.1f} to {area.high:.1f})."
 
 
 def _best(dataset: Dataset) -> str:
-    results = dataset.results.values()
-    if len(results) < 2 or len(honest := [each for each in results if not each.leaks]) < 2:
+    if len(ranked := _ranked(dataset)) < 2:
         return ""
-    best, second, *_ = sorted(honest, key=lambda each: -score_of(each).mean)
-    lead, low, high, _ = lead_of(best, second)
+    best, second = ranked[:2]
+    score, (lead, low, high, _) = score_of(best).mean, lead_of(best, second)
+    tied = [each.name for each in ranked if round(score_of(each).mean, 1) == round(score, 1)]
+    verdict = "is real" if low > 0 else "may be chance, so call it a tie"
+    sentence = (
+        f"{', '.join(tied[:-1])} and {tied[-1]} tie, at {score:.1f}%."
+        if tied[1:]
+        else f"The best is {best.name}, at {score:.1f}%. Its lead of {lead:.1f} points over "
+        f"{second.name} {verdict} (95% interval {low:+.1f} to {high:+.1f})."
+    )
+    if best is dataset.main or "model" not in dataset.record.files:
+        return sentence
     return (
-        f"The best is {best.name}, at {score_of(best).mean:.1f}%. Its lead of {lead:.1f} points "
-        f"over {second.name} {'is real' if low > 0 else 'may be chance'} (95% interval "
-        f"{low:+.1f} to {high:+.1f})."
+        f"{sentence} The saved model is {dataset.main.name}, at {score_of(dataset.main).mean:.1f}%."
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from cuefuse.errors import InputError
 from cuefuse.model.decision import Found
+from cuefuse.results.intervals import score_of
 from cuefuse.results.outcomes import Dataset, Trial
 
 _THRESHOLDS = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -103,12 +104,16 @@ def next_steps(dataset: Dataset, n_suspects: int, width: float) -> list[tuple[st
         steps.append(
             (f"Check the labels that the model doubts: there are {n_suspects}.", "suspects")
         )
-    if curve := learning_curve(dataset):
+    is_flawless = score_of(dataset.uncorrected.main).mean >= _NEARLY_ALL
+    if (curve := learning_curve(dataset)) and not is_flawless:
         steps.append((curve.reading, "curve"))
     if width > _WIDE:
-        steps.append(
-            ("The score is rough; more images to score would narrow its interval.", "scores")
+        steps.append(("The score is rough. Label more images to make it surer.", "scores"))
+    if dataset.held_out and not dataset.images.one_class:
+        sentence = (
+            "Before you rely on it, run cuefuse evaluate on photos from another day or place."
         )
+        steps.append((sentence, "scores"))
     if dataset.images.one_class and not dataset.labels.positive[:, 1].any():
         return [*steps, ("Evaluate it on some bad images, to learn how many it finds.", "scores")]
     if len(dataset.classes) == 2 and (trade := trade_off(dataset.trial)):
@@ -123,10 +128,11 @@ def next_steps(dataset: Dataset, n_suspects: int, width: float) -> list[tuple[st
     everything, *fewer = answered(dataset.trial) or [Answered(0, 100, 100, 0)]
     halving = (row for row in fewer if 2 * (100 - row.accuracy) <= 100 - everything.accuracy)
     row = next((row for row in halving if row.n_answers >= _FEWEST_ANSWERS), None)
-    if row and everything.accuracy < 100:
+    if row and everything.accuracy < 100 and not is_flawless:
         sentence = (
-            f"To halve the errors, predict with --unsure {row.threshold:g}: it answers "
-            f"{row.share:.0f}% of the images, and {row.accuracy:.1f}% of those rightly."
+            f"To halve the errors, let a person check the doubtful images. With --unsure "
+            f"{row.threshold:g}, predict answers {row.share:.0f}% of all, and {row.accuracy:.1f}% "
+            "of those rightly."
         )
         steps.append((sentence, "unsure"))
     return steps

@@ -1,7 +1,5 @@
 """Training images whose labels the other images contradict."""
 
-import csv
-import io
 from typing import Any
 
 import numpy as np
@@ -11,7 +9,6 @@ from cuefuse.datasets.corrections import label_cell
 from cuefuse.hashing import digest
 from cuefuse.results.cache.lists import as_unicode
 from cuefuse.results.outcomes import Dataset, HeldOut
-from cuefuse.text import for_spreadsheet
 
 _MOST_TO_SHOW = 60
 
@@ -44,59 +41,49 @@ class Suspects:
 
     def form(self) -> dict[str, Any]:
         """Return what the report needs to show the likeliest, and to write their corrections."""
-        earlier = self._dataset.description.corrections
-        lines = dict(zip(as_unicode(earlier), earlier.values(), strict=True))
-        lines = {path: _line(path, cell) for path, cell in lines.items()}
-        shown, held_out = self.likely[:_MOST_TO_SHOW], self._held_out
+        dataset, held_out = self._dataset, self._held_out
+        earlier = dataset.description.corrections
         members = np.where(held_out.labels.positive, held_out.probabilities, -1)
         typical = held_out.rows[members.argmax(axis=0)]
         pairs = np.column_stack([held_out.labels.indices, self._doubted])
-        cards, is_one_class = [], self._dataset.images.one_class
-        for index in shown:
-            path, (label, suggested) = self._path(index), self._cells(index)
+        cards = []
+        for index in self.likely[:_MOST_TO_SHOW]:
             classes = dict.fromkeys(pairs[index][int(not held_out.labels.positive[index].any()) :])
+            labels, suggested = self._names(index)
             cards.append(
                 {
-                    "path": path,
+                    "path": self._path(index),
                     "row": held_out.rows[index],
                     "confidence": self._confidence[index],
+                    "labels": labels,
+                    "suggested": suggested,
                     "typical": [
-                        (self._dataset.classes[c], typical[c])
+                        (dataset.classes[c], typical[c])
                         for c in classes
-                        if not (c and is_one_class)
-                    ],
-                    "options": [
-                        ("Keep", label, lines.pop(path, "")),
-                        *(
-                            []
-                            if is_one_class
-                            else [("Change to", suggested, _line(path, suggested))]
-                        ),
-                        ("Leave the image out", "", _line(path, "")),
+                        if not (c and dataset.images.one_class)
                     ],
                 }
             )
-        # The browser keeps marks under this, so those that a run has taken in are not laid over it.
-        key = digest(self._dataset.description.root, self._dataset.name, earlier)
-        return {
-            "count": len(self.likely),
-            "cards": cards,
-            "earlier": "".join(lines.values()),
-            "key": key,
+        task = {
+            # The browser keeps marks under this, so that none is laid over other images or labels.
+            "key": digest(dataset.description.root, dataset.images.content_key, earlier),
+            "classes": [] if dataset.images.one_class else dataset.classes,
+            "multilabel": held_out.labels.multilabel,
+            "separator": self._separator,
+            "earlier": list(zip(as_unicode(earlier), earlier.values(), strict=True)),
         }
+        return {"count": len(self.likely), "cards": cards, "task": task}
 
     def _path(self, index: int) -> str:
         return as_unicode([self._dataset.images.paths[self._held_out.rows[index]]])[0]
 
-    def _cells(self, index: int) -> list[str]:
+    def _names(self, index: int) -> list[list[str]]:
         """Return an image's labels, and the suggested ones."""
         labels, classes = self._held_out.labels, self._dataset.classes
         given = set(np.flatnonzero(labels.positive[index]))
         suggested = {self._doubted[index]} ^ (given if labels.multilabel else set())
-        names = ([classes[column] for column in sorted(some)] for some in (given, suggested))
-        return [label_cell(each, labels.multilabel, self._separator) for each in names]
+        return [[classes[column] for column in sorted(some)] for some in (given, suggested)]
 
-
-def _line(path: str, label: str) -> str:
-    csv.writer(buffer := io.StringIO()).writerow(map(for_spreadsheet, (path, label)))
-    return buffer.getvalue()
+    def _cells(self, index: int) -> list[str]:
+        multilabel = self._held_out.labels.multilabel
+        return [label_cell(names, multilabel, self._separator) for names in self._names(index)]
