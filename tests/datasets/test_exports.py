@@ -211,3 +211,9 @@ def test_test_beside_the_classes_is_the_split_and_another_tools_runs_are_no_clas
     found = read_images(folder)
     assert found.classes == ["a", "b"] and found.given.tolist() == [[TRAIN] * 3 + [TEST] * 2]
     assert "runs/classify/train" in found.notes[0] and "val" in found.notes[0]
+
+
+def test_a_saved_table_is_known_under_any_spelling_of_its_headings(folder):
+    lines = ["Path,Label,Uncertain Labels,Cuefuse ID", "a/1.jpg,x;y,[],", "a/2.jpg,y,x,"]
+    (folder / "t.csv").write_text("\n".join(lines))
+    assert read_table(folder / "t.csv").labels.matrix.tolist() == [[1, 1], [0, 1]]

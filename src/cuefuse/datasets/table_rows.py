@@ -21,7 +21,7 @@ from cuefuse.datasets.columns import (
 from cuefuse.datasets.label_cells import labels_in, refuse_joined_labels
 from cuefuse.datasets.label_rows import HASH, UNCERTAIN
 from cuefuse.datasets.labelled import NO_CELLS, Entry, Labelled, places, refuse_rows
-from cuefuse.datasets.names import means_unlabelled, tidy
+from cuefuse.datasets.names import letters, means_unlabelled, tidy
 from cuefuse.datasets.options import LabelTableSettings
 from cuefuse.datasets.records import RECORD_SUFFIXES, EmbeddedImages, record_sheet
 from cuefuse.datasets.sheets import Sheet, sheets
@@ -29,6 +29,7 @@ from cuefuse.errors import InputError, listing
 from cuefuse.text import from_spreadsheet
 
 _ROWS_ABOVE_HEADINGS = 50
+_OURS = {letters(heading): heading for heading in (HASH, UNCERTAIN)}
 _MARKS = {"true": True, "yes": True, "x": True, "false": False, "no": False, "": False}
 
 IsFile = Callable[[str], bool]
@@ -101,7 +102,7 @@ def _below_headings(
         path = path_heading(headings, settings)
         label = None if is_one_hot else label_heading(headings, settings)
         if path and (label or (is_one_hot and headings[1:] and sheet.separator != " ")):
-            return path, label, headings, list(rows)
+            return path, label, [_OURS.get(letters(h), h) for h in headings], list(rows)
     return None
 
 
