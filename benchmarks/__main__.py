@@ -8,20 +8,21 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from benchmarks import (
+    attribution,
     checking,
     copies,
     decisions,
     default,
-    evidence,
     few_labels,
     limits,
     networks,
     runs,
     stages,
 )
+from benchmarks.processes import own_cache
 from cuefuse._native.memory import tune_memory
 
-_MODULES = default, runs, checking, copies, decisions, evidence, few_labels, limits, networks
+_MODULES = default, runs, checking, copies, decisions, attribution, few_labels, limits, networks
 RUNS = {name: run for module in _MODULES for name, run in module.ALL.items()}
 
 
@@ -38,6 +39,7 @@ def print_stages(names: list[str], inputs: stages.Inputs) -> None:
 def print_runs(names: list[str], data: Path, work: Path) -> None:
     print("\n| Run | Measured |\n|---|---|")
     for name in names:
+        os.environ.update(own_cache(work / name))
         for what, figure in RUNS[name](data, work / name):
             print(f"| {what} | {figure} |", flush=True)
 

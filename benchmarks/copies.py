@@ -15,9 +15,9 @@ from benchmarks.processes import CUEFUSE, measure
 from benchmarks.runs import Figures
 from cuefuse.datasets.groups import connected
 from cuefuse.datasets.inspection import _inspect
-from cuefuse.datasets.near_copies import thumbnail
+from cuefuse.datasets.near_copies import fingerprint
 from cuefuse.datasets.near_copies.search import near_copies
-from cuefuse.images.options import PixelSettings
+from cuefuse.images.rasters import PixelSettings
 
 PHOTOS = ("soccer", "flower17", "scene15", "butterflies", "voc2007")
 OTHERS = ("eurosat", "kth_tips", "elpv")
@@ -133,7 +133,7 @@ def recall(sources: list[Image.Image], kind: str, count: int = 3, seed: int = 0)
             pictures += [saved(change(source, random)) for _ in range(count)]
         else:
             pictures += [np.asarray(source), saved(change(source, random))]
-    sets = sets_of([thumbnail(picture) for picture in pictures]).reshape(len(sources), -1)
+    sets = sets_of([fingerprint(picture) for picture in pictures]).reshape(len(sources), -1)
     largest = np.array([np.bincount(row).max() for row in sets])
     return largest[largest > 1].sum() / sets.size
 

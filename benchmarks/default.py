@@ -11,9 +11,9 @@ import numpy as np
 from benchmarks.processes import CUEFUSE, measure
 from benchmarks.runs import Figures
 from cuefuse import Model
-from cuefuse.cues.network.hub import DEFAULT_MODEL
-from cuefuse.cues.network.pixels import network_input
 from cuefuse.images.loading import WorkingSize, load_image
+from cuefuse.networks.hub import DEFAULT_MODEL
+from cuefuse.networks.pixels import network_input
 
 _CLASSES, _CORES, _BATCH = 10, 2, 4
 

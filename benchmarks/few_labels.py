@@ -9,14 +9,14 @@ import pandas as pd
 from benchmarks.processes import CUEFUSE, measure
 from benchmarks.runs import Figures
 from cuefuse._native.threads import without_blas_threads
+from cuefuse.app.pool import encoded_pool
+from cuefuse.app.suggesting import untrained
 from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.datasets.published import read_published
 from cuefuse.hashing import file_digest
 from cuefuse.model import picks
 from cuefuse.model.neighbours import embedded
 from cuefuse.model.predictor import Encoded, Predictor
-from cuefuse.pipeline.pool import encoded_pool
-from cuefuse.pipeline.suggesting import untrained
 from cuefuse.steps.labels import Labels
 from cuefuse.steps.training import Training
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from benchmarks.processes import measure
 from benchmarks.runs import Figures
-from cuefuse.cues.network.pixels import DEVIATION, MEAN, network_input
-from cuefuse.cues.network.quantisation import agreement
-from cuefuse.cues.network.tokens import Network
 from cuefuse.datasets.published import PUBLISHED, read_published
 from cuefuse.images.loading import WorkingSize, load_image
+from cuefuse.networks.pixels import DEVIATION, MEAN, network_input
+from cuefuse.networks.quantisation import agreement
+from cuefuse.networks.tokens import Network
 from cuefuse.steps.picture import Picture
 from cuefuse.steps.roles import ImageContext
 
@@ -21,7 +21,7 @@ _IMAGES_A_SET = 3
 
 
 def building(_data: Path, work: Path) -> Figures:
-    script = "from cuefuse.cues.network.tokens import Network; Network().convert()"
+    script = "from cuefuse.networks.tokens import Network; Network().convert()"
     # The first time may download.
     *_, usage = (measure([sys.executable, "-c", script], work, cores=1) for _ in range(2))
     yield "Building the default graph", f"{usage.seconds:.1f} s, {usage.memory_gb:.2f} GB"

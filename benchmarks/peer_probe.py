@@ -16,8 +16,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from transformers import AutoModel
 
-from cuefuse.cues.network.hub import DEFAULT_MODEL
-from cuefuse.cues.network.pixels import network_input
+from cuefuse.networks.hub import DEFAULT_MODEL
+from cuefuse.networks.pixels import network_input
 
 CORES, BATCH = 2, 4
 

@@ -9,9 +9,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cuefuse.pipeline.command import snakemake_command
+from cuefuse.app.command import snakemake_command
+from cuefuse.home import user_cache
 
 CUEFUSE = Path(sys.executable).with_name("cuefuse")
+
+_NETWORKS = user_cache().absolute() / "networks"
 
 
 class Usage(NamedTuple):
@@ -26,6 +29,16 @@ class Usage(NamedTuple):
         return (
             f"{self.seconds:.0f} s, largest job {self.memory_gb:.1f} GB, disk {self.disk_gb:.1f} GB"
         )
+
+
+def own_cache(folder: Path) -> dict[str, str]:
+    """Return the environment of a user's cache that has the converted networks, and no outputs."""
+    cache = folder.absolute() / "user_cache"
+    if not cache.exists():
+        cache.mkdir(parents=True)
+        _NETWORKS.mkdir(parents=True, exist_ok=True)
+        (cache / "networks").symlink_to(_NETWORKS)
+    return {"CUEFUSE_CACHE": str(cache)}
 
 
 def measure(command: Sequence[object], folder: Path, cores: int = 2) -> Usage:
@@ -48,7 +61,14 @@ def measure(command: Sequence[object], folder: Path, cores: int = 2) -> Usage:
     watcher.start()
     started = time.perf_counter()
     with (folder / "messages.log").open("a") as log:
-        run = subprocess.run(words, cwd=folder, stdout=subprocess.PIPE, stderr=log, text=True)
+        run = subprocess.run(
+            words,
+            cwd=folder,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            text=True,
+            env=os.environ | own_cache(folder),
+        )
     seconds = time.perf_counter() - started
     finished.set()
     watcher.join()

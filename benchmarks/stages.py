@@ -118,7 +118,7 @@ def _vlfeat_sift(grey: np.ndarray) -> Any:
 
 
 def dense(inputs: Inputs) -> Iterator[Row]:
-    grey = Picture(inputs.photo).grey.planes
+    grey = Picture(inputs.photo).grey.bands
     times = race(lambda: dense_sift(grey, 6, BIN_SIZES), lambda: _vlfeat_sift(grey))
     yield Row(
         "Dense SIFT, 4 scales, step 6", "VLFeat, fast mode", *times, "only ours smooths first"
@@ -267,7 +267,7 @@ def _trained(inputs: Inputs, preset: str) -> Model:
 
 
 def prediction(inputs: Inputs) -> Iterator[Row]:
-    greys = [Picture(_as_stored(path)).grey.planes for path in inputs.flowers]
+    greys = [Picture(_as_stored(path)).grey.bands for path in inputs.flowers]
 
     def compare(preset: str) -> Row:
         model = _trained(inputs, preset)

@@ -1,6 +1,6 @@
 # Elfiky, Khan, van de Weijer and Gonzalez: Discriminative Compact Pyramids for Object and Scene
 # Recognition, Pattern Recognition 2012. Tables 1 to 7 and Figures 2 to 4. docs/reproduction.md
-# explains each reading of the paper. Soccer and Flower-17 are not in it: they repeat its
+# explains each interpretation of the paper. Soccer and Flower-17 are not in it: they repeat its
 # comparison of early and late fusion.
 #
 #   snakemake --cores 2 --configfile config/elfiky2012.yaml --config data=DIR
@@ -83,7 +83,7 @@ experiments:
     classifier: {C: [10, 3]}
     sweep: {distilled.size: [50, 200, 1000]}
     datasets: *table7
-  # One reading of the paper's figures, which leaks test labels.
+  # One interpretation of the paper's figures, which leaks test labels.
   leaking_ditc:
     channels: [PS_C]
     classifier: {type: leaking_svm, C: 10, balanced: false, max_exact: null}

@@ -1,5 +1,5 @@
 # Fernando, Fromont, Muselet and Sebban: Discriminative Feature Fusion for Image Classification,
-# CVPR 2012. Tables 1 to 4 and Figure 3. docs/reproduction.md explains each reading of the paper.
+# CVPR 2012. Tables 1 to 4 and Figure 3. docs/reproduction.md explains each interpretation of the paper.
 #
 #   snakemake --cores 2 --configfile config/fernando2012.yaml --config data=DIR
 

@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from graphlib import TopologicalSorter
 
-from cuefuse.pipeline.command import snakemake_command
+from cuefuse.app.command import snakemake_command
 
 # The demo has every stage, but no table.
 TABLE = "tables={table: {title: Table, rows: [{experiment: sift}]}}"

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 
 from cuefuse.datasets.demo import draw_demo
-from tests.pipeline.running import small_run
+from tests.running import small_run
 
 # Seeded and quick; without a deadline, because a first call compiles.
 settings.register_profile(

@@ -9,12 +9,12 @@ from cuefuse import Model
 from cuefuse.config.experiments import build_experiments, with_class_names
 from cuefuse.config.merge import read_settings
 from cuefuse.config.registry import StepBuilder
-from cuefuse.cues.network.backbone import Converted
 from cuefuse.datasets.demo import COLOURS, SHAPES, SIDE, draw_image
 from cuefuse.dictionary.sampling import draw_descriptors
 from cuefuse.home import HOME
 from cuefuse.images.loading import WorkingSize
 from cuefuse.model.predictor import Predictor
+from cuefuse.networks.backbone import Converted
 from cuefuse.steps.labels import Labels
 from cuefuse.steps.roles import dictionaries, loaded_states
 from cuefuse.steps.training import Training

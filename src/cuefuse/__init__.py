@@ -5,13 +5,13 @@ import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from cuefuse.app.api import train
+    from cuefuse.app.suggesting import suggest
     from cuefuse.classifiers.additive import intersection_kernel
     from cuefuse.classifiers.estimators import LRFFClassifier
     from cuefuse.compression.estimators import AIB, DITC
     from cuefuse.cues.sift import dense_sift
     from cuefuse.model import Model
-    from cuefuse.pipeline.api import train
-    from cuefuse.pipeline.suggesting import suggest
     from cuefuse.results.run import load_run
 
 # Before either library is imported, here or in a job: cuefuse sends nothing anywhere.
@@ -37,8 +37,8 @@ _MODULES = {
     "LRFFClassifier": "classifiers.estimators",
     "Model": "model",
     "load_run": "results.run",
-    "suggest": "pipeline.suggesting",
-    "train": "pipeline.api",
+    "suggest": "app.suggesting",
+    "train": "app.api",
     "dense_sift": "cues.sift",
     "intersection_kernel": "classifiers.additive",
 }

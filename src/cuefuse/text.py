@@ -68,13 +68,6 @@ def percent(mean: float, deviation: float) -> str:
     return f"{mean:.1f}" if math.isnan(deviation) else f"{mean:.1f} ± {deviation:.1f}"
 
 
-def markdown_table(rows: Sequence[Sequence[str]], n_left: int) -> list[str]:
-    """Return the lines of a table of plain text, whose first row is the heading."""
-    heading, *body = aligned([list(map(for_markdown, row)) for row in rows], n_left)
-    rule = ["-" * (len(c) - 1) + ("-" if i < n_left else ":") for i, c in enumerate(heading)]
-    return [f"| {' | '.join(row)} |" for row in (heading, rule, *body)]
-
-
 def file_name(text: str) -> str:
     """Reduce a name to what any file system, shell and scheduler takes."""
     return re.sub(r"[^A-Za-z0-9_]+", "-", text)[:60].strip("-_") or "unnamed"

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 
-from tests.pipeline.running import CHECKOUT
+from tests.running import CHECKOUT
 
 LOOP = "from cuefuse._native.{0} import inner, compiled\nouter = compiled(lambda: inner())"
 INNER = "from cuefuse._native.simd import compiled\ninner = compiled(lambda: {0})"

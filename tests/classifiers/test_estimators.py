@@ -21,7 +21,7 @@ def test_public_names():
 
 def test_prediction_and_jobs_import_no_heavy_library():
     code = (
-        "import sys, cuefuse.cli.predict, cuefuse.pipeline.job, cuefuse.results.cache.scores\n"
+        "import sys, cuefuse.app.cli.predict, cuefuse.jobs.context, cuefuse.jobs.classifiers\n"
         "from cuefuse.config.registry import STEP_TYPES, step_class\n"
         "list(map(step_class, STEP_TYPES))\n"
         "print(*{'sklearn', 'torch', 'pandas', 'snakemake', 'matplotlib'} & set(sys.modules))"

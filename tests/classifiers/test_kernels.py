@@ -8,8 +8,7 @@ from sklearn.svm import SVC
 
 from cuefuse import intersection_kernel
 from cuefuse.classifiers import additive
-from cuefuse.classifiers.kernel_map import KernelMap
-from cuefuse.classifiers.kernels import ChiSquared, Hellinger, Intersection
+from cuefuse.classifiers.kernels import ChiSquared, Hellinger, Intersection, KernelMap
 from tests.stand_ins import GivenVectors, histograms
 
 GIVEN = GivenVectors(name="x")

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
-from cuefuse.classifiers.least_squares import fit_least_squares
+from cuefuse.classifiers.dual import fit_least_squares
 from cuefuse.steps.labels import Labels
 
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.svm import LinearSVC
 
-from cuefuse.classifiers.least_squares import fit_least_squares
+from cuefuse.classifiers.dual import fit_least_squares
 from cuefuse.classifiers.linear import fit_linear_svms
 from cuefuse.steps.labels import Labels
 

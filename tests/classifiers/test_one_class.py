@@ -30,6 +30,6 @@ def test_few_good_images_pass_the_threshold_and_one_odd_patch_does(random):
 
     new[0, 4 * 96 : 5 * 96] += 15
     batch, state = Batch(given(new[:1]), training.state), training.state(step)
-    ((_, evidence),) = step.share_evidence(state, batch, np.array([0.0, 1.0]))
-    assert batch.output(step)[0, 1] > 0 and evidence.reshape(9, -1).sum(axis=1).argmax() == 4
-    assert_allclose(evidence.sum() + state["bias"][1], batch.output(step)[0, 1])
+    ((_, attribution),) = step.attribute_to_inputs(state, batch, np.array([0.0, 1.0]))
+    assert batch.output(step)[0, 1] > 0 and attribution.reshape(9, -1).sum(axis=1).argmax() == 4
+    assert_allclose(attribution.sum() + state["bias"][1], batch.output(step)[0, 1])

@@ -125,7 +125,7 @@ def test_shuffled_labels_cross_validate_at_chance(random, kind):
 def test_inner_folds_keep_groups_whole_and_classes_even():
     fitted = training(np.arange(90) // 30, groups=np.arange(90) // 5)
     for fold in fitted.folds:
-        assert not set(fitted.groups[fold.held]) & set(fitted.groups[fold.kept])
+        assert not set(fitted.groups[fold.held]) & set(fitted.groups[fold.trained])
         assert fitted.labels[fold.held].positive.sum(axis=0).tolist() == [10, 10, 10]
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from cuefuse.app.command import snakemake_command
 from cuefuse.config.merge import read_settings
 from cuefuse.errors import InputError
-from cuefuse.pipeline.command import snakemake_command
 
 
 @pytest.fixture

@@ -1,11 +1,11 @@
 import pytest
 
+from cuefuse.app.trainer import Request, _settings
 from cuefuse.config.experiments import build_experiments
 from cuefuse.config.merge import load_settings
-from cuefuse.cues.network.tokens import Network
 from cuefuse.errors import InputError
 from cuefuse.home import PRESETS
-from cuefuse.pipeline.trainer import Request, _settings
+from cuefuse.networks.tokens import Network
 
 
 @pytest.fixture

@@ -12,8 +12,7 @@ from cuefuse.cues.colour_sift import ColourSift
 from cuefuse.cues.gradients import polar_gradient, pool_lattice, pool_points
 from cuefuse.cues.sift import Sift
 from cuefuse.images.loading import WorkingSize, load_image
-from cuefuse.keypoints.frames import lattices
-from cuefuse.keypoints.samplers import Grid, Mix
+from cuefuse.keypoints.samplers import Grid, Mix, lattices
 from cuefuse.steps.picture import Picture
 from tests.stand_ins import At, apply
 
@@ -90,7 +89,7 @@ def test_ramp_gives_the_worked_values_above_the_contrast_threshold():
 
 
 def test_gain_and_offset_change_nothing(rgb):
-    grey = Picture(rgb).grey.planes
+    grey = Picture(rgb).grey.bands
     plain, changed = (dense_sift(g, min_contrast=0)[1] for g in (grey, 0.5 * grey + 0.2))
     assert_allclose(plain.astype(int), changed, atol=1)
 
@@ -111,12 +110,12 @@ def assert_agrees(vlfeat, grey):
 
 
 def test_dense_sift_agrees_with_vlfeat(vlfeat, rgb):
-    assert_agrees(vlfeat, Picture(rgb).grey.planes)
+    assert_agrees(vlfeat, Picture(rgb).grey.bands)
 
 
 def test_dense_sift_agrees_with_vlfeat_on_a_photo(vlfeat, data):
     photo = load_image(data / "flower17/jpg/image_0001.jpg", WorkingSize(689))
-    assert_agrees(vlfeat, Picture(photo).grey.planes)
+    assert_agrees(vlfeat, Picture(photo).grey.bands)
 
 
 def test_sift_at_points_agrees_with_opencv(rgb):

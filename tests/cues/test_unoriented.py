@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from cuefuse.config.registry import from_settings
 from cuefuse.errors import InputError
-from cuefuse.keypoints.frames import symmetric_lattices
+from cuefuse.keypoints.samplers import symmetric_lattices
 from tests.stand_ins import apply
 
 CUES = ["sift", "colour_sift", "colour_statistics"]

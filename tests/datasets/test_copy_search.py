@@ -11,10 +11,10 @@ from cuefuse.datasets import inspection as facts
 from cuefuse.datasets.demo import COLOURS, SHAPES, draw_image
 from cuefuse.datasets.folders import read_folders
 from cuefuse.datasets.manifest import build_manifest
-from cuefuse.datasets.near_copies import FINGERPRINT_BYTES, proposal, thumbnail
+from cuefuse.datasets.near_copies import FINGERPRINT_BYTES, fingerprint, proposal
 from cuefuse.datasets.near_copies.search import near_copies
 from cuefuse.datasets.training_images import TrainingImages
-from cuefuse.images.options import PixelSettings
+from cuefuse.images.rasters import PixelSettings
 
 
 def layers(seed, sides, size=(160, 120)):
@@ -32,7 +32,7 @@ def photo(seed, size=(160, 120)):
 
 
 def thumbnails(pictures):
-    return [thumbnail(np.asarray(each)) for each in pictures]
+    return [fingerprint(np.asarray(each)) for each in pictures]
 
 
 def count_sets(pictures):

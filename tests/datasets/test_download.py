@@ -11,7 +11,7 @@ import pytest
 
 from cuefuse.datasets.download import Archive, download, fetch
 from cuefuse.errors import InputError
-from tests.pipeline.running import snakemake
+from tests.running import snakemake
 
 
 class Handler(http.server.SimpleHTTPRequestHandler):

@@ -6,15 +6,15 @@ import pandas as pd
 import pytest
 
 from cuefuse import train
+from cuefuse.app.api import _write_table
 from cuefuse.datasets.listing import TEST, TRAIN
 from cuefuse.datasets.manifest import build_manifest
 from cuefuse.datasets.options import SplitSettings
 from cuefuse.datasets.splits import make_splits
 from cuefuse.errors import InputError
-from cuefuse.pipeline.api import _write_table
 from tests.datasets.exports import WRITERS
 from tests.datasets.reading import labelled, read_images, read_table
-from tests.pipeline.running import SMALL
+from tests.running import SMALL
 
 CLASSES = {"red_disc": "007", "blue_disc": "chêne", "red_star": "label"}
 
@@ -71,7 +71,7 @@ def test_every_form_gives_the_same_score(tmp_path, photos):
 
 
 @pytest.mark.parametrize("form", ["roboflow_csv", "roboflow_coco", "shards", "yolo"])
-def test_an_exports_split_is_kept(tmp_path, photos, form):
+def test_an_exports_split_is_cached(tmp_path, photos, form):
     root = WRITERS[form](tmp_path / form, photos, ("train", "valid", "test"))
     found = read_images(root, tmp_path / "cache")
     contents = [(found.root / path).read_bytes() for path in found.paths]

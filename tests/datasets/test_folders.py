@@ -30,12 +30,12 @@ def manifest(root, known=None, **config):
     return build_manifest(read_images(root), known, **config)
 
 
-def test_litter_is_counted_and_never_a_class(tmp_path):
+def test_other_files_is_counted_and_never_a_class(tmp_path):
     make(
         tmp_path, "a/1.png", "b/1.png", "a/._1.png", "__MACOSX/a/1.png", ".ipynb_checkpoints/1.png"
     )
     make(tmp_path, "results/_cache/_runs/x.png", "model.work/results/_cache/runs/x.png")
-    for name in (".DS_Store", "a/Thumbs.db", "b/notes.txt"):
+    for name in (".DS_NeighbourIndex", "a/Thumbs.db", "b/notes.txt"):
         (tmp_path / name).write_text("x")
     found = read_images(tmp_path)
     assert labelled(found) == {"a/1.png": "a", "b/1.png": "b"}

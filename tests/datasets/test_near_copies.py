@@ -12,7 +12,7 @@ from cuefuse.datasets.manifest import build_manifest
 from cuefuse.datasets.options import Grouping
 from cuefuse.datasets.splits import make_splits
 from cuefuse.errors import InputError
-from tests.pipeline.running import mean_scores, small_run
+from tests.running import mean_scores, small_run
 
 CHANGES = {
     "saved": lambda image: image,

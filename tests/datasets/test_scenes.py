@@ -10,7 +10,7 @@ from benchmarks.cameras import frame, write_frames
 from cuefuse.datasets.folders import read_folders
 from cuefuse.datasets.manifest import build_manifest, opened_images
 from cuefuse.datasets.training_images import TrainingImages
-from cuefuse.images.options import PixelSettings
+from cuefuse.images.rasters import PixelSettings
 from tests.datasets.test_copy_search import photo
 
 SCENES = [np.asarray(photo(seed)) for seed in range(5)]

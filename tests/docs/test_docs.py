@@ -11,7 +11,7 @@ import pytest
 
 from cuefuse.datasets.demo import draw_demo
 from tests import published
-from tests.pipeline.running import CHECKOUT, call
+from tests.running import CHECKOUT, call
 
 PAGES = sorted([*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md"), CHECKOUT / "config/README.md"])
 

@@ -8,7 +8,7 @@ from pydicom import Dataset, encaps, uid
 
 from cuefuse.images.intensity import PixelRule
 from cuefuse.images.loading import UnreadableImageError, load_image
-from cuefuse.images.options import PixelSettings
+from cuefuse.images.rasters import PixelSettings
 from tests.images.test_loading import AS_IS, PICTURE
 
 RAMP = np.arange(0, 4096, 16, dtype=np.uint16).reshape(16, 16)

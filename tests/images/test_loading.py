@@ -17,6 +17,7 @@ from cuefuse.images.loading import (
     load_sized,
     save_image,
 )
+from cuefuse.migrations.format2 import PerFileRule
 from cuefuse.model.trained import several
 
 AS_IS = WorkingSize(4096, enlarge=False)
@@ -209,7 +210,7 @@ def test_whatever_holds_a_picture_in_memory(tmp_path):
         several(PICTURE.transpose(2, 0, 1))
 
 
-@pytest.mark.parametrize("rule", [PixelRule(), PixelRule(choice=None)])
+@pytest.mark.parametrize("rule", [PixelRule(), PerFileRule()])
 @pytest.mark.parametrize("pixels", [(PICTURE / 255 - 0.45) / 0.22, PICTURE / 127.5 - 1])
 def test_standardised_floats_are_refused(rule, pixels):
     with pytest.raises(ValueError, match="not normalised"):

@@ -5,7 +5,6 @@ from scipy.ndimage import gaussian_filter
 
 from cuefuse.keypoints.detectors import Blobs, HarrisLaplace, harris_response
 from cuefuse.keypoints.foreground import Foreground
-from cuefuse.keypoints.frames import lattices
 from cuefuse.keypoints.samplers import Grid, Mix
 from cuefuse.steps.picture import Picture
 from tests.stand_ins import At, apply
@@ -116,7 +115,3 @@ def test_foreground_takes_an_image_without_keypoints():
     assert (
         len(apply(Foreground(keypoints=Grid()), np.array([[[9, 90, 200]]], np.uint8)).weights) == 0
     )
-
-
-def test_lattices_take_bin_sizes_as_a_list_as_released():
-    assert [part.bin_size for part in lattices(64, 48, 6, [4, 6])] == [4, 6]

@@ -11,7 +11,7 @@ from cuefuse.compression.steps import DitcBins
 from cuefuse.encoding.pyramid import Pyramid
 from cuefuse.location.detector import WindowDetector, on_grid
 from cuefuse.location.kernel_detector import KernelDetector
-from cuefuse.location.overlap import overlaps
+from cuefuse.location.search import overlaps
 from tests.stand_ins import GivenWords, word_lists
 
 GRID = WindowDetector.grid

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.migrations.record import config_keys
-from tests.pipeline.running import cuefuse, snakemake
+from tests.running import cuefuse, snakemake
 
 IMPORTS = {
     "cuefuse": "AIB DITC LRFFClassifier Model dense_sift intersection_kernel",

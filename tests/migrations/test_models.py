@@ -12,8 +12,8 @@ from PIL import Image
 
 from cuefuse import Model, load_run
 from tests.migrations.record import EXPERIMENTS
-from tests.networks import WITHOUT_PYTORCH, needs_transformers
-from tests.pipeline.running import CHECKOUT, call, cuefuse
+from tests.networks.tiny import WITHOUT_PYTORCH, needs_transformers
+from tests.running import CHECKOUT, call, cuefuse
 
 FOLDER = Path(__file__).with_name("stored")
 # Processors round differently, which can move a keypoint to another word.
@@ -96,9 +96,9 @@ def test_networks_stored_by_the_releases_themselves(release, commit, preset, kin
         train += " steps.pretrained.side=64 experiments.deep.channels=[pretrained]"
         train += " experiments.deep.classifier.tied=[0]"
     script = (
-        "import glob, json, cuefuse, cuefuse.cli\n"
+        "import glob, json, cuefuse, cuefuse.app.cli\n"
         f"assert cuefuse.__file__.startswith({str(tmp_path)!r})\n"
-        f"assert not cuefuse.cli.main({train!r}.split())\n"
+        f"assert not cuefuse.app.cli.main({train!r}.split())\n"
         "images = sorted(glob.glob('new/*/*.png'))\n"
         f"print(json.dumps(cuefuse.Model.load({preset!r}).predict_proba(images).tolist()))"
     )

@@ -9,8 +9,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cuefuse import load_run
+from cuefuse.migrations.format4 import with_label_sets
 from tests.migrations.record import intermediates
-from tests.pipeline.running import cuefuse
+from tests.running import cuefuse
 
 RESULTS = "work/results/photos"
 
@@ -106,3 +107,13 @@ def test_frozen_dictionaries_of_another_preset_are_not_dropped(release):
     assert (
         "--preset accurate" in cuefuse("train", "photos", *options, cwd=release, fails=True).stderr
     )
+
+
+def test_corrected_labels_of_format_4_become_the_second_set():
+    files = {"scores": ["new"], "fitted": ["fit"], "uncorrected_scores": ["old"]}
+    manifests = {"manifest": "new", "uncorrected_manifest": "old"}
+    record = with_label_sets({"files": manifests, "experiments": {"svm": {"files": files}}})
+    assert record["files"] == {"manifest": "old", "corrected_manifest": "new"}
+    found = record["experiments"]["svm"]["files"]
+    assert (found["scores"], found["corrected_scores"]) == (["old"], ["new"])
+    assert found["corrected_fitted"] == ["fit"]

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from cuefuse.datasets.demo import draw_image
 from tests.models import ADDITIVE, KINDS, OTHERS, fit, fit_preset, reloaded
-from tests.networks import save_tiny_network, save_tiny_siglip
+from tests.networks.tiny import save_tiny_network, save_tiny_siglip
 
 
 @pytest.mark.parametrize("name", ADDITIVE)
@@ -38,7 +38,7 @@ def check_sums_on_any_image(model):
 
 
 @pytest.mark.parametrize("preset", ["fast", "accurate", "texture"])
-def test_presets_evidence_sums_to_the_score(preset):
+def test_presets_attribution_sums_to_the_score(preset):
     check_sums_on_any_image(*fit_preset(preset))
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cuefuse.cli import main
+from cuefuse.app.cli import main
 from cuefuse.datasets.demo import SIDE, draw_image
 from cuefuse.model.locate import windows
 from tests.models import ADDITIVE, KINDS, OTHERS, fit
@@ -27,7 +27,7 @@ def test_boxes_hold_the_objects(model):
     assert sum(hits) >= 8
 
 
-def test_approximate_evidence_gives_boxes_too():
+def test_approximate_attribution_gives_boxes_too():
     model, hits = fit(OTHERS["product"], each=10), []
     for kind in KINDS:
         image, mask = draw_image(*kind, 50)
@@ -83,7 +83,7 @@ def test_mistakes_are_named(model):
 
 
 def test_command_prints_the_boxes_and_draws_over_no_photo(model, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("cuefuse.cli.locate.tune_memory", lambda: None)
+    monkeypatch.setattr("cuefuse.app.cli.locate.tune_memory", lambda: None)
     model.save(tmp_path / "model")
     photos = [tmp_path / "new/a.png", tmp_path / "new/b/a.png"]
     photos[1].parent.mkdir(parents=True)

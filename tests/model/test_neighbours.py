@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from cuefuse.classifiers.svm import Svm
 from cuefuse.model import neighbours
-from cuefuse.model.neighbours import LENGTH, Store, embedded, projected
+from cuefuse.model.neighbours import LENGTH, NeighbourIndex, embedded, projected
 from tests.stand_ins import GivenVectors, batch, histograms, training
 
 SVM = Svm(channels=[GivenVectors(name="a"), GivenVectors(name="b")], weights=(3, 1))
@@ -19,7 +19,7 @@ def drawn(random, y):
 def stored(random, y, groups=None):
     values = drawn(random, y)
     fitted = training(y, groups, **values)
-    return Store.fit(SVM, fitted, [f"{n:x}" for n in range(len(y))]), fitted, values
+    return NeighbourIndex.fit(SVM, fitted, [f"{n:x}" for n in range(len(y))]), fitted, values
 
 
 @given(st.integers(0, 1000), st.integers(1, 5 * LENGTH))
@@ -63,7 +63,7 @@ def test_a_capped_store_keeps_rare_classes_whole(random, monkeypatch):
 def test_class_tokens_alone_decide_and_a_small_change_is_no_other_kind(random):
     scene = random.normal(size=16)
     vectors = np.rint(30 * (scene + 0.02 * random.normal(size=(20, 16)))).astype(np.int8)
-    store = Store(
+    store = NeighbourIndex(
         vectors, None, None, np.full(20, 1e-3), np.array(2e-3), None, np.array(8), np.array(0.5)
     )
     changed, other_patches, other_kind = np.array([scene] * 3)

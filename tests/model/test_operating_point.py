@@ -7,7 +7,7 @@ from cuefuse import Model
 from cuefuse.errors import InputError
 from cuefuse.model.operating_point import operating_point
 from tests.model.test_file import STORED
-from tests.pipeline.running import cuefuse
+from tests.running import cuefuse
 
 
 def point(members, others, groups=None, **rate):

@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from cuefuse.reporting.fragments import as_fragment
-from tests.pipeline.running import CHECKOUT
 from tests.reporting.test_tables import HOSTILE, frame
+from tests.running import CHECKOUT
 
 needs_latex = pytest.mark.skipif(
     not shutil.which("pdftotext") or not shutil.which("pdflatex"), reason="needs LaTeX"
@@ -39,7 +39,7 @@ def compiled(folder, files):
         ),
         ("methods", [r"Soccer & 7 & 95.5 & 10 & 87.5 $\pm$ 17.7 & 90.0 & 10 & 87.5"]),
         ("classes", ["Soccer &  & b & mean", r"B & ours & 75.0 $\pm$ 35.4", "paper & 60.0 & 70.0"]),
-        (None, ["{Sports Events} \\\\\nA &  & not run & 80.25"]),
+        (None, [r"\midrule Sports Events & A &  & not run & 80.25"]),
     ],
 )
 def test_each_layout_sets_ours_beside_the_paper_s(across, lines):

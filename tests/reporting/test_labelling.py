@@ -5,11 +5,11 @@ import shutil
 import pytest
 
 from cuefuse import suggest, train
-from cuefuse.cues.network.backbone import Backbone
+from cuefuse.networks.backbone import Backbone
 from cuefuse.reporting.labelling import page_path
 from tests.datasets.reading import labelled, read_images
-from tests.pipeline.running import cuefuse
 from tests.reporting.test_marking import HOSTILE
+from tests.running import cuefuse
 
 
 def test_a_file_of_the_users_is_not_replaced(tmp_path):

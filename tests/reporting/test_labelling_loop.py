@@ -219,7 +219,7 @@ def test_controls(page, first_round, tmp_path):
 
 def test_a_large_pile_is_sampled_and_that_is_said(tmp_path, monkeypatch):
     monkeypatch.setattr("cuefuse.model.picks.MOST_TO_COMPARE", 3)
-    monkeypatch.setattr("cuefuse.pipeline.suggesting._warn", (said := []).append)
+    monkeypatch.setattr("cuefuse.app.suggesting._warn", (said := []).append)
     pile = fill(tmp_path, random.Random(0), 5)
     Image.open(pile / "IMG_0.png").save(pile / "copy.bmp")
     assert len(suggest(pile, 2)) == 2 and "a random 3 of the 5 distinct images" in said[0]

@@ -9,7 +9,7 @@ from PIL import Image
 
 from cuefuse import load_run, train
 from cuefuse.config.experiments import build_experiments
-from cuefuse.pipeline.dataset_plan import plan_dataset
+from cuefuse.jobs.dataset import plan_dataset
 from cuefuse.text import for_spreadsheet
 from tests.reporting.test_report import NAMES
 

@@ -11,7 +11,7 @@ import pytest
 
 from cuefuse import Model
 from tests import published
-from tests.pipeline.running import SMALL, call, cuefuse, small_run, write_config
+from tests.running import SMALL, call, cuefuse, small_run, write_config
 
 pytestmark = pytest.mark.slow
 NAMES = [

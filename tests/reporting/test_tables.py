@@ -11,10 +11,10 @@ from numpy.testing import assert_allclose
 from cuefuse.config.experiments import build_experiments
 from cuefuse.config.merge import load_settings
 from cuefuse.config.schema import Table
+from cuefuse.jobs.classifiers import Fit
+from cuefuse.jobs.record import Description
 from cuefuse.reporting import tables
-from cuefuse.results.cache.scores import Fit
 from cuefuse.results.outcomes import Costs, Outcome
-from cuefuse.results.record import Description
 from cuefuse.results.tables import table_frame
 from cuefuse.steps.labels import Labels
 from cuefuse.text import for_markdown, for_spreadsheet
@@ -41,7 +41,7 @@ def dataset(
     found.results = {
         "mine": SimpleNamespace(dataset=found, n_scored=len(rows), leaks=False, **fields)
     }
-    found.uncorrected = found
+    found.given = found
     return found
 
 

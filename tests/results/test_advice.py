@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from cuefuse.classifiers.svm import Svm
+from cuefuse.jobs.audit import learning_curve
 from cuefuse.model.decision import DecisionRule, Outputs
 from cuefuse.results import advice, findings
-from cuefuse.results.audit import learning_curve
 from cuefuse.results.outcomes import HeldOut, Outcome, Trial
 from cuefuse.results.suspects import Suspects
 from cuefuse.steps.labels import Labels
@@ -26,7 +26,7 @@ def test_the_learning_curve_is_read(random, each, contrast, reading):
     stored = learning_curve(svm, fitted, svm.cross_validate(fitted))
     dataset = SimpleNamespace(held_out=SimpleNamespace(rows=y), audit=lambda _: stored)
     curve = advice.learning_curve(dataset)
-    assert reading in curve.reading and curve.images in ([40, 80, 160, 320], [21])
+    assert reading in curve.interpretation and curve.images in ([40, 80, 160, 320], [21])
 
 
 def test_accuracy_against_the_share_answered():

@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 from cuefuse.reporting.verdicts import _gap
 from cuefuse.results.by_column import clear_gaps, part_frame
-from cuefuse.results.intervals import ranking, roc_area
+from cuefuse.results.intervals import auroc, roc_area
 from cuefuse.results.outcomes import Outcome
 from cuefuse.steps.labels import Labels
 
@@ -62,6 +62,6 @@ def test_its_interval_covers_the_truth(random, counts, shift, truth):
     classes, rows, n_covered = np.repeat([0, 1], counts), np.arange(sum(counts)), 0
     for _ in range(300):
         scores = np.outer(random.normal(shift * classes), [0, 1])
-        area = ranking([Outcome(1, rows, Labels.of_classes(classes, 2), scores, None)], rows)
+        area = auroc([Outcome(1, rows, Labels.of_classes(classes, 2), scores, None)], rows)
         n_covered += area.low <= truth <= area.high
     assert n_covered >= 0.93 * 300

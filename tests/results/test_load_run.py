@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 
 from cuefuse import load_run
 from cuefuse.storage.files import FORMAT_VERSION
-from tests.pipeline.running import predictions, stored_files
+from tests.running import predictions, stored_files
 
 
 @pytest.fixture

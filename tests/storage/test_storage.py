@@ -6,16 +6,19 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from cuefuse._native.float16 import as_float32
 from cuefuse.cues.sift import Sift
 from cuefuse.dictionary.kmeans import KMeans
 from cuefuse.encoding.pyramid import Pyramid
+from cuefuse.jobs.encodings import write_encodings
+from cuefuse.jobs.features import Features
+from cuefuse.jobs.pyramids import write_pyramids
 from cuefuse.keypoints.samplers import Grid
-from cuefuse.results.cache.features import Features, write_encodings, write_pyramids
-from cuefuse.results.cache.stored_vectors import StoredVectors, widened
 from cuefuse.steps.words import WordLists
 from cuefuse.storage.files import DamagedFileError
 from cuefuse.storage.npz import array_place, write_arrays
 from cuefuse.storage.parquet import write_parquet
+from cuefuse.storage.rows import StoredRows
 from cuefuse.storage.user_cache import trim_cache
 
 COUNT_THREADS = """
@@ -35,19 +38,25 @@ def test_reading_a_table_starts_no_thread_that_could_abort_the_exit(tmp_path):
     assert subprocess.check_output(command, text=True) == "{'image': ['a', 'b']} 0\n"
 
 
-def test_every_half_widens_as_in_numpy():
-    halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
-    assert_array_equal(widened(halves), halves.astype(np.float32))
+def test_every_float16_converts_as_in_numpy():
+    values = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    assert_array_equal(as_float32(values), values.astype(np.float32))
 
 
-def test_stored_vectors_give_any_rows_of_any_shards(tmp_path, random):
-    vectors, ids = random.normal(size=(9, 5)).astype(np.float16), np.array(list("abcdefghi"))
-    files = [tmp_path / "1.npz", tmp_path / "2.npz"]
-    for file, rows in zip(files, (slice(4), slice(4, 9)), strict=True):
-        write_arrays(file, [("", {"images": ids[rows]}), ("all", {"vectors": [vectors[rows]]})])
-    stored = StoredVectors.open(files, "all/vectors").of(list("hbbea"))
-    assert_array_equal(stored, vectors[[7, 1, 1, 4, 0]])
-    assert_array_equal(stored[np.array([3, 0])], vectors[[4, 7]])
+@pytest.mark.parametrize("seed", range(5))
+def test_stored_rows_give_any_items_of_any_files(seed, tmp_path):
+    random = np.random.default_rng(seed)
+    items = [random.normal(size=(random.integers(4), 5)).astype(np.float16) for _ in range(150)]
+    files, parts = [tmp_path / "1.npz", tmp_path / "2.npz"], [items[:40], items[40:]]
+    for file, part in zip(files, parts, strict=True):
+        write_arrays(file, [("all", {"vectors": part})])
+    stored = StoredRows(files, "all/vectors", [np.array(list(map(len, part))) for part in parts])
+    wanted = random.integers(len(items), size=100)
+    assert_array_equal(stored.read(wanted), np.concatenate([items[item] for item in wanted]))
+    for found, item in zip(stored.each(wanted), wanted, strict=True):
+        assert_array_equal(found, items[item])
+    one_row_each = StoredRows(files, "all/vectors")
+    assert_array_equal(one_row_each.read(wanted), np.concatenate(items)[wanted])
 
 
 @pytest.fixture

@@ -1,17 +1,18 @@
 rule choose_settings:
     """Start a distributed fit: choose the channels, their weights and C on a sample of images."""
     input:
-        **RUN.inputs("splits", "encodings"),
+        splits=RUN.planned("splits"),
+        encodings=RUN.outputs_of("encode_images"),
     output:
-        choices=CACHE + "/{dataset}/choices/{name}.npz",
+        choices=CACHE + "/{dataset}/choices/{step}/{split}.npz",
     log:
-        LOGS + "/{dataset}/choices/{name}.log",
+        LOGS + "/{dataset}/choices/{step}/{split}.log",
     benchmark:
-        LOGS + "/{dataset}/choices/{name}.tsv"
+        LOGS + "/{dataset}/choices/{step}/{split}.tsv"
     resources:
         **RUN.resources,
     params:
-        **RUN.params("step"),
+        step=RUN.param("step"),
     script:
         "../scripts/choose_settings.py"
 
@@ -19,17 +20,21 @@ rule choose_settings:
 rule fit_classes:
     """Fit some classes' linear SVMs to more images than memory need hold, streamed from disk."""
     input:
-        **RUN.inputs("splits", "encodings", "choices"),
+        splits=RUN.planned("splits"),
+        encodings=RUN.outputs_of("encode_images"),
+        choices=RUN.outputs_of("choose_settings"),
     output:
-        classes=CACHE + "/{dataset}/classes/{name}.npz",
+        classes=CACHE + "/{dataset}/classes/{step}/{split}/{part}.npz",
     log:
-        LOGS + "/{dataset}/classes/{name}.log",
+        LOGS + "/{dataset}/classes/{step}/{split}/{part}.log",
     benchmark:
-        LOGS + "/{dataset}/classes/{name}.tsv"
+        LOGS + "/{dataset}/classes/{step}/{split}/{part}.tsv"
     resources:
         **RUN.resources,
     params:
-        **RUN.params("step", "classes", "divisors"),
+        step=RUN.param("step"),
+        classes=RUN.param("classes"),
+        divisors=RUN.param("divisors"),
     script:
         "../scripts/fit_classes.py"
 
@@ -37,18 +42,23 @@ rule fit_classes:
 rule fit_classifiers:
     """Fuse an experiment's channels, cross-validate its settings, fit it and score it."""
     input:
-        **RUN.inputs("splits", "encodings", "pyramids", "compressed", "choices", "classes"),
+        splits=RUN.planned("splits"),
+        encodings=RUN.outputs_of("encode_images"),
+        pyramids=RUN.outputs_of("build_pyramids"),
+        compressed=RUN.outputs_of("compress"),
+        choices=RUN.outputs_of("choose_settings"),
+        classes=RUN.outputs_of("fit_classes"),
     output:
-        scores=CACHE + "/{dataset}/scores/{name}.parquet",
-        fitted=CACHE + "/{dataset}/fitted/{name}.npz",
+        scores=CACHE + "/{dataset}/scores/{step}/{split}.parquet",
+        fitted=CACHE + "/{dataset}/fitted/{step}/{split}.npz",
     log:
-        LOGS + "/{dataset}/scores/{name}.log",
+        LOGS + "/{dataset}/scores/{step}/{split}.log",
     benchmark:
-        LOGS + "/{dataset}/scores/{name}.tsv"
+        LOGS + "/{dataset}/scores/{step}/{split}.tsv"
     resources:
         **RUN.resources,
     params:
-        **RUN.params("step"),
+        step=RUN.param("step"),
     script:
         "../scripts/fit_classifiers.py"
 
@@ -56,18 +66,30 @@ rule fit_classifiers:
 rule export_model:
     """Save a calibrated model, and compute the report's learning curve and suspect labels."""
     input:
-        **RUN.inputs("splits", "encodings", "pyramids", "compressed", "choices", "classes"),
-        **RUN.inputs("dictionaries", "networks", "images", "descriptors"),
+        splits=RUN.planned("splits"),
+        encodings=RUN.outputs_of("encode_images"),
+        pyramids=RUN.outputs_of("build_pyramids"),
+        compressed=RUN.outputs_of("compress"),
+        choices=RUN.outputs_of("choose_settings"),
+        classes=RUN.outputs_of("fit_classes"),
+        dictionaries=RUN.outputs_of("learn_dictionaries"),
+        networks=RUN.outputs_of("convert_network"),
+        images=RUN.planned("images"),
+        descriptors=RUN.outputs_of("extract_descriptors"),
     output:
-        model=CACHE + "/{dataset}/models/{name}.npz",
-        insights=CACHE + "/{dataset}/insights/{name}.npz",
+        model=CACHE + "/{dataset}/models/{step}/{split}.npz",
+        insights=CACHE + "/{dataset}/insights/{step}/{split}.npz",
     log:
-        LOGS + "/{dataset}/models/{name}.log",
+        LOGS + "/{dataset}/models/{step}/{split}.log",
     benchmark:
-        LOGS + "/{dataset}/models/{name}.tsv"
+        LOGS + "/{dataset}/models/{step}/{split}.tsv"
     resources:
         **RUN.resources,
     params:
-        **RUN.params("step", "reading", "step_names", "is_saved", "is_timed"),
+        step=RUN.param("step"),
+        preprocessing=RUN.param("preprocessing"),
+        step_names=RUN.param("step_names"),
+        is_saved=RUN.param("is_saved"),
+        is_timed=RUN.param("is_timed"),
     script:
         "../scripts/export_model.py"

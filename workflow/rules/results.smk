@@ -12,7 +12,8 @@ def one_of(names):
 rule write_table:
     """Set one of the config's tables beside the published figures."""
     input:
-        **RUN.inputs("plans", "stored", of=result_jobs.write_table),
+        plans=RUN.planned("plans", of=result_jobs.write_table),
+        stored=RUN.planned("stored", of=result_jobs.write_table),
     output:
         csv=update(RESULTS + "/tables/{table}.csv"),
         markdown=update(RESULTS + "/tables/{table}.md"),
@@ -27,7 +28,7 @@ rule write_table:
         table=one_of(RUN.settings.tables),
     localrule: True
     params:
-        **RUN.params("key", of=result_jobs.write_table),
+        key=RUN.param("key", of=result_jobs.write_table),
     script:
         "../scripts/write_table.py"
 
@@ -35,7 +36,8 @@ rule write_table:
 rule write_locations:
     """Tabulate how often the boxes that were found agree with the true ones."""
     input:
-        **RUN.inputs("plans", "stored", of=result_jobs.write_locations),
+        plans=RUN.planned("plans", of=result_jobs.write_locations),
+        stored=RUN.planned("stored", of=result_jobs.write_locations),
     output:
         csv=update(RESULTS + "/tables/{locations}.csv"),
         markdown=update(RESULTS + "/tables/{locations}.md"),
@@ -48,15 +50,16 @@ rule write_locations:
         locations=one_of(RUN.settings.locations),
     localrule: True
     params:
-        **RUN.params("key", of=result_jobs.write_locations),
+        key=RUN.param("key", of=result_jobs.write_locations),
     script:
         "../scripts/write_locations.py"
 
 
 rule write_analysis:
-    """Tabulate the paired differences, or what each compressor kept."""
+    """Tabulate the paired differences, or what each compressor retained."""
     input:
-        **RUN.inputs("plans", "stored", of=result_jobs.write_analysis),
+        plans=RUN.planned("plans", of=result_jobs.write_analysis),
+        stored=RUN.planned("stored", of=result_jobs.write_analysis),
     output:
         csv=update(RESULTS + "/tables/{analysis}.csv"),
         key=KEYS + "/analyses/{analysis}.json",
@@ -68,7 +71,7 @@ rule write_analysis:
         analysis=one_of(name for name in result_jobs.ANALYSES if name not in RUN.settings.tables),
     localrule: True
     params:
-        **RUN.params("key", of=result_jobs.write_analysis),
+        key=RUN.param("key", of=result_jobs.write_analysis),
     script:
         "../scripts/write_analysis.py"
 
@@ -76,7 +79,8 @@ rule write_analysis:
 rule write_claims:
     """Judge each of a paper's claims, and count the printed scores that are reproduced."""
     input:
-        **RUN.inputs("plans", "stored", of=result_jobs.write_claims),
+        plans=RUN.planned("plans", of=result_jobs.write_claims),
+        stored=RUN.planned("stored", of=result_jobs.write_claims),
     output:
         page=update(RESULTS + "/claims.md"),
         key=KEYS + "/claims.json",
@@ -86,14 +90,15 @@ rule write_claims:
         RESULT_LOGS + "/claims.tsv"
     localrule: True
     params:
-        **RUN.params("key", of=result_jobs.write_claims),
+        key=RUN.param("key", of=result_jobs.write_claims),
     script:
         "../scripts/write_claims.py"
 
 
 rule plot_figure:
     input:
-        **RUN.inputs("plans", "stored", of=result_jobs.plot_figure),
+        plans=RUN.planned("plans", of=result_jobs.plot_figure),
+        stored=RUN.planned("stored", of=result_jobs.plot_figure),
     output:
         png=update(RESULTS + "/figures/{figure}.png"),
         pdf=update(RESULTS + "/figures/{figure}.pdf"),
@@ -104,14 +109,16 @@ rule plot_figure:
         RESULT_LOGS + "/figures/{figure}.tsv"
     localrule: True
     params:
-        **RUN.params("key", of=result_jobs.plot_figure),
+        key=RUN.param("key", of=result_jobs.plot_figure),
     script:
         "../scripts/plot_figure.py"
 
 
 rule write_report:
     input:
-        **RUN.inputs("plans", "stored", "results", of=result_jobs.write_report),
+        plans=RUN.planned("plans", of=result_jobs.write_report),
+        stored=RUN.planned("stored", of=result_jobs.write_report),
+        results=RUN.planned("results", of=result_jobs.write_report),
     output:
         report=report(
             update(RESULTS + "/report.html"),
@@ -125,7 +132,7 @@ rule write_report:
         RESULT_LOGS + "/report.tsv"
     localrule: True
     params:
-        **RUN.params("key", of=result_jobs.write_report),
+        key=RUN.param("key", of=result_jobs.write_report),
     script:
         "../scripts/write_report.py"
 
@@ -133,7 +140,9 @@ rule write_report:
 rule write_results:
     """Write all scores and predictions, and last of all the record of the finished run."""
     input:
-        **RUN.inputs("plans", "stored", "results", of=result_jobs.write_results),
+        plans=RUN.planned("plans", of=result_jobs.write_results),
+        stored=RUN.planned("stored", of=result_jobs.write_results),
+        results=RUN.planned("results", of=result_jobs.write_results),
     output:
         scores=report(
             update(RESULTS + "/scores.csv"),
@@ -158,7 +167,7 @@ rule write_results:
         RESULT_LOGS + "/results.tsv"
     localrule: True
     params:
-        **RUN.params("key", of=result_jobs.write_results),
+        key=RUN.param("key", of=result_jobs.write_results),
         configs=RUN.config_names,
     script:
         "../scripts/write_results.py"

@@ -1,6 +1,6 @@
-import cuefuse.pipeline.start
-from cuefuse.pipeline.job import job
-from cuefuse.results.cache.features import write_pyramids
+import cuefuse.jobs.start
+from cuefuse.jobs.context import job
+from cuefuse.jobs.pyramids import write_pyramids
 
 with job(snakemake) as (inputs, outputs, params):
     pyramid = params.step

@@ -1,9 +1,9 @@
-import cuefuse.pipeline.start
-from cuefuse.pipeline.job import job
-from cuefuse.results.cache.distributed import write_choices
-from cuefuse.results.cache.features import Features
-from cuefuse.results.cache.headers import by_step
-from cuefuse.results.cache.lists import Split
+import cuefuse.jobs.start
+from cuefuse.jobs.context import job
+from cuefuse.jobs.distributed import write_choices
+from cuefuse.jobs.features import Features
+from cuefuse.jobs.headers import by_step
+from cuefuse.jobs.lists import Split
 
 with job(snakemake) as (inputs, outputs, params):
     split = Split.read(inputs.splits[0])

@@ -1,8 +1,9 @@
-import cuefuse.pipeline.start
-from cuefuse.pipeline.job import job
-from cuefuse.results.cache.features import Features, write_compressed
-from cuefuse.results.cache.headers import by_step
-from cuefuse.results.cache.lists import read_splits
+import cuefuse.jobs.start
+from cuefuse.jobs.compression import write_compressed
+from cuefuse.jobs.context import job
+from cuefuse.jobs.features import Features
+from cuefuse.jobs.headers import by_step
+from cuefuse.jobs.lists import read_splits
 
 with job(snakemake) as (inputs, outputs, params):
     features = Features(by_step(inputs.encodings + inputs.pyramids + inputs.compressed))

@@ -1,26 +1,21 @@
-import cuefuse.pipeline.start
+import cuefuse.jobs.start
+from cuefuse.jobs.audit import audit
+from cuefuse.jobs.classifiers import read_training
+from cuefuse.jobs.context import job
+from cuefuse.jobs.dictionaries import read_dictionaries
+from cuefuse.jobs.lists import Split, read_shard_lists
+from cuefuse.jobs.models import examine, timing
+from cuefuse.jobs.networks import read_networks
 from cuefuse.model import Model
 from cuefuse.model.predictor import Predictor
-from cuefuse.pipeline.job import job
-from cuefuse.results.audit import audit
-from cuefuse.results.cache.dictionaries import read_dictionaries
-from cuefuse.results.cache.distributed import take_over
-from cuefuse.results.cache.features import Features
-from cuefuse.results.cache.headers import by_step
-from cuefuse.results.cache.lists import Split, read_shard_lists
-from cuefuse.results.cache.networks import read_networks
-from cuefuse.results.insights import examine, timing
 from cuefuse.storage.npz import write_arrays
 
 with job(snakemake) as (inputs, outputs, params):
-    split = Split.read(inputs.splits[0])
-    vectors = by_step(inputs.encodings + inputs.pyramids + inputs.compressed)
-    features = Features(vectors, streamed=bool(inputs.classes))
-    classifier, training = params.step, features.training(split)
-    take_over(classifier, training, inputs.choices, inputs.classes)
+    classifier, split = params.step, Split.read(inputs.splits[0])
+    features, training = read_training(classifier, split, inputs)
     stored = read_dictionaries(inputs.dictionaries, split.name)
     stored |= read_networks(inputs.networks)
-    size, pixels = params.reading
+    size, pixels = params.preprocessing
     predictor = Predictor.fit(
         classifier, training, stored, split.classes, size, params.step_names, pixels
     )

@@ -1,21 +1,22 @@
-import cuefuse.pipeline.start
-from cuefuse.classifiers.svm import LeakingSvm
-from cuefuse.pipeline.job import job
-from cuefuse.results.cache.distributed import take_over
-from cuefuse.results.cache.features import Features, FirstSplitFeatures
-from cuefuse.results.cache.headers import by_step
-from cuefuse.results.cache.lists import read_splits
-from cuefuse.results.cache.scores import score_split, write_scores
+import cuefuse.jobs.start
+from cuefuse.jobs.classifiers import describe_fit, read_training, write_scores
+from cuefuse.jobs.context import job
+from cuefuse.jobs.lists import read_splits
+
+
+def fit_and_score(classifier, split, inputs):
+    """Score the split's test images; or without any, its inner folds."""
+    features, training = read_training(classifier, split, inputs)
+    best = classifier.best_estimator(training)
+    # This calls `best.fit(training)`, and remembers the state.
+    training.state(best)
+    if split.test:
+        scores = features.test_output(best, split, training)
+    else:
+        scores = best.cross_validate(training)
+    return describe_fit(classifier, split, features, training, scores)
+
 
 with job(snakemake) as (inputs, outputs, params):
-    classifier = params.step
-    stored = by_step(inputs.encodings + inputs.pyramids + inputs.compressed)
-    reader = FirstSplitFeatures if isinstance(classifier, LeakingSvm) else Features
-    features, scored = reader(stored, streamed=bool(inputs.classes)), []
-    for split in read_splits(inputs.splits):
-        training = features.training(split)
-        take_over(classifier, training, inputs.choices, inputs.classes)
-        scored.append(score_split(classifier, split, features, training))
-        # So that it is freed before the next split is read.
-        del training
-    write_scores(outputs.scores, outputs.fitted, classifier, scored)
+    scored = [fit_and_score(params.step, split, inputs) for split in read_splits(inputs.splits)]
+    write_scores(outputs.scores, outputs.fitted, params.step, scored)

@@ -1,7 +1,7 @@
-import cuefuse.pipeline.start
+import cuefuse.jobs.start
 from cuefuse.dictionary.sampling import learn_from
-from cuefuse.pipeline.job import job
-from cuefuse.results.cache.dictionaries import read_samples, write_dictionaries
+from cuefuse.jobs.context import job
+from cuefuse.jobs.dictionaries import read_samples, write_dictionaries
 from cuefuse.storage.npz import read_arrays
 
 with job(snakemake) as (inputs, outputs, params):

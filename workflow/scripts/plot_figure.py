@@ -1,5 +1,5 @@
-import cuefuse.pipeline.start
-from cuefuse.pipeline.job import job
+import cuefuse.jobs.start
+from cuefuse.jobs.context import job
 from cuefuse.plotting import rendered
 from cuefuse.reporting.figures import draw
 from cuefuse.results.run import load_planned_run

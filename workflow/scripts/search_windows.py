@@ -1,10 +1,10 @@
-import cuefuse.pipeline.start
+import cuefuse.jobs.start
+from cuefuse.jobs.boxes import Found, by_windows, read_true_boxes, write_records
+from cuefuse.jobs.context import job
+from cuefuse.jobs.features import Features
+from cuefuse.jobs.headers import by_step
+from cuefuse.jobs.lists import Split
 from cuefuse.location.kernel_detector import DETECTORS
-from cuefuse.pipeline.job import job
-from cuefuse.results.cache.boxes import Found, by_windows, read_true_boxes, write_records
-from cuefuse.results.cache.features import Features
-from cuefuse.results.cache.headers import by_step
-from cuefuse.results.cache.lists import Split
 
 with job(snakemake) as (inputs, outputs, params):
     split, true = Split.read(inputs.splits[0]), read_true_boxes(inputs.objects[0])

@@ -1,5 +1,5 @@
-import cuefuse.pipeline.start
-from cuefuse.pipeline.job import job
+import cuefuse.jobs.start
+from cuefuse.jobs.context import job
 from cuefuse.reporting.frames import write_csv
 from cuefuse.results.run import load_planned_run
 from cuefuse.results.scores import compression_frame, difference_frame

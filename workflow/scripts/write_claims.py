@@ -1,5 +1,5 @@
-import cuefuse.pipeline.start
-from cuefuse.pipeline.job import job
+import cuefuse.jobs.start
+from cuefuse.jobs.context import job
 from cuefuse.reporting.claims import claims_page
 from cuefuse.results.run import load_planned_run
 from cuefuse.storage.files import write_text

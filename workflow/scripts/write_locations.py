@@ -1,5 +1,5 @@
-import cuefuse.pipeline.start
-from cuefuse.pipeline.job import job
+import cuefuse.jobs.start
+from cuefuse.jobs.context import job
 from cuefuse.reporting.frames import write_csv
 from cuefuse.reporting.locations import as_markdown
 from cuefuse.results.locations import location_frame

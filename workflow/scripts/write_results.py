@@ -1,6 +1,7 @@
-import cuefuse.pipeline.start
-from cuefuse.pipeline.job import job
-from cuefuse.reporting.results import write_model, write_record, write_scores
+import cuefuse.jobs.start
+from cuefuse.app.run_outputs import write_model, write_record
+from cuefuse.jobs.context import job
+from cuefuse.reporting.results import write_scores
 from cuefuse.results.run import load_planned_run
 
 with job(snakemake) as (inputs, outputs, params):

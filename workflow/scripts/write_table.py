@@ -1,5 +1,5 @@
-import cuefuse.pipeline.start
-from cuefuse.pipeline.job import job
+import cuefuse.jobs.start
+from cuefuse.jobs.context import job
 from cuefuse.reporting.fragments import as_fragment
 from cuefuse.reporting.frames import write_csv
 from cuefuse.reporting.tables import as_latex, as_markdown

@@ -2,7 +2,7 @@
 
 Weighted costs do nothing where no cost binds, as when the training images can be separated. So
 each class's score also gains a multiple of the logarithm of its rarity. At a multiple of 1 in the
-logits that divides the probabilities by the classes' shares (Menon et al. 2021).
+logits that divides the probabilities by the classes' fractions (Menon et al. 2021).
 """
 
 import numpy as np

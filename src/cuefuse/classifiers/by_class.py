@@ -1,4 +1,4 @@
-"""Classifiers as jobs can share them: a linear fit for each class, to vectors that stay on disk."""
+"""One-vs-rest linear fits, split across jobs. Their vectors stay on disk."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -120,7 +120,7 @@ class _Regressions:
 
         def scores(fold: Fold) -> np.ndarray:
             fitted = step.with_svm(
-                state, distances[fold.kept], fold.training.labels, float(state["C"])
+                state, distances[fold.trained], fold.training.labels, float(state["C"])
             )
             return step.scores(fitted, distances[fold.held])
 

@@ -27,7 +27,7 @@ def log_odds(calibration: Arrays, scores: np.ndarray, index: int, multilabel: bo
 
 
 def calibrate(scores: np.ndarray, labels: Labels, balanced: bool = False) -> Arrays:
-    """Fit one temperature, which keeps the ranking; if multi-label, a sigmoid for each class.
+    """Fit one temperature, or for multi-label scores a sigmoid for each class.
 
     If `balanced`, the probabilities are those for classes that are equally common.
     """

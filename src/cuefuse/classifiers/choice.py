@@ -56,6 +56,9 @@ class Choice(Classifier):
     def best_estimator(self, training: Training) -> Classifier:
         return self.options[int(training.state(self)["chosen"])].best_estimator(training)
 
+    def choice_state(self, training: Training) -> State:
+        return training.state(self)
+
     def transform(self, state: State, batch: Batch) -> np.ndarray:
         return batch.output(self.options[int(state["chosen"])])
 
@@ -64,6 +67,14 @@ class Choice(Classifier):
 
     def choices(self, training: Training) -> dict[str, Any]:
         return {"chosen": self.names[int(training.state(self)["chosen"])]}
+
+    @property
+    def fits_own_inputs(self) -> bool:
+        return bool(self.subsample)
+
+    def fits_by_class(self, n_train: int) -> bool:
+        are_linear = (not isinstance(o, Choice) and o.fits_by_class(n_train) for o in self.options)
+        return bool(self.subsample) and not self.against and all(are_linear)
 
 
 class CautiousChoice(Choice):

@@ -46,7 +46,7 @@ class LRFFClassifier(ClassifierMixin, BaseEstimator):
     l1_ratio : float in (0, 1]
         The L1 share of the elastic net. Higher leaves fewer weights.
     strengths : sequence of float
-        Lambdas to cross-validate, as shares of the one that zeroes every weight.
+        Lambdas to cross-validate, as fractions of the one that zeroes every weight.
     balanced : bool
         Let a class weigh as much as all the rest in its regression.
     bias_in_distance : bool

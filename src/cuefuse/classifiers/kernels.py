@@ -1,14 +1,20 @@
 """Kernels: how alike two images' vectors are."""
 
 from abc import abstractmethod
-from typing import ClassVar, Self
+from collections.abc import Callable
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from cuefuse.classifiers.additive import additive_kernel
 from cuefuse.steps.roles import Channel, Vectors
-from cuefuse.steps.step import Step
+
+# For each kernel, its spectrum, and the spacing at which three samples of it fit best.
+_SPECTRA: dict[str, tuple[Callable[[float], float], float]] = {
+    "intersection": (lambda frequency: 2 / np.pi / (1 + 4 * frequency**2), 0.9),
+    "chi_squared": (lambda frequency: 1 / np.cosh(np.pi * frequency), 0.6),
+}
 
 
 class Kernel(Channel):
@@ -97,7 +103,7 @@ class Cosine(Linear):
         return vectors / np.maximum(lengths, np.float32(1e-30))
 
 
-def vectors_of(channel: Step) -> Step:
+def vectors_of(channel: Any) -> Channel:
     return channel.input if isinstance(channel, Kernel) else channel
 
 
@@ -107,3 +113,29 @@ def as_kernel(channel: Channel) -> Kernel:
         return Linear(input=channel) if channel.signed else Intersection(input=channel)
     assert isinstance(channel, Kernel)
     return channel
+
+
+class KernelMap(Linear):
+    """An additive kernel as a dot product of three values a bin (Vedaldi and Zisserman 2012)."""
+
+    needs_histograms = True
+
+    kernel: Literal["intersection", "chi_squared"] = Field(
+        "intersection", description="The kernel to approximate."
+    )
+
+    def embed(self, vectors: np.ndarray) -> np.ndarray:
+        spectrum, spacing = _SPECTRA[self.kernel]
+        fractions = np.array([spectrum(0), 2 * spectrum(spacing)])
+        constant, wave = np.sqrt(fractions / fractions.sum()).astype(np.float32)
+        roots = np.sqrt(vectors)
+        phases = np.log(np.maximum(vectors, np.float32(1e-20))) * np.float32(spacing)
+        parts = [constant * roots, wave * roots * np.cos(phases), wave * roots * np.sin(phases)]
+        return np.concatenate(parts, axis=-1)
+
+
+def as_linear(kernel: Kernel) -> Linear:
+    if isinstance(kernel, Linear):
+        return kernel
+    name = "chi_squared" if isinstance(kernel, ChiSquared) else "intersection"
+    return KernelMap.model_validate({"input": kernel.input, "kernel": name})

@@ -7,13 +7,13 @@ import numpy as np
 from pydantic import AfterValidator, Field, PositiveInt
 
 from cuefuse.classifiers.dual import fit_svms
-from cuefuse.classifiers.linear import fit_linear_svms
+from cuefuse.classifiers.linear import are_streamable, fit_linear_svms
 from cuefuse.classifiers.logistic_path import logistic_path
 from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.classifiers.svm import MAX_EXACT, Costs
 from cuefuse.steps.labels import Labels
 from cuefuse.steps.roles import Classifier, Vectors
-from cuefuse.steps.step import State
+from cuefuse.steps.step import ArraySpec, State
 from cuefuse.steps.training import Batch, Fold, Training, held_out_topic
 
 #: The settings that give Eq. 4 and Eq. 7 as the paper prints them.
@@ -38,7 +38,7 @@ class Logistic(Classifier):
     l1_ratio: float = Field(0.05, gt=0, le=1, description="The L1 share of the elastic net.")
     strengths: Annotated[Costs, AfterValidator(lambda s: tuple(sorted(s, reverse=True)))] = Field(
         (0.3, 0.1, 0.03, 0.01, 0.003),
-        description="Lambdas to cross-validate, as shares of the one that zeroes every weight.",
+        description="Lambdas to cross-validate, as fractions of the one that zeroes every weight.",
     )
     balanced: bool = Field(False, description="Let a class weigh as much as all the rest.")
     max_exact: PositiveInt | None = Field(
@@ -117,6 +117,20 @@ class Logistic(Classifier):
         ]
         coef, intercept = (np.stack(parts, axis=1) for parts in zip(*fits, strict=True))
         return {"mean": mean, "scale": scale, "coef": coef, "intercept": intercept}
+
+    def state_specs(self, state: State, n_classes: int) -> dict[str, ArraySpec]:
+        length = self.length_for(n_classes)
+        return {
+            "mean": ArraySpec((length,)),
+            "scale": ArraySpec((length,)),
+            "coef": ArraySpec((n_classes, length)),
+            "intercept": ArraySpec((n_classes,)),
+        }
+
+    def fits_by_class(self, n_train: int) -> bool:
+        """A user's subclass may fit in another way."""
+        is_large = type(self) in (Logistic, Lrff) and n_train > (self.max_exact or np.inf)
+        return is_large and self.l1_ratio < 1 and are_streamable(self.channels)
 
 
 class Lrff(Logistic):
@@ -210,6 +224,13 @@ class Lrff(Logistic):
         return max(
             self.C, key=lambda c: primary_metric(training.labels, self._validate(training, c))
         )
+
+    def state_specs(self, state: State, n_classes: int) -> dict[str, ArraySpec]:
+        return super().state_specs(state, n_classes) | {
+            "planes": ArraySpec((n_classes, n_classes)),
+            "bias": ArraySpec((n_classes,)),
+            "multilabel": ArraySpec(()),
+        }
 
 
 def learn_similarity(distances: np.ndarray, labels: Labels) -> np.ndarray:

@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat
 from cuefuse.classifiers.choice import clearly_best, held_out_losses
 from cuefuse.classifiers.svm import Svm
 from cuefuse.steps.roles import Vectors
-from cuefuse.steps.step import State, Step
+from cuefuse.steps.step import ArraySpec, State, Step
 from cuefuse.steps.training import Batch, Training
 
 
@@ -35,11 +35,11 @@ class NamedSvm(Svm):
             return None
         return np.array([*parts, state["name_weight"] * self._matches(batch, len(state["bias"]))])
 
-    def share_evidence(
-        self, state: State, batch: Batch, evidence: Any
+    def attribute_to_inputs(
+        self, state: State, batch: Batch, attribution: Any
     ) -> list[tuple[Step, Any]] | None:
-        part = state["name_weight"] * self._matches(batch, len(evidence))[0] * evidence
-        return [*(super().share_evidence(state, batch, evidence) or []), (self.names, part)]
+        part = state["name_weight"] * self._matches(batch, len(attribution))[0] * attribution
+        return [*(super().attribute_to_inputs(state, batch, attribution) or []), (self.names, part)]
 
     def cross_validate(self, training: Training) -> np.ndarray:
         return self._with_names(training, self._name_weight(training))
@@ -63,3 +63,6 @@ class NamedSvm(Svm):
         matches = np.asarray(batch.output(self.names), float)
         # Before corrections, the labels may have had other classes than the names are of.
         return matches if matches.shape[1] == n_classes else np.zeros((len(matches), n_classes))
+
+    def state_specs(self, state: State, n_classes: int) -> dict[str, ArraySpec]:
+        return super().state_specs(state, n_classes) | {"name_weight": ArraySpec(())}

@@ -5,14 +5,13 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, PositiveInt, model_validator
 
-from cuefuse.cues.network.tokens import NetworkPatches
+from cuefuse.classifiers.design_effect import effective_count
 from cuefuse.keypoints.samplers import Tiling
+from cuefuse.networks.tokens import NetworkPatches
 from cuefuse.steps.roles import Channel, Classifier, Cue, ImageContext, ImageStep, Placed, Vectors
-from cuefuse.steps.step import State, Step
+from cuefuse.steps.step import ArraySpec, State, Step
 from cuefuse.steps.training import Batch, Fold, Training
 
-#: There are no bad examples to calibrate on. This gives 0.5 at the threshold.
-CALIBRATION = {"slope": np.array(2.0), "offset": np.array(0.0)}
 _SAMPLES_A_CENTRE, _ITERATIONS, _ROWS = 8, 2, 4096
 
 
@@ -37,17 +36,22 @@ class Patches(ImageStep, Vectors):
     def apply(self, image: ImageContext) -> np.ndarray:
         return image.output(self.cue).ravel().astype(np.float32)
 
-    def place_evidence(self, image: ImageContext, evidence: np.ndarray) -> Placed:
-        by_patch = evidence.reshape(-1, self.cue.dimension).sum(axis=1)
+    def attribute_to_keypoints(self, image: ImageContext, attribution: np.ndarray) -> Placed:
+        by_patch = attribution.reshape(-1, self.cue.dimension).sum(axis=1)
         return Placed(image.output(self.cue.sampler), by_patch)
 
 
 class PatchMemory(Classifier):
     """For `one_class`. Its scores are for the good class and for "unknown", and sum to 0.
 
-    An image's strangeness is the sum over its patches of a high power of the distance to the
+    An image's anomaly score is the sum over its patches of a high power of the distance to the
     nearest remembered one. So its worst patches decide, and each one's part is exact.
     """
+
+    is_one_class = True
+    attributed_class = 1
+    # There are no bad examples to calibrate on. This gives 0.5 at the threshold.
+    fixed_calibration = {"slope": np.array(2.0), "offset": np.array(0.0)}  # noqa: RUF012
 
     channels: tuple[Channel, ...] = Field(min_length=1, max_length=1, description="`patches`.")
     size: PositiveInt = Field(2000, description="The most patches to remember.")
@@ -70,7 +74,7 @@ class PatchMemory(Classifier):
     def fit(self, training: Training) -> State:
         gain = np.array(1 / self._threshold(training))
         # From as many patches as a fold has, so that the folds' threshold suits it.
-        memory = self._memory(training, round(np.mean([len(f.kept) for f in training.folds])))
+        memory = self._memory(training, round(np.mean([len(f.trained) for f in training.folds])))
         return {"memory": memory, "gain": gain, "bias": np.array([1.0, -1.0])}
 
     def transform(self, state: State, batch: Batch) -> np.ndarray:
@@ -79,9 +83,13 @@ class PatchMemory(Classifier):
     def cross_validate(self, training: Training) -> np.ndarray:
         return _as_scores(self._held_out(training) / self._threshold(training))
 
-    def share_evidence(self, state: State, batch: Batch, evidence: Any) -> list[tuple[Step, Any]]:
+    def attribute_to_inputs(
+        self, state: State, batch: Batch, attribution: Any
+    ) -> list[tuple[Step, Any]]:
         (parts,) = (
-            (evidence[1] - evidence[0]) * state["gain"] * self._by_patch(state["memory"], batch)
+            (attribution[1] - attribution[0])
+            * state["gain"]
+            * self._by_patch(state["memory"], batch)
         )
         dimension = self.patches.cue.dimension
         return [(self.patches, np.repeat(parts / dimension, dimension))]
@@ -92,11 +100,13 @@ class PatchMemory(Classifier):
         return max(ranked[-max(1, int(self.false_alarms * (len(ranked) + 1)))], 1e-100)
 
     def _held_out(self, training: Training) -> np.ndarray:
-        def strangeness(fold: Fold) -> np.ndarray:
-            by_patch = self._by_patch(self._memory(fold.training, len(fold.kept)), fold.batch)
+        def anomaly_scores(fold: Fold) -> np.ndarray:
+            by_patch = self._by_patch(self._memory(fold.training, len(fold.trained)), fold.batch)
             return by_patch.sum(axis=1, keepdims=True)
 
-        return training.remember(self, "held out", lambda: training.out_of_fold(strangeness)[:, 0])
+        return training.remember(
+            self, "held out", lambda: training.out_of_fold(anomaly_scores)[:, 0]
+        )
 
     def _memory(self, training: Training, n_images: int) -> np.ndarray:
         """Draw patches, and move each to the mean of a larger sample's nearest ones."""
@@ -112,10 +122,22 @@ class PatchMemory(Classifier):
         return memory
 
     def _by_patch(self, memory: np.ndarray, batch: Batch) -> np.ndarray:
-        """Return (images, patches) parts of the strangeness."""
+        """Return (images, patches) parts of the anomaly score."""
         vectors, cue = batch.output(self.patches), self.patches.cue
         squares = nearest(vectors.reshape(-1, cue.dimension), memory)[1].astype(float)
         return (squares.reshape(len(vectors), -1) / cue.typical_length**2) ** (self.power / 2)
+
+    def state_specs(self, state: State, n_classes: int) -> dict[str, ArraySpec]:
+        return {
+            "memory": ArraySpec((None, self.patches.cue.dimension), np.float32),
+            "gain": ArraySpec(()),
+            "bias": ArraySpec((n_classes,) if n_classes == 2 else (0,)),
+        }
+
+    def diagnostics(self, training: Training) -> dict[str, State]:
+        """Of n + 1 good images one is the most unusual, so no lower rate can be reached."""
+        least = 1 / (effective_count(self._held_out(training), training.groups) + 1)
+        return {"false_alarms": {"asked": np.array(self.false_alarms), "least": np.array(least)}}
 
 
 def nearest(rows: np.ndarray, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -123,15 +145,15 @@ def nearest(rows: np.ndarray, memory: np.ndarray) -> tuple[np.ndarray, np.ndarra
     # About their mean, or the bytes' common offset would take the floats' precision.
     centre = memory.mean(axis=0)
     memory, owners, squares = memory - centre, [], []
-    halves = np.square(memory).sum(axis=1) / 2
+    half_norms = np.square(memory).sum(axis=1) / 2
     for block in (rows[first : first + _ROWS] - centre for first in range(0, len(rows), _ROWS)):
         closeness = block @ memory.T
-        closeness -= halves
+        closeness -= half_norms
         owners.append(closeness.argmax(axis=1))
         squares.append(np.square(block - memory[owners[-1]]).sum(axis=1))
     return np.concatenate(owners), np.concatenate(squares)
 
 
-def _as_scores(strangeness: np.ndarray) -> np.ndarray:
-    """The threshold is at a strangeness of 1."""
-    return np.column_stack([1 - strangeness, strangeness - 1])
+def _as_scores(anomaly: np.ndarray) -> np.ndarray:
+    """The threshold is at an anomaly score of 1."""
+    return np.column_stack([1 - anomaly, anomaly - 1])

@@ -27,12 +27,12 @@ def fit_streamed_logistic(
     """
     targets, importance = np.ascontiguousarray(targets), np.ascontiguousarray(importance, "f")
     everything, random = np.arange(len(targets)), np.random.default_rng(0)
-    shares = (importance * (targets > 0)).sum(axis=0) / np.maximum(importance.sum(axis=0), 1e-9)
+    fractions = (importance * (targets > 0)).sum(axis=0) / np.maximum(importance.sum(axis=0), 1e-9)
     centre = np.zeros(features(everything[:1]).shape[1])
     gradient, square = np.zeros((targets.shape[1], len(centre))), 0.0
     for rows in _blocks(everything):
         block = features(rows).astype(float)
-        gradient += (importance[rows] * ((targets[rows] > 0) - shares)).T @ block
+        gradient += (importance[rows] * ((targets[rows] > 0) - fractions)).T @ block
         centre, square = centre + block.sum(axis=0), square + np.square(block).sum()
     centre = np.asarray(centre / len(targets), np.float32)
     l1 = strength * np.maximum(np.abs(gradient).max(axis=1), 1e-9)

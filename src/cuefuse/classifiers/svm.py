@@ -15,14 +15,13 @@ from pydantic import (
 )
 
 from cuefuse.classifiers.balancing import balancing_offsets, is_unequal
-from cuefuse.classifiers.dual import fit_svms
-from cuefuse.classifiers.kernel_map import as_linear
-from cuefuse.classifiers.kernels import Kernel, Linear, as_kernel
-from cuefuse.classifiers.least_squares import fit_least_squares
-from cuefuse.classifiers.linear import Rows, fit_linear_svms
+from cuefuse.classifiers.dual import fit_least_squares, fit_svms
+from cuefuse.classifiers.kernels import Kernel, Linear, as_kernel, as_linear
+from cuefuse.classifiers.linear import Rows, are_streamable, fit_linear_svms
 from cuefuse.classifiers.metrics import primary_metric
+from cuefuse.steps.names import type_name
 from cuefuse.steps.roles import Channel, Classifier
-from cuefuse.steps.step import State, Step
+from cuefuse.steps.step import ArraySpec, State, Step
 from cuefuse.steps.training import Batch, Fold, Training, held_out_topic
 
 #: A Gram matrix of this many images takes 144 MB, and cross-validation holds several.
@@ -30,7 +29,7 @@ MAX_EXACT = 6000
 
 IMAGES_TO_CHOOSE_ON = 2500
 _MOST_FOLDS, _IMAGES_IN_ALL_FOLDS = 20, 15_000
-_SHARES = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.9)
+_FRACTIONS = (0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.9)
 _FACTORS = (2.0, 0.5, 4.0, 0.25)
 
 Costs = Annotated[
@@ -132,23 +131,23 @@ class Svm(Classifier):
                 parts.append(gain * (gram @ state["coefficients"].astype(float)))
         return np.array(parts)
 
-    def share_evidence(
-        self, state: State, batch: Batch, evidence: Any
+    def attribute_to_inputs(
+        self, state: State, batch: Batch, attribution: Any
     ) -> list[tuple[Step, Any]] | None:
         """Here `evidence` picks a class, as a row of the identity matrix."""
         if self.combine == "product":
             return None
-        shares: list[tuple[Step, Any]] = []
+        parts: list[tuple[Step, Any]] = []
         for index, (kernel, gain) in enumerate(zip(self.kernels, self._gains(state), strict=True)):
             vector = batch.output(kernel.input)[0]
             if isinstance(kernel, Linear):
-                values = kernel.embed(vector) * (state[f"planes{index}"] @ evidence)
+                values = kernel.embed(vector) * (state[f"planes{index}"] @ attribution)
                 values = values.reshape(-1, len(vector)).sum(axis=0)
             else:
                 terms = kernel.terms(vector, state[f"support{index}"])
-                values = (state["coefficients"] @ evidence) @ terms
-            shares.append((kernel.input, gain * values))
-        return shares
+                values = (state["coefficients"] @ attribution) @ terms
+            parts.append((kernel.input, gain * values))
+        return parts
 
     def cross_validate(self, training: Training) -> np.ndarray:
         return self._held_out_scores(training, self._search(training))
@@ -224,7 +223,7 @@ class Svm(Classifier):
         return training.remember(self, repr(setting), lambda: training.out_of_fold(scores))
 
     def _search(self, training: Training) -> Setting:
-        """Choose C, then the weights. Of equally good settings the earliest is kept."""
+        """Choose C, then the weights. Of equally good settings the earliest wins."""
 
         def best(settings: list[Setting]) -> Setting:
             if len(settings) == 1:
@@ -243,16 +242,33 @@ class Svm(Classifier):
 
         if ties.max() == 1:
             members = np.bincount(ties)[ties]
-            return best([scaled(np.where(ties == 0, s, 1 - s) / members) for s in _SHARES])
+            return best([scaled(np.where(ties == 0, s, 1 - s) / members) for s in _FRACTIONS])
         for tie in range(ties.max() + 1):
             current = np.array(chosen.weights)
             changed = [scaled(np.where(ties == tie, f, 1) * current) for f in _FACTORS]
             chosen = best([chosen, *changed])
         return chosen
 
+    def state_specs(self, state: State, n_classes: int) -> dict[str, ArraySpec]:
+        specs = {"bias": ArraySpec((n_classes,)), "weights": ArraySpec((len(self.kernels),))}
+        for index, kernel in enumerate(self.kernels):
+            length = kernel.length_for(n_classes)
+            if isinstance(kernel, Linear) and self.combine != "product":
+                n_features = length * len(kernel.embed(np.ones(1, np.float32)))
+                specs[f"planes{index}"] = ArraySpec((n_features, n_classes))
+            else:
+                specs[f"support{index}"] = ArraySpec((len(state.get("coefficients", ())), length))
+                specs["coefficients"] = ArraySpec((None, n_classes))
+        return specs
+
+    def fits_by_class(self, n_train: int) -> bool:
+        is_large = n_train > (self.max_exact or np.inf) and self.combine != "product"
+        is_built_in = type_name(self) in ("svm", "named_svm")
+        return is_large and is_built_in and are_streamable(k.input for k in self.kernels)
+
 
 class WeightedSvm(Svm):
-    """An exact SVM. A class's images cost more to its plane, by the root of how rare they are."""
+    """An exact SVM. A class's images cost more to its SVM, by the root of how rare they are."""
 
     max_exact: None = Field(None, description="Kernels are never approximated.")
     loss: Literal["hinge"] = Field("hinge", description="The only one.")
@@ -269,6 +285,8 @@ class LeakingSvm(Svm):
 
     They have then seen test images and their labels. Its scores are marked, and give no verdict.
     """
+
+    reuses_first_split = True
 
 
 class StreamingSvm(Svm):
@@ -333,5 +351,5 @@ class StreamingSvm(Svm):
 
     def _fit(self, training: Training, setting: Setting) -> State:
         features, costs = self.features(training, setting), self.costs(training, setting)
-        planes = fit_linear_svms(features, training.labels, costs, self.loss == "squared")
-        return self.as_state(training, setting, *planes)
+        weights, bias = fit_linear_svms(features, training.labels, costs, self.loss == "squared")
+        return self.as_state(training, setting, weights, bias)

@@ -48,14 +48,14 @@ def merge_tree(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if node not in slot_of:
             continue
         if partner in slot_of:
-            kept, freed = sorted((slot_of.pop(node), slot_of.pop(partner)))
+            merged, freed = sorted((slot_of.pop(node), slot_of.pop(partner)))
             pairs.append((node, partner))
             losses.append(cost)
-            node = node_in[kept] = n_words + len(pairs) - 1
-            joint[kept] += joint[freed]
+            node = node_in[merged] = n_words + len(pairs) - 1
+            joint[merged] += joint[freed]
             joint[freed], node_in[freed] = joint[len(node_in) - 1], node_in[-1]
             node_in.pop()
-            for slot in (kept, freed)[: 1 + (freed < len(node_in))]:
+            for slot in (merged, freed)[: 1 + (freed < len(node_in))]:
                 slot_of[node_in[slot]] = slot
                 _enter(joint, roots, entropies, slot)
         if len(node_in) > 1:
@@ -75,8 +75,8 @@ def cut_tree(table: np.ndarray, pairs: np.ndarray, n_clusters: int) -> np.ndarra
 
 def cut_trees(tables: list[np.ndarray], trees: list[np.ndarray], n_clusters: int) -> np.ndarray:
     """Cut each table's tree at an equal share of the clusters, which are numbered through."""
-    shares, clusters = np.array_split(np.arange(n_clusters), len(tables)), []
-    for table, pairs, share in zip(tables, trees, shares, strict=True):
+    fractions, clusters = np.array_split(np.arange(n_clusters), len(tables)), []
+    for table, pairs, share in zip(tables, trees, fractions, strict=True):
         size = min(len(share), int(table.any(axis=1).sum()))
         clusters.append(share[cut_tree(table, pairs, size) if size else np.zeros(len(table), int)])
     return np.concatenate(clusters)

@@ -76,7 +76,7 @@ class DITC(_WordClustering):
     Attributes
     ----------
     labels_ : int array of shape (words,)
-        Each word's cluster. Words that never occur join the least telling cluster.
+        Each word's cluster. Words that never occur join the least informative cluster.
     input_information_, information_ : float
         Mutual information with the classes, in nats, before and after.
     objective_ : array of shape (n_iter_ + 1,)
@@ -117,7 +117,7 @@ class AIB(_WordClustering):
     Attributes
     ----------
     labels_ : int array of shape (words,)
-        Each word's cluster. Words that never occur join the least telling cluster.
+        Each word's cluster. Words that never occur join the least informative cluster.
     input_information_, information_ : float
         Mutual information with the classes, in nats, before and after.
     children_ : int array of shape (n - 1, 2)

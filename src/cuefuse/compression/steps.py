@@ -17,16 +17,14 @@ from cuefuse.compression.information import (
 from cuefuse.compression.projections import first_columns, partial_least_squares, principal_axes
 from cuefuse.encoding.pyramid import Pyramid
 from cuefuse.errors import InputError
-from cuefuse.steps.roles import SetStep, Vectors
-from cuefuse.steps.step import State, Step
+from cuefuse.steps.roles import Compressor, Vectors
+from cuefuse.steps.step import ArraySpec, State, Step
 from cuefuse.steps.training import Batch, Training
 
 _MOST_IMAGES_TO_PROJECT, _IMAGES_AT_ONCE = 12_000, 256
 
 
-class Compression(SetStep, Vectors):
-    learns = True
-
+class Compression(Compressor, Vectors):
     input: Vectors = Field(description="The vectors to shorten.")
     size: PositiveInt = Field(description="Length of the result.")
 
@@ -41,10 +39,6 @@ class Compression(SetStep, Vectors):
     @property
     def length(self) -> int:
         return self.size
-
-    @property
-    def least_size(self) -> int:
-        return 1
 
 
 class MergedBins(Compression):
@@ -73,9 +67,14 @@ class MergedBins(Compression):
     def transform(self, state: State, batch: Batch) -> np.ndarray:
         return merge_columns(batch.output(self.input), state["clusters"], self.size)
 
-    def share_evidence(self, state: State, batch: Batch, evidence: Any) -> list[tuple[Step, Any]]:
+    def attribute_to_inputs(
+        self, state: State, batch: Batch, attribution: Any
+    ) -> list[tuple[Step, Any]]:
         bins, merged = batch.output(self.input)[0], batch.output(self)[0][state["clusters"]]
-        return [(self.input, evidence[state["clusters"]] * bins / np.where(merged, merged, 1))]
+        return [(self.input, attribution[state["clusters"]] * bins / np.where(merged, merged, 1))]
+
+    def state_specs(self, state: State, n_classes: int) -> dict[str, ArraySpec]:
+        return {"clusters": ArraySpec((self.input.length_for(n_classes),), below=self.size)}
 
 
 def clustering_state(table: np.ndarray, clusters: np.ndarray, size: int) -> State:
@@ -156,6 +155,10 @@ class Projection(Compression):
     def _rooted(self, vectors: np.ndarray) -> np.ndarray:
         """Return a new array."""
         return np.sqrt(vectors) if self.root and not self.input.signed else vectors.copy()
+
+    def state_specs(self, state: State, n_classes: int) -> dict[str, ArraySpec]:
+        length = self.input.length_for(n_classes)
+        return {"mean": ArraySpec((length,)), "axes": ArraySpec((length, self.size))}
 
 
 class Pca(Projection):

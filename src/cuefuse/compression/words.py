@@ -10,19 +10,18 @@ from pydantic import Field, model_validator
 from cuefuse.compression.aib import cut_tree, merge_tree
 from cuefuse.compression.ditc import ditc
 from cuefuse.compression.steps import clustering_state
-from cuefuse.steps.roles import Sampler, SetStep, Words, check_same_keypoints
-from cuefuse.steps.step import State, Step
+from cuefuse.steps.roles import Compressor, Sampler, Words, check_same_keypoints
+from cuefuse.steps.step import ArraySpec, State, Step
 from cuefuse.steps.training import Batch, Training
 from cuefuse.steps.words import WordLists
 
 _MOST_COMBINATIONS = 1_000_000
 
 
-class MergedWords(SetStep, Words):
+class MergedWords(Compressor, Words):
     """Merges one dictionary's words (CompPyr), or the combinations of several (compound words)."""
 
     version = 2
-    learns = True
 
     words: tuple[Words, ...] = Field(min_length=1, description="Words of the same keypoints.")
     size: int = Field(ge=1, le=65535, description="Number of words left.")
@@ -41,10 +40,6 @@ class MergedWords(SetStep, Words):
                 f"({self.size}) to {_MOST_COMBINATIONS}."
             )
         return self
-
-    @property
-    def least_size(self) -> int:
-        return 1
 
     @property
     def n_words(self) -> int:
@@ -85,8 +80,10 @@ class MergedWords(SetStep, Words):
         lists = self._combined(batch)
         return lists.with_words(state["clusters"].astype(np.uint16)[lists.words])
 
-    def share_evidence(self, state: State, batch: Batch, evidence: Any) -> list[tuple[Step, Any]]:
-        return [(self.words[0], evidence)]
+    def attribute_to_inputs(
+        self, state: State, batch: Batch, attribution: Any
+    ) -> list[tuple[Step, Any]]:
+        return [(self.words[0], attribution)]
 
     def _combined(self, batch: Batch) -> WordLists:
         first, *others = (batch.output(source) for source in self.words)
@@ -94,6 +91,9 @@ class MergedWords(SetStep, Words):
         for lists, size in zip(others, self._shape[1:], strict=True):
             words = words * np.uint32(size) + lists.words
         return first.with_words(words)
+
+    def state_specs(self, state: State, n_classes: int) -> dict[str, ArraySpec]:
+        return {"clusters": ArraySpec((math.prod(self._shape),), below=self.size)}
 
 
 def smoothed(counts: np.ndarray, share: float) -> np.ndarray:

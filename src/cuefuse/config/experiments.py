@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from cuefuse.classifiers.choice import CautiousChoice, Choice
-from cuefuse.classifiers.one_class import PatchMemory
 from cuefuse.config.merge import amend, for_dataset
 from cuefuse.config.registry import StepBuilder
 from cuefuse.config.schema import ExperimentSettings, Settings
@@ -60,7 +59,7 @@ def build_experiments(settings: Settings, dataset: str) -> list[Experiment]:
     ]
     builder.check_unused_steps()
     for each in built:
-        if isinstance(each.classifier, PatchMemory) != bool(settings.one_class):
+        if each.classifier.is_one_class != bool(settings.one_class):
             raise InputError(
                 f"experiments.{each.name}: one_class and the classifier patch_memory go together."
             )

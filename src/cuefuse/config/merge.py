@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from cuefuse.config.documents import Config, read_config, read_pairs
-from cuefuse.config.own_images import for_own_images
-from cuefuse.config.schema import Settings
+from cuefuse.config.registry import step_class
+from cuefuse.config.schema import Settings, Table
 from cuefuse.config.sources import images_name
 from cuefuse.errors import InputError, unknown
 from cuefuse.home import HOME, PRESETS
@@ -26,6 +26,8 @@ _LONGEST_PATH = 4096
 _DEFAULT = HOME / "config" / "config.yaml"
 # snakedeploy copies the default here, and has the user's Snakefile declare it.
 _DEPLOYED = Path("config/config.yaml")
+
+_EVERYWHERE = {"datasets": None}
 
 
 def read_settings(
@@ -87,8 +89,8 @@ def amend(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Config:
         if isinstance(value, Mapping) and isinstance(earlier, Mapping):
             # A split is drawn by folds or by counts, and naming one way drops the other.
             rivals = {r for name in value for r in _RIVALS.get(name, ())} if key == "split" else ()
-            kept = {name: each for name, each in earlier.items() if name not in rivals}
-            value = value if {"type", "channels"} & value.keys() else amend(kept, value)
+            selected = {name: each for name, each in earlier.items() if name not in rivals}
+            value = value if {"type", "channels"} & value.keys() else amend(selected, value)
         merged[key] = value
     return merged
 
@@ -105,7 +107,7 @@ def defines_experiments(config: Config) -> bool:
 def _completed(given: Config, folder: Path, default: str) -> Config:
     """Lay a config over what it extends, and that over the default unless one starts afresh."""
     merged, is_complete = _extended(given, folder, ())
-    if merged.get("one_class") and "patch_memory" not in str(merged.get("classifier")):
+    if merged.get("one_class") and not _is_one_class(merged.get("classifier")):
         # The one-class config takes the presets' place, without a network if they have none.
         names = _extends(given)
         first = "one_class_handmade" if set(names) & _HANDMADE else "one_class"
@@ -178,3 +180,31 @@ def _default_name(images: str | None, files: Sequence[Path]) -> str:
         name = for_snakemake(images_name(images)).lstrip("._")[:100]
         return name if name.lower() not in ("", "reference") else "images"
     return Path(files[-1]).stem if files and Path(files[-1]).stem != "config" else "demo"
+
+
+def for_own_images(settings: Settings, name: str) -> Settings:
+    """Run every experiment, claim and figure on the images, and drop what a paper printed."""
+    sections = {
+        "experiments": {
+            n: e.model_copy(update=_EVERYWHERE) for n, e in settings.experiments.items()
+        },
+        "figures": {n: f.model_copy(update=_EVERYWHERE) for n, f in settings.figures.items()},
+        "claims": [claim.model_copy(update=_EVERYWHERE) for claim in settings.claims],
+        "tables": {n: _without_paper(table, name) for n, table in settings.tables.items()},
+    }
+    return settings.model_copy(update={key: new for key, new in sections.items() if new})
+
+
+def _without_paper(table: Table, name: str) -> Table:
+    """The paper's layout goes too, since its cells give another data set's settings."""
+    if not any(row.paper for row in table.rows):
+        return table
+    rows = [row.model_dump(include={"experiment", "label", "ours"}) for row in table.rows]
+    selected = table.model_dump(include={"metric", "contest", "across"})
+    return Table(title=f"{table.title}: the same methods on {name}", rows=rows, **selected)
+
+
+def _is_one_class(classifier: Any) -> bool:
+    """Ask the type that a config's `classifier` names. The schema refuses a wrong entry later."""
+    name = classifier.get("type") if isinstance(classifier, Mapping) else None
+    return isinstance(name, str) and getattr(step_class(name), "is_one_class", False)

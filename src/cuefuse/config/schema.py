@@ -23,7 +23,7 @@ from cuefuse.datasets.options import (
     split_commas,
 )
 from cuefuse.datasets.published import PUBLISHED
-from cuefuse.images.options import PixelSettings
+from cuefuse.images.rasters import PixelSettings
 from cuefuse.steps.validation import Section
 from cuefuse.text import for_snakemake
 
@@ -120,7 +120,7 @@ class Row(Section):
         None, description="What the LaTeX fragment has under `columns`; else the label."
     )
     weights: dict[DatasetName, dict[str, float]] = Field(
-        {}, description="Published shares of the channels, in order; a note adds the tuned ones."
+        {}, description="Published fractions of the channels, in order; a note adds the tuned ones."
     )
 
 
@@ -344,7 +344,7 @@ class Settings(Section):
 
     def timed_experiments(self) -> set[str]:
         """Return the experiments whose cost a table or a figure shows."""
-        contests = (table for table in self.tables.values() if table.contest)
+        benchmarks = (table for table in self.tables.values() if table.contest)
         costs = (figure for figure in self.figures.values() if figure.kind == "cost")
-        names = {row.experiment for table in contests for row in table.rows}
+        names = {row.experiment for table in benchmarks for row in table.rows}
         return names.union(*(figure.experiments.values() for figure in costs))

@@ -14,7 +14,7 @@ from cuefuse.datasets.download import how_to_get
 from cuefuse.datasets.folders import by_folders, by_names, read_folders
 from cuefuse.datasets.label_table import by_tables
 from cuefuse.datasets.labelled import checked
-from cuefuse.datasets.layout import by_evidence
+from cuefuse.datasets.layout import detect_layout
 from cuefuse.datasets.listing import Listing
 from cuefuse.datasets.masks import without_masks
 from cuefuse.datasets.options import SplitSettings
@@ -112,7 +112,7 @@ def own_images(path: Path, settings: Settings, scratch: Path, is_split: bool = T
     elif settings.one_class is True and all(len(photo) == 1 for photo in search.photos(path)):
         source = by_folders(path, search, 0)
     else:
-        source = by_evidence(path, settings.table, settings.exclude, scratch)
+        source = detect_layout(path, settings.table, settings.exclude, scratch)
     if not any(entry.row for entry in source.entries[:1]):
         idle = [
             f"table.{key}"

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from cuefuse.compression.sweeps import Compressor
 from cuefuse.config.registry import StepBuilder, step_class
 from cuefuse.errors import InputError
 from cuefuse.keypoints.samplers import Grid
 from cuefuse.steps import ImageContext, ImageStep, Sampler, Step, Vectors, Words
 from cuefuse.steps.names import STEP_TYPES, type_name
+from cuefuse.steps.roles import Compressor
 
 #: By key: `settings`, with keys for inputs; those `inputs`; its `code`; and for words or vectors
 #: that are made image by image, the settings of the step that stands for the `stored` ones.

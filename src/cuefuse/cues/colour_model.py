@@ -38,17 +38,17 @@ _SECTORS = (
 
 
 def memberships(rgb: np.ndarray) -> np.ndarray:
-    """Return (n, 11) shares of `NAMES` for (n, 3) sRGB colours from 0 to 255."""
+    """Return (n, 11) fractions of `NAMES` for (n, 3) sRGB colours from 0 to 255."""
     lab = cv2.cvtColor((rgb[None] / 255).astype(np.float32), cv2.COLOR_RGB2Lab)[0].astype(float)
-    shares = np.zeros((len(lab), len(NAMES)))
+    fractions = np.zeros((len(lab), len(NAMES)))
     bands = np.searchsorted(_LIGHTNESS_LIMITS, lab[:, 0])
     for band in range(len(_ELLIPSES)):
-        shares[bands == band] = _chromatic(band, lab[bands == band, 1], lab[bands == band, 2])
-    rest = np.maximum(0, 1 - shares.sum(axis=1))
+        fractions[bands == band] = _chromatic(band, lab[bands == band, 1], lab[bands == band, 2])
+    rest = np.maximum(0, 1 - fractions.sum(axis=1))
     lit, bright = _sigmoid(0.714 * (lab[:, 0] - 28.28)), _sigmoid(0.307 * (lab[:, 0] - 79.65))
     for name, share in (("black", 1 - lit), ("grey", lit * (1 - bright)), ("white", bright)):
-        shares[:, NAMES.index(name)] = rest * share
-    return shares / shares.sum(axis=1, keepdims=True)
+        fractions[:, NAMES.index(name)] = rest * share
+    return fractions / fractions.sum(axis=1, keepdims=True)
 
 
 def _chromatic(band: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -60,11 +60,11 @@ def _chromatic(band: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
     radius = (beyond(tilt - 90) / first_axis) ** 2 + (beyond(tilt) / second_axis) ** 2
     coloured = _sigmoid(slope * (radius - 1))
-    shares = np.zeros((len(a), len(NAMES)))
+    fractions = np.zeros((len(a), len(NAMES)))
     edges = [_sigmoid(steep * beyond(start)) for start, steep in _SECTORS[band].values()]
     for name, start, end in zip(_SECTORS[band], edges, edges[1:] + edges[:1], strict=True):
-        shares[:, NAMES.index(name)] = coloured * start * (1 - end)
-    return shares
+        fractions[:, NAMES.index(name)] = coloured * start * (1 - end)
+    return fractions
 
 
 def _sigmoid(value: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from cuefuse.errors import InputError
 from cuefuse.hashing import file_digest
 from cuefuse.steps.keypoints import Lattice, Points
 from cuefuse.steps.roles import ImageContext
-from cuefuse.steps.step import State
+from cuefuse.steps.step import ArraySpec, State
 
 _TABLE_SHAPE = (32768, len(NAMES))
 
@@ -64,8 +64,13 @@ class ColourNames(LocalCue):
         if "colour_rows" not in shared:
             shared["colour_rows"] = table_rows(image.picture.rgb)
         table = image.state(self)["table"]
-        shares = pool_names(shared["colour_rows"], table, part.frames, self.patch)[:, : len(NAMES)]
-        return np.rint(127 * (np.sqrt(shares) if self.root else shares)).astype(np.uint8)
+        fractions = pool_names(shared["colour_rows"], table, part.frames, self.patch)[
+            :, : len(NAMES)
+        ]
+        return np.rint(127 * (np.sqrt(fractions) if self.root else fractions)).astype(np.uint8)
+
+    def state_specs(self, state: State, n_classes: int) -> dict[str, ArraySpec]:
+        return {"table": ArraySpec((32768, 16), np.float32)}
 
 
 def read_table(path: Path) -> np.ndarray:
@@ -90,7 +95,7 @@ def table_rows(rgb: np.ndarray) -> np.ndarray:
 @compiled
 def pool_names(rows: np.ndarray, table: np.ndarray, frames: np.ndarray, patch: float) -> np.ndarray:
     """Return (n, 16) float32: the weighted mean of the table's rows over each patch."""
-    shares = np.empty((len(frames), 16), np.float32)
+    fractions = np.empty((len(frames), 16), np.float32)
     xs, ys = np.empty(PATCH_SAMPLES, np.uint32), np.empty(PATCH_SAMPLES, np.uint32)
     across, down = np.empty(PATCH_SAMPLES, np.float32), np.empty(PATCH_SAMPLES, np.float32)
     for point in range(len(frames)):
@@ -104,5 +109,5 @@ def pool_names(rows: np.ndarray, table: np.ndarray, frames: np.ndarray, patch: f
                 line += load(table, 16 * rows[ys[j], xs[i]], 16) * across[i]
             total += line * down[j]
             mass += down[j]
-        store(shares, 16 * point, total * (1 / (mass * mass)))
-    return shares
+        store(fractions, 16 * point, total * (1 / (mass * mass)))
+    return fractions

@@ -32,7 +32,7 @@ class ColourStatistics(LocalCue):
     def describe(self, image: ImageContext, part: Lattice | Points) -> np.ndarray:
         shared = image.picture.results
         if "lab_sums" not in shared:
-            # In bytes: L from 0 to 255, and a and b about 128.
+            # As uint8: L from 0 to 255, and a and b about 128.
             lab = cv2.cvtColor(image.picture.rgb, cv2.COLOR_RGB2Lab)
             shared["lab_sums"] = _running_sums(lab)
         return _cell_statistics(shared["lab_sums"], part.frames, self.patch)

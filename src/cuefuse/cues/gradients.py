@@ -71,7 +71,7 @@ def pool_lattice(polar: np.ndarray, lattice: Lattice, window: float) -> np.ndarr
     (columns, column_of), (rows, row_of) = (
         _bin_positions(tuple(starts.tolist()), size) for starts in (lattice.xs, lattice.ys)
     )
-    return _gather(_filter_at(polar, triangle, columns, rows), column_of, row_of, gains)
+    return _sample_cells(_filter_at(polar, triangle, columns, rows), column_of, row_of, gains)
 
 
 @lru_cache(64)
@@ -144,7 +144,7 @@ def _filter_line(
 
 
 @compiled
-def _gather(
+def _sample_cells(
     filtered: np.ndarray, column_of: np.ndarray, row_of: np.ndarray, window: np.ndarray
 ) -> np.ndarray:
     pooled = np.empty((len(row_of) * len(column_of), 128), np.float32)

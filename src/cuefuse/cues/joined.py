@@ -36,8 +36,8 @@ class Joined(Cue):
 
     def _gains(self) -> np.ndarray:
         others = len(self.cues) - 1
-        shares = np.array([self.beta, *[(1 - self.beta) / others] * others])
-        gains = shares / [cue.typical_length for cue in self.cues]
+        fractions = np.array([self.beta, *[(1 - self.beta) / others] * others])
+        gains = fractions / [cue.typical_length for cue in self.cues]
         # No cue is scaled up, so that all stay within a byte.
         return gains / gains.max()
 

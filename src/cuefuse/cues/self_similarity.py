@@ -34,20 +34,20 @@ class SelfSimilarity(LocalCue):
 
     def describe(self, image: ImageContext, part: Lattice | Points) -> np.ndarray:
         picture = image.picture
-        planes = picture.rgb.transpose(2, 0, 1) if self.colour else 255 * picture.grey.planes[None]
-        return np.rint(63 * self.similarities(planes, part.frames[:, :2])).astype(np.uint8)
+        bands = picture.rgb.transpose(2, 0, 1) if self.colour else 255 * picture.grey.bands[None]
+        return np.rint(63 * self.similarities(bands, part.frames[:, :2])).astype(np.uint8)
 
-    def similarities(self, planes: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """Return (n, rings * sectors) from 0 to 1, for (channels, height, width) planes."""
+    def similarities(self, bands: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """Return (n, rings * sectors) from 0 to 1, for (channels, height, width) bands."""
         margin = self.radius + _PATCH // 2
         borders = ((0, 0), (margin, margin), (margin, margin + _LANES))
-        padded = np.ascontiguousarray(np.pad(planes, borders, "reflect"), np.float32)
-        centres = np.clip(points + 0.5, 0, np.array(planes.shape[:0:-1]) - 1).astype(np.int64, "C")
+        padded = np.ascontiguousarray(np.pad(bands, borders, "reflect"), np.float32)
+        centres = np.clip(points + 0.5, 0, np.array(bands.shape[:0:-1]) - 1).astype(np.int64, "C")
         bins = _bin_chunks(self.radius, self.rings, self.sectors)
         least, auto_variance = _least_differences(padded, centres, self.radius, *bins)
         # Dividing by the largest value, done in the exponent so that nothing underflows.
         least -= least.min(axis=1, keepdims=True)
-        return np.exp(-least / np.maximum(self.noise * len(planes), auto_variance)[:, None])
+        return np.exp(-least / np.maximum(self.noise * len(bands), auto_variance)[:, None])
 
 
 def log_polar_bins(radius: int, rings: int, sectors: int) -> np.ndarray:
@@ -106,13 +106,13 @@ def _least_differences(
 def _difference_surface(
     padded: np.ndarray, x: int, y: int, radius: int, surface: np.ndarray
 ) -> None:
-    (n_planes, height, width), pixels = padded.shape, padded.ravel()
+    (n_bands, height, width), pixels = padded.shape, padded.ravel()
     for row in range(2 * radius + 1):
         reach = int(np.sqrt(radius**2 - (row - radius) ** 2 + 0.5))
         for column in range(radius - reach, radius + reach + 1, _LANES):
             total = splat(np.float32(0), _LANES)
-            for plane in range(n_planes):
-                corner = (plane * height + y) * width + x
+            for band in range(n_bands):
+                corner = (band * height + y) * width + x
                 centre, shifted = corner + radius * width + radius, corner + row * width + column
                 for j in range(_PATCH):
                     for i in range(_PATCH):

@@ -10,14 +10,14 @@ from cuefuse._native.simd import compiled
 from cuefuse.cues.gradients import polar_gradient, pool_lattice, pool_points
 from cuefuse.cues.local import LocalCue
 from cuefuse.cues.orientation import dominant_angles, pool_turned
-from cuefuse.keypoints.frames import lattices
+from cuefuse.keypoints.samplers import lattices
 from cuefuse.steps.keypoints import Lattice, Points
 from cuefuse.steps.picture import BASE_SIGMA, LEVELS_PER_OCTAVE, ScaleSpace
 from cuefuse.steps.roles import ImageContext
 
 WINDOW = 1.5
 MIN_CONTRAST = 0.005
-#: The length of a cue's descriptor in bytes. See `cuefuse.dictionary.nearest` for why.
+#: The length of a cue's uint8 descriptor. See `cuefuse.dictionary.nearest` for why.
 LENGTH = 240.0
 
 #: Turns a blurred image into the polar gradients of the channels to describe.
@@ -49,7 +49,7 @@ def dense_sift(
     window : float
         Deviation of the Gaussian window, in bins.
     min_contrast : float
-        Descriptors with a lower mean gradient become zeros, and are kept.
+        Descriptors with a lower mean gradient become zeros, and stay.
     root : bool
         Whether to return RootSIFT.
 

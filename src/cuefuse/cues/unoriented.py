@@ -1,7 +1,7 @@
 """Descriptors that quarter turns and mirroring do not change.
 
 Such a move only permutes the values of a descriptor of 4 x 4 cells. Of its eight forms, the one is
-kept that points most nearly in a fixed direction, so all eight images give the same one.
+used that points most nearly in a fixed direction, so all eight images give the same one.
 """
 
 from functools import cached_property

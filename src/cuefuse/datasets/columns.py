@@ -129,5 +129,5 @@ def with_split_and_group(
 def _holds_split(body: Rows, column: int) -> bool:
     cells = {row[column].casefold() for _, row in body if row[column:] and row[column]}
     parts = Counter(PART_NAMES.get(cell) for cell in cells)
-    # One other cell may be a repeated heading, or a slip that is then named.
+    # One other cell may be a repeated heading, or a typo that is then named.
     return "train" in parts and len(parts.keys() - {None}) > 1 and parts[None] <= 1

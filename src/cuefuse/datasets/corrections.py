@@ -15,7 +15,7 @@ from cuefuse.datasets.labelled import Entry, refuse_rows
 from cuefuse.datasets.listing import Listing
 from cuefuse.datasets.locator import Locator
 from cuefuse.datasets.manifest import Manifest
-from cuefuse.datasets.names import gist, natural_order, tidy
+from cuefuse.datasets.names import natural_order, normalised_label, tidy
 from cuefuse.datasets.options import LabelTableSettings
 from cuefuse.datasets.table_rows import read_table
 from cuefuse.errors import InputError, listing, unknown
@@ -26,7 +26,7 @@ from cuefuse.text import from_spreadsheet
 class Corrected(NamedTuple):
     manifest: Manifest
     #: Marks the earlier manifest's images that remain.
-    kept: np.ndarray
+    selected: np.ndarray
     #: The `label_cell` of each path that the table names; empty if it is dropped.
     cells: dict[str, str]
 
@@ -53,22 +53,22 @@ def correct(manifest: Manifest, file: Path, separator: str) -> Corrected:
         file, LabelTableSettings(multilabel=False), lambda cell: bool(locator.candidates(cell))
     )
     labels = _labels(_by_row(table.entries, found, locator, file), found, file, separator)
-    kept = np.ones(len(found.paths), bool)
-    kept[[row for row, names in labels.items() if names is None]] = False
+    selected = np.ones(len(found.paths), bool)
+    selected[[row for row, names in labels.items() if names is None]] = False
 
     added = {name for names in labels.values() for name in names or ()} - {*found.classes}
     classes = sorted([*found.classes, *added], key=natural_order)
-    matrix = np.full((len(kept), len(classes)), -1, np.int8)
+    matrix = np.full((len(selected), len(classes)), -1, np.int8)
     matrix[:, list(map(classes.index, found.classes))] = found.labels.matrix
     before = matrix.copy()
-    for row in (row for row in labels if kept[row]):
+    for row in (row for row in labels if selected[row]):
         matrix[row] = np.where([name in (labels[row] or ()) for name in classes], 1, -1)
     summary = f"{file.name} changes the labels of {(matrix != before).any(axis=1).sum()} images "
-    summary += f"and drops {(~kept).sum()}."
+    summary += f"and drops {(~selected).sum()}."
     new = f"These classes are new in {file.name}:{listing(sorted(added))}" if added else ""
     relabelled = replace(found, classes=classes, labels=Labels(matrix, found.labels.multilabel))
     corrected = (
-        replace(manifest, listing=relabelled).keeping(kept).noting(table.notes[0], summary, new)
+        replace(manifest, listing=relabelled).keeping(selected).noting(table.notes[0], summary, new)
     )
     cells = {
         found.paths[row]: ""
@@ -76,7 +76,7 @@ def correct(manifest: Manifest, file: Path, separator: str) -> Corrected:
         else label_cell(names, found.labels.multilabel, separator)
         for row, names in labels.items()
     }
-    return Corrected(corrected, kept, cells)
+    return Corrected(corrected, selected, cells)
 
 
 def _by_row(
@@ -110,12 +110,12 @@ def _labels(
     entries: list[tuple[int, Entry]], found: Listing, file: Path, separator: str
 ) -> dict[int, list[str] | None]:
     """Return each row's classes, spelled as the data set does; None drops it."""
-    spellings = {gist(name): name for name in found.classes}
+    spellings = {normalised_label(name): name for name in found.classes}
 
     def spelled(name: str) -> str:
         exact = (form for form in (name, from_spreadsheet(name)) if form in found.classes)
         plain = from_spreadsheet(name)
-        return next(exact, None) or spellings.setdefault(gist(plain), plain)
+        return next(exact, None) or spellings.setdefault(normalised_label(plain), plain)
 
     labels: dict[int, list[str] | None] = {}
     for row, entry in entries:

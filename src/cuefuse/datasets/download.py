@@ -80,7 +80,7 @@ def how_to_get(name: str, data: Path) -> str:
 def fetch(archives: Sequence[Archive], folder: Path, base_url: str = "") -> None:
     """Verify and unpack archives into `folder`, which appears only once it is complete.
 
-    Verified archives are kept until then, so that a rerun fetches only the rest.
+    Verified archives stay until then, so that a rerun fetches only the rest.
     """
     work = folder.with_name(f".{folder.name}-download")
     shutil.rmtree(work / "unpacked", ignore_errors=True)
@@ -104,10 +104,10 @@ def _verified(archive: Archive, folder: Path, base_url: str) -> Path:
         )
 
     checksums, retries = {name: archive.checksum}, 0 if is_local else _RETRIES
-    store = pooch.Pooch(folder, "", checksums, {name: url}, retry_if_failed=retries)
+    fetcher = pooch.Pooch(folder, "", checksums, {name: url}, retry_if_failed=retries)
     try:
         return Path(
-            store.fetch(
+            fetcher.fetch(
                 name, downloader=copy if is_local else None, progressbar=sys.stderr.isatty()
             )
         )

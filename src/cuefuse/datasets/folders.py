@@ -8,7 +8,14 @@ from typing import NamedTuple
 
 from cuefuse.datasets.labelled import Entry, Labelled, checked
 from cuefuse.datasets.listing import Listing
-from cuefuse.datasets.names import PART_NAMES, gist, letters, means_unlabelled, part_named, tidy
+from cuefuse.datasets.names import (
+    PART_NAMES,
+    letters,
+    means_unlabelled,
+    normalised_label,
+    part_named,
+    tidy,
+)
 from cuefuse.datasets.photos import Parts, PhotoSearch, is_searched
 from cuefuse.errors import InputError, listing
 
@@ -56,7 +63,7 @@ class _Tree:
         )
 
     def class_names(self, folder: Parts) -> set[str]:
-        return {gist(inner[-1]) for inner in self.classes_in(folder)}
+        return {normalised_label(inner[-1]) for inner in self.classes_in(folder)}
 
     def count(self, folders: Sequence[Parts]) -> int:
         return sum(self.counts[folder] for folder in folders)
@@ -157,7 +164,7 @@ def _places(tree: _Tree) -> dict[Parts, _Place]:
         for top, part in parts.items():
             for folder in _unambiguous(tree, tree.classes_in(top)):
                 # As `test/unknown` or `test/test`, where loaders need the images in some folder.
-                name = gist(folder[-1])
+                name = normalised_label(folder[-1])
                 if name in trained or not (name == "unknown" or name in PART_NAMES):
                     places[folder] = _Place(folder[-1], part)
         return places
@@ -169,7 +176,7 @@ def _places(tree: _Tree) -> dict[Parts, _Place]:
 
 def _split_beside(tree: _Tree, tops: list[Parts]) -> dict[Parts, _Place]:
     """Take the folders for classes, but for a `test` or `val` that lies beside them."""
-    names, tested = {gist(top[-1]) for top in tops}, {}
+    names, tested = {normalised_label(top[-1]) for top in tops}, {}
     for top in tops:
         holds_classes = part_named(top[-1]) in ("test", "val") and tree.class_names(top) & names
         if holds_classes or (_UNSORTED_TESTS.fullmatch(letters(top[-1])) and len(tops) > 2):
@@ -215,9 +222,9 @@ def _unambiguous(tree: _Tree, classes: list[Parts]) -> list[Parts]:
     inner = [
         folder for outer in classes for folder in tree.within(outer) if _may_be_a_class(folder)
     ]
-    uses = Counter(gist(folder[-1]) for folder in inner)
+    uses = Counter(normalised_label(folder[-1]) for folder in inner)
     names = sorted(name for name in uses if uses[name] > 1)
-    shared = [folder for folder in inner if uses[gist(folder[-1])] > 1]
+    shared = [folder for folder in inner if uses[normalised_label(folder[-1])] > 1]
     # As `oak/tree_1` and `ash/tree_1`.
     are_specimens = _is_series(names) and not _is_series([folder[-1] for folder in classes])
     if len(names) < 2 or are_specimens or 2 * tree.count(shared) <= tree.count(classes):

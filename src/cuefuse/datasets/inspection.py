@@ -14,20 +14,21 @@ import numpy as np
 from tqdm import tqdm
 
 from cuefuse.datasets.names import specimen_key
-from cuefuse.datasets.near_copies import FINGERPRINT_BYTES, SIDE, VERSION, thumbnail
+from cuefuse.datasets.near_copies import FINGERPRINT_BYTES, SIDE, VERSION, fingerprint
 from cuefuse.hashing import digest, stream_digest
 from cuefuse.home import usable_cores
 from cuefuse.images.intensity import PixelRule, extremes
-from cuefuse.images.loading import UnreadableImageError, as_viewed, read_raster, reading
-from cuefuse.images.options import PixelSettings
-from cuefuse.storage.npz import read_arrays, read_spans, verify_arrays, write_arrays
+from cuefuse.images.loading import UnreadableImageError, as_viewed, naming_faults, read_raster
+from cuefuse.images.rasters import PixelSettings
+from cuefuse.storage.npz import read_arrays, verify_arrays, write_arrays
+from cuefuse.storage.rows import StoredRows
 from cuefuse.storage.spools import Spool, SpooledRows
 
 # Raise this when a file may be read differently, or `FACTS` changes.
 _VERSION = 3
 _READ_AT_ONCE = 1 << 24
-# The least long side to decode: to tell flat and grey, and to fill the thumbnail of a 4:3 photo.
-_GLANCE, _THUMBNAIL_DECODE = 32, SIDE * 4 // 3
+# The least long side to decode: to tell flat and grey, and to fill the fingerprint of a 4:3 photo.
+_GLANCE, _FINGERPRINT_DECODE = 32, SIDE * 4 // 3
 _CHUNK, _FEWEST_FOR_PROCESSES, _MOST_WORKERS = 32, 3000, 16
 
 #: What opening a file showed. `stamp` is a hash of its path that changes with any write, even one
@@ -81,10 +82,10 @@ class Inspected:
 
 
 def inspect_all(
-    files: Sequence[str], choice: PixelSettings, has_thumbnail: bool, known: Path | None = None
+    files: Sequence[str], choice: PixelSettings, has_fingerprint: bool, known: Path | None = None
 ) -> Inspected:
     """Open the files, on all of this machine's cores; but not those that `known` has unchanged."""
-    manner = digest(choice.page, choice.bands, bool(choice.range), has_thumbnail and VERSION)
+    manner = digest(choice.page, choice.bands, bool(choice.range), has_fingerprint and VERSION)
     facts, starts, spool, faults = (
         np.zeros(len(files), FACTS),
         np.zeros(len(files), int),
@@ -93,10 +94,10 @@ def inspect_all(
     )
     if known and known.exists():
         stamps = np.fromiter((_stamp(file, manner) for file in files), FACTS["stamp"], len(files))
-        for row, found, signature in _unchanged(known, stamps, has_thumbnail):
+        for row, found, signature in _unchanged(known, stamps, has_fingerprint):
             facts[row], starts[row] = found, spool.append(signature)
     new = np.flatnonzero(facts["content"] == b"")
-    work = partial(_inspect_some, manner=manner, choice=choice, has_thumbnail=has_thumbnail)
+    work = partial(_inspect_some, manner=manner, choice=choice, has_fingerprint=has_fingerprint)
     with tqdm(None, "Checking images", len(new), False, disable=None, delay=1) as progress:
         for row, result in zip(new, _in_parallel(work, files, new), strict=True):
             if isinstance(result, str):
@@ -105,20 +106,20 @@ def inspect_all(
                 facts[row], starts[row] = result[0], spool.append(result[1])
             progress.update()
     return Inspected(
-        facts, starts if has_thumbnail else None, spool, faults, len(new) - len(faults)
+        facts, starts if has_fingerprint else None, spool, faults, len(new) - len(faults)
     )
 
 
-def _unchanged(known: Path, stamps: np.ndarray, has_thumbnail: bool) -> Iterator[tuple[Any, ...]]:
+def _unchanged(known: Path, stamps: np.ndarray, has_fingerprint: bool) -> Iterator[tuple[Any, ...]]:
     """Yield each unchanged file's row, facts and signature."""
     if (facts := read_arrays(known, f"version{_VERSION}", ["facts"]).get("facts")) is None:
         return
     _, rows, stored = np.intersect1d(stamps, facts["stamp"], return_indices=True)
     rows, stored, name = rows[np.argsort(stored)], np.sort(stored), f"version{_VERSION}/signatures"
     verify_arrays(known, name)
-    signatures = read_spans(known, name, np.arange(len(facts) + 1), stored)
+    signatures = StoredRows([known], name).each(stored)
     for row, index in zip(rows, stored, strict=True):
-        yield row, facts[index], next(signatures).tobytes() if has_thumbnail else b""
+        yield row, facts[index], next(signatures).tobytes() if has_fingerprint else b""
 
 
 def _in_parallel(work: Any, files: Sequence[str], rows: np.ndarray) -> Iterator[Any]:
@@ -147,16 +148,18 @@ def _inspect_some(files: list[str], **options: Any) -> list[tuple[tuple[Any, ...
 
 
 def _inspect(
-    name: str, manner: str, choice: PixelSettings, has_thumbnail: bool
+    name: str, manner: str, choice: PixelSettings, has_fingerprint: bool
 ) -> tuple[tuple[Any, ...], bytes] | str:
     """Return a file's facts and signature, or else why it cannot be read."""
     stamp = _stamp(name, manner)
     try:
-        with reading(path := Path(name)):
+        with naming_faults(path := Path(name)):
             # In one read, which the hash and the decoder share.
             is_small = path.stat().st_size < _READ_AT_ONCE
             with io.BytesIO(path.read_bytes()) if is_small else path.open("rb") as file:
-                raster = read_raster(file, _THUMBNAIL_DECODE if has_thumbnail else _GLANCE, choice)
+                raster = read_raster(
+                    file, _FINGERPRINT_DECODE if has_fingerprint else _GLANCE, choice
+                )
                 content = stream_digest(file)
             ranges = {} if raster.kind == "8-bit" else {raster.kind: extremes(raster.values)}
             rgb = as_viewed(raster, PixelRule(ranges=ranges))
@@ -169,4 +172,4 @@ def _inspect(
     values = raster.kind, *ranges.get(raster.kind, (0, 255))
     facts: tuple[Any, ...] = stamp, content, *raster.size, *values, is_flat, is_grey, is_translucent
     facts += tuple(map(specimen_key, (raster.patient, raster.study)))
-    return facts, thumbnail(rgb) if has_thumbnail else b""
+    return facts, fingerprint(rgb) if has_fingerprint else b""

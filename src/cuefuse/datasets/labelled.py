@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from cuefuse.datasets.label_rows import LabelRows
 from cuefuse.datasets.listing import Listing
-from cuefuse.datasets.names import PART_NAMES, gist, letters, usual_spellings
+from cuefuse.datasets.names import PART_NAMES, letters, normalised_label, usual_spellings
 from cuefuse.errors import InputError, listing
 
 #: The class of an image in which a set of boxes has none.
@@ -59,7 +59,7 @@ class Labelled:
 def checked(
     source: Labelled, case: str = "refuse", is_split: bool = True, one_class: bool = False
 ) -> Listing:
-    """Refuse slips, join each photo's entries, and order the photos by path."""
+    """Refuse typos, join each photo's entries, and order the photos by path."""
     given, entries = source.given, source.entries
     odd = {f"{e.place}: {name}": None for e in entries for name in e.labels if not _is_text(name)}
     refuse_rows(given, "have names that are not UTF-8", [ascii(text)[1:-1] for text in odd])
@@ -69,9 +69,9 @@ def checked(
     if not any(entry.labels for entry in entries):
         raise InputError(f"{given} gives no image a label.")
     if any(entry.part for entry in entries):
-        slips = [f"{e.place}: '{e.part}'" for e in entries if e.part not in PART_NAMES]
-        refuse_rows(given, "have a split other than train, val or test", slips)
-    groups = {group: gist(group) for group in {entry.group for entry in entries}}
+        typos = [f"{e.place}: '{e.part}'" for e in entries if e.part not in PART_NAMES]
+        refuse_rows(given, "have a split other than train, val or test", typos)
+    groups = {group: normalised_label(group) for group in {entry.group for entry in entries}}
     as_written = {entry.path: entry.group for entry in entries if entry.group}
     photos = _one_entry_a_photo([e.having(group=groups[e.group]) for e in entries], source)
     paths, labels = [photo.path for photo in photos], [photo.labels for photo in photos]

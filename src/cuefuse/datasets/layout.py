@@ -10,7 +10,7 @@ from cuefuse.datasets.folders import by_folders
 from cuefuse.datasets.label_table import by_tables
 from cuefuse.datasets.labelled import Labelled
 from cuefuse.datasets.locator import Locator
-from cuefuse.datasets.names import gist, part_named
+from cuefuse.datasets.names import normalised_label, part_named
 from cuefuse.datasets.options import LabelTableSettings
 from cuefuse.datasets.photos import PhotoSearch, is_excluded
 from cuefuse.datasets.records import RECORD_SUFFIXES
@@ -27,7 +27,7 @@ _SUFFIXES = {".csv", ".tsv", ".xlsx", *RECORD_SUFFIXES}
 _MOST_TABLES = 20
 
 
-def by_evidence(
+def detect_layout(
     root: Path, settings: LabelTableSettings, exclude: Sequence[str], scratch: Path
 ) -> Labelled:
     """Read a folder in the one way that fits it, or refuse and name the ways."""
@@ -35,7 +35,7 @@ def by_evidence(
     has_photos = bool(search.photos(root))
     others = [
         file
-        for file in search.litter
+        for file in search.other_files
         if file.is_file() and file.name[0] not in ".~"
         if not is_excluded(file.relative_to(root).as_posix(), exclude)
     ]
@@ -88,13 +88,15 @@ def _tables(files: list[Path], settings: LabelTableSettings) -> dict[Path, set[s
             tried = entries[:: len(entries) // 20 + 1]
             n_found = sum(bool(locator.candidates(entry.path)) for entry in tried)
             if is_export or 2 * n_found >= max(1, len(tried)):
-                tables[file] = {gist(label) for entry in entries for label in entry.labels}
+                tables[file] = {
+                    normalised_label(label) for entry in entries for label in entry.labels
+                }
     return tables
 
 
 def _unless_contradicted(folders: Labelled, tables: dict[Path, set[str]]) -> Labelled:
     """A table of the folders' own classes, by name or by number, may be corrections or answers."""
-    classes = {gist(entry.labels[0]) for entry in folders.entries}
+    classes = {normalised_label(entry.labels[0]) for entry in folders.entries}
     for file, labels in tables.items():
         are_numbered = len(labels) == len(classes) and all(map(str.isdecimal, labels))
         if 2 * len(labels & classes) < len(labels) and not are_numbered:

@@ -98,7 +98,7 @@ class Listing:
             if is_tested.all():
                 raise InputError(f"All the images of {self.root} are marked {tested}; none trains.")
             untrained = ~positive[~is_tested].any(axis=0) & (not one_class)
-            kept = np.asarray(~positive[:, untrained].any(axis=1) | found.labels.multilabel)
+            selected = np.asarray(~positive[:, untrained].any(axis=1) | found.labels.multilabel)
             if untrained.any():
                 names = [name for name, out in zip(found.classes, untrained, strict=True) if out]
                 cause = f"only {tested} images (split.redraw=true ignores the split):"
@@ -110,8 +110,10 @@ class Listing:
                 note = f"Left out these classes, which have {cause}{listing(names)}"
                 labels = Labels(found.labels.matrix[:, ~untrained], found.labels.multilabel)
                 classes = [name for name in found.classes if name not in names]
-                found = replace(found, classes=classes, labels=labels).keeping(kept).noting(note)
-            if (named := named[kept]).tolist().count(tested):
+                found = (
+                    replace(found, classes=classes, labels=labels).keeping(selected).noting(note)
+                )
+            if (named := named[selected]).tolist().count(tested):
                 return replace(
                     found, given=np.where(named == tested, TEST, TRAIN)[None].astype(np.int8)
                 )

@@ -23,7 +23,7 @@ from cuefuse.datasets.options import Grouping
 from cuefuse.datasets.specimens import Specimens, specimens
 from cuefuse.errors import InputError, listing
 from cuefuse.images.intensity import PixelRule, common_range
-from cuefuse.images.options import PixelSettings
+from cuefuse.images.rasters import PixelSettings
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def pixel_rule(
         ends = facts[training & (facts["kind"] == kind.encode())][["low", "high"]].tolist()
         if found := choice.range or (ends and common_range(ends, kind)):
             ranges[kind] = found
-    # A wider range than theirs is for the deep images that the model may be given.
+    # A wider range than theirs is for the high bit depth images that the model may be given.
     if choice.range and not ranges and choice.range[1] <= 255:
         ranges["8-bit"] = choice.range
     return PixelRule(choice=choice, ranges=ranges)

@@ -37,7 +37,7 @@ def tidy(label: str) -> str:
     return unicodedata.normalize("NFC", " ".join(label.split()))
 
 
-def gist(label: str) -> str:
+def normalised_label(label: str) -> str:
     """Return a label without case, full-width forms, unseen marks or a last stop."""
     plain = unicodedata.normalize("NFKC", tidy(label)).casefold()
     return "".join(filter(str.isprintable, plain)).rstrip(".,") or label
@@ -45,13 +45,15 @@ def gist(label: str) -> str:
 
 def specimen_key(name: str) -> str:
     """Return a hash that a patient's name has in a table, a folder or a DICOM file alike."""
-    return digest(gist(name)) if name.strip() else ""
+    return digest(normalised_label(name)) if name.strip() else ""
 
 
 def usual_spellings(labels: Iterable[str]) -> dict[str, str]:
-    """Map each label to the commonest one that has its gist."""
+    """Map each label to the commonest one that has its normalised form."""
     counts, usual = Counter(labels), dict[str, str]()
-    return {label: usual.setdefault(gist(label), label) for label, _ in counts.most_common()}
+    return {
+        label: usual.setdefault(normalised_label(label), label) for label, _ in counts.most_common()
+    }
 
 
 def natural_order(name: str) -> tuple[list[str], str]:

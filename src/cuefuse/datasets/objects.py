@@ -13,7 +13,7 @@ ANNOTATED = ("voc2007", "voc2009")
 class Object(NamedTuple):
     image: str
     label: str
-    #: Sides as shares of the image's width and height.
+    #: Sides as fractions of the image's width and height.
     left: float
     top: float
     right: float

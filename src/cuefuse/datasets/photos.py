@@ -11,8 +11,8 @@ from cuefuse.errors import InputError, listing
 from cuefuse.images.formats import SUFFIXES, is_picture
 
 MAX_DEPTH, _MOST_VISITS = 64, 100
-_LITTER_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
-_LITTER_FOLDERS |= {"lost+found", ".ipynb_checkpoints", ".git", ".snakemake", ".venv"}
+_SYSTEM_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+_SYSTEM_FOLDERS |= {"lost+found", ".ipynb_checkpoints", ".git", ".snakemake", ".venv"}
 # What tells a run's results or work folder. Its figures are no photos.
 _MARKS_OF_A_RUN = ("_cache/_runs", "_cache/runs", "results/_cache/_runs", "results/_cache/runs")
 
@@ -28,7 +28,7 @@ class PhotoSearch:
     #: Whether to pass over a folder that cannot be read, or lies too deep.
     is_lenient: bool = False
     #: What was passed over: files and folders of no interest, and hidden ones that may be photos.
-    litter: list[Path] = field(default_factory=list)
+    other_files: list[Path] = field(default_factory=list)
     hidden: list[Path] = field(default_factory=list)
     n_excluded: int = 0
     #: The folders in which photos lie, excluded or not.
@@ -41,9 +41,12 @@ class PhotoSearch:
         if root not in self._found:
             self._visits.clear()
             every = list(self._under(root, (), ()))
-            kept = [photo for photo in every if not is_excluded("/".join(photo), self.exclude)]
+            selected = [photo for photo in every if not is_excluded("/".join(photo), self.exclude)]
             self.folders |= {photo[:-1] for photo in every}
-            self._found[root], self.n_excluded = kept, self.n_excluded + len(every) - len(kept)
+            self._found[root], self.n_excluded = (
+                selected,
+                self.n_excluded + len(every) - len(selected),
+            )
         return self._found[root]
 
     def _under(self, folder: Path, parts: Parts, above: tuple[Path, ...]) -> Iterator[Parts]:
@@ -63,19 +66,19 @@ class PhotoSearch:
                     yield (*parts, name)
                 elif is_searched(path := folder / name):
                     yield from self._under(path, (*parts, name), (*above, real))
-                elif _is_hidden(name) and name not in _LITTER_FOLDERS and name[:2] != "._":
+                elif _is_hidden(name) and name not in _SYSTEM_FOLDERS and name[:2] != "._":
                     self.hidden.append(path)
                 elif not _is_hidden(name) and is_picture(path):
                     yield (*parts, name)
                 else:
-                    self.litter.append(path)
+                    self.other_files.append(path)
         except (OSError, InputError):
             if not self.is_lenient:
                 raise
 
     def notes(self) -> list[str]:
         holding = list(filter(_holds_a_picture, self.hidden))
-        ignored = [*self.litter, *sorted(set(self.hidden) - set(holding))]
+        ignored = [*self.other_files, *sorted(set(self.hidden) - set(holding))]
         # One of each kind, so that many of one do not hide a picture in a format unknown to us.
         examples = {path.suffix.lower() or path.name: path.name for path in ignored[::-1]}
         notes = [exclusion_note(self.n_excluded, self.exclude)]
@@ -100,7 +103,7 @@ def _is_hidden(name: str) -> bool:
 
 def is_searched(path: Path) -> bool:
     """Whether this is a folder that may hold the user's photos."""
-    if _is_hidden(path.name) or path.name in _LITTER_FOLDERS or not path.is_dir():
+    if _is_hidden(path.name) or path.name in _SYSTEM_FOLDERS or not path.is_dir():
         return False
     if not any((path / mark).is_dir() for mark in _MARKS_OF_A_RUN):
         return True

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cuefuse.datasets.listing import Listing
-from cuefuse.datasets.names import gist, letters, part_named, specimen_key
+from cuefuse.datasets.names import letters, normalised_label, part_named, specimen_key
 from cuefuse.datasets.options import Grouping
 
 _MANY_FOLDERS = 5
@@ -89,7 +89,7 @@ def shows_any(found: Listing, facts: np.ndarray, options: Grouping, known: set[s
         for each, ids in zip(names, facts[["patient", "study"]].tolist(), strict=True):
             each += map(bytes.decode, ids)
     if options.folders is not False:
-        classes, by_folder = frozenset(map(gist, found.classes)), cache(_folder_keys)
+        classes, by_folder = frozenset(map(normalised_label, found.classes)), cache(_folder_keys)
         for each, path in zip(names, found.paths, strict=True):
             each += by_folder(tuple(path.split("/")[:-1]), classes)
     return np.array([not known.isdisjoint(each) for each in names])
@@ -113,7 +113,10 @@ def specimen_folders(found: Listing, is_asked: bool = False) -> list[str]:
     """
     folders = [tuple(path.split("/")[:-1]) for path in found.paths]
     members = list(zip(folders, found.labels.combinations.tolist(), strict=True))
-    classes, best = frozenset(map(gist, found.classes)), (0, dict[tuple[Folder, int], str]())
+    classes, best = (
+        frozenset(map(normalised_label, found.classes)),
+        (0, dict[tuple[Folder, int], str]()),
+    )
     for depth in range(1, max(map(len, folders)) + 1):
         best = max(best, _at_depth(set(members), depth, classes, is_asked), key=lambda at: at[0])
     return [best[1].get(member, "") for member in members]
@@ -172,7 +175,9 @@ def _folder_keys(folder: Folder, classes: frozenset[str]) -> list[str]:
     anew in each.
     """
     is_class = [
-        gist(p) in classes or classes.issuperset(re.split("[-_ +]", gist(p))) for p in folder
+        normalised_label(p) in classes
+        or classes.issuperset(re.split("[-_ +]", normalised_label(p)))
+        for p in folder
     ]
     # A patient's number may also be a class's.
     place = max((index for index, marked in enumerate(is_class) if marked), default=len(folder))

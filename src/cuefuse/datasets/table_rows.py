@@ -199,7 +199,7 @@ def _one_hot(
     """Read a column for each class, if the table has such columns."""
     headings = list(rows[0].others) if rows else []
     odd = {name: [e.row for e in rows if _mark(e.others[name]) is None] for name in headings}
-    # A column of other things, such as remarks, is mostly not marks; one slip is a fault.
+    # A column of other things, such as remarks, is mostly not marks; one typo is a fault.
     classes = [n for n in headings if 2 * len(odd[n]) < sum(bool(e.others[n]) for e in rows)]
     if len(classes) < 2:
         return None
@@ -231,8 +231,14 @@ def _as_read(
     file: Path, sheet: Sheet, entries: list[Entry], settings: LabelTableSettings, left: list[str]
 ) -> Labelled:
     note = f"Left out {len(left)} images that {file.name} has as unlabelled:{listing(left, 3)}"
-    about = sheet.layout, settings.multilabel, [note if left else ""]
-    return Labelled(file, sheet.root or file.parent, entries, *about)
+    return Labelled(
+        given=file,
+        root=sheet.root or file.parent,
+        entries=entries,
+        layout=sheet.layout,
+        multilabel=settings.multilabel,
+        notes=[note if left else ""],
+    )
 
 
 def _mark(cell: str) -> bool | None:

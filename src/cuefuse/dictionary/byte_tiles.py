@@ -1,6 +1,6 @@
 """Dot products of byte vectors, which VNNI and AVX2 multiply at four times the rate of floats.
 
-Without VNNI a dot product is kept as two 16-bit sums, each over half of the dimensions. They cannot
+Without VNNI a dot product is held as two 16-bit sums, each over half of the dimensions. They cannot
 overflow if bytes are below 128 and the halves' lengths multiply to less than 65536, which the cues'
 scales see to.
 """

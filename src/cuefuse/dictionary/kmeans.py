@@ -9,7 +9,7 @@ from cuefuse._native.simd import compiled
 from cuefuse.dictionary.nearest import WordSearch, nearest_candidate, nearest_centroid
 from cuefuse.errors import InputError
 from cuefuse.steps.roles import Dictionary, ImageContext, Sampler, Words
-from cuefuse.steps.step import State
+from cuefuse.steps.step import ArraySpec, State
 from cuefuse.steps.words import WordLists
 
 _COARSE_CENTROIDS, _COARSE_ITERATIONS = 64, 10
@@ -64,6 +64,18 @@ class KMeans(Dictionary, Words):
     @cached_property
     def _searches(self) -> list[WordSearch]:
         return []
+
+    def state_specs(self, state: State, n_classes: int) -> dict[str, ArraySpec]:
+        specs = {"centroids": ArraySpec((self.size, self.cue.dimension), np.uint8)}
+        if "candidates" in state:
+            n_coarse = len(state["candidates"])
+            specs["coarse"] = ArraySpec((n_coarse, self.cue.dimension), np.uint8)
+            specs["candidates"] = ArraySpec((n_coarse, self.candidates or 0), below=self.size)
+        return specs
+
+    @property
+    def n_compared(self) -> int:
+        return self.candidates or self.size
 
 
 def kmeans(descriptors: np.ndarray, size: int, iterations: int, seed: int) -> np.ndarray:

@@ -7,9 +7,10 @@ from pydantic import Field, PositiveInt, model_validator
 
 from cuefuse._native.simd import compiled, load, maximum, splat, store
 from cuefuse.errors import InputError
+from cuefuse.steps.costs import Cost
 from cuefuse.steps.keypoints import CELLS
 from cuefuse.steps.roles import Dictionary, ImageContext
-from cuefuse.steps.step import State
+from cuefuse.steps.step import ArraySpec, State
 
 _ROWS = 512
 # Posteriors below a ten-thousandth of a point's largest are left out, which leaves a few a point.
@@ -72,6 +73,20 @@ class Gmm(Dictionary):
         if self.coordinates:
             points[:, -2:] = (cells + np.float32(0.5)) / CELLS - 0.5
         return points
+
+    def state_specs(self, state: State, n_classes: int) -> dict[str, ArraySpec]:
+        return {
+            "centre": ArraySpec((self.cue.dimension,)),
+            "axes": ArraySpec((self.cue.dimension, self.components)),
+            "means": ArraySpec((self.size, self.dimension)),
+            "variances": ArraySpec((self.size, self.dimension), is_positive=True),
+            "priors": ArraySpec((self.size,), is_positive=True),
+        }
+
+    def learning_cost(self, n_splits: int) -> Cost:
+        """It also holds a split's sample as floats."""
+        cost = super().learning_cost(n_splits)
+        return cost._replace(memory=cost.memory + 7 * self.samples * self.cue.dimension)
 
 
 def fit_mixture(points: np.ndarray, size: int, iterations: int, seed: int) -> State:

@@ -67,11 +67,11 @@ def nearest_candidate(
 ) -> np.ndarray:
     """Return each descriptor's nearest centroid among `candidates[lists[descriptor]]`."""
     rows, words = padded(descriptors), padded(centroids)
-    in_bytes = len(words) <= _MOST_WORDS and suits_bytes(largest_half(rows), largest_half(words))
+    is_int8 = len(words) <= _MOST_WORDS and suits_bytes(largest_half(rows), largest_half(words))
     nearest = np.empty(len(rows), np.int64)
     for number in np.unique(lists):
         members, listed = np.flatnonzero(lists == number), candidates[number]
-        if in_bytes:
+        if is_int8:
             found = _search(rows.view(np.int32), members, *as_tiles(words[listed]))
         else:
             found = _search_in_floats(rows[members], words[listed])

@@ -78,11 +78,11 @@ def sketch(
             shift = np.float32(rounded) - clipped
             squares[index], shifts[index] = along * along, shift * shift
         for row in range(BLOCK):
-            kept = moved = splat(np.float32(0), _STRIP)
+            captured = moved = splat(np.float32(0), _STRIP)
             for offset in range(row * length, (row + 1) * length, _STRIP):
-                kept += load(squares, offset, _STRIP)
+                captured += load(squares, offset, _STRIP)
                 moved += load(shifts, offset, _STRIP)
-            rest = np.sqrt(max(energies[row] - total(kept), np.float32(0)))
+            rest = np.sqrt(max(energies[row] - total(captured), np.float32(0)))
             sketches[first + row, length - 1] = np.int32(min(rest, _TOP) + _HALF)
             # The rest is off by half a level from rounding, and by less from single precision.
             errors[first + row] = np.sqrt(total(moved) + np.float32(1))

@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat, model_validator
 
 from cuefuse._native.simd import compiled, load, splat, store
 from cuefuse.steps.roles import SetStep, Vectors, Words, check_same_keypoints
-from cuefuse.steps.step import State, Step
+from cuefuse.steps.step import ArraySpec, State, Step
 from cuefuse.steps.training import Batch, Training
 from cuefuse.steps.words import WordLists
 
@@ -65,14 +65,16 @@ class Attention(SetStep, Vectors):
 
         return self._encode(training, (self._tables(without(i)) for i in range(len(counts[0]))))
 
-    def share_evidence(self, state: State, batch: Batch, evidence: Any) -> list[tuple[Step, Any]]:
+    def attribute_to_inputs(
+        self, state: State, batch: Batch, attribution: Any
+    ) -> list[tuple[Step, Any]]:
         shape = batch.output(self.words)
         pairs = zip(self._tables(state), self.attend, strict=True)
         mass = np.prod([table[batch.output(cue).words] for table, cue in pairs], axis=0)
         mass *= shape.weights[:, None]
         totals = np.zeros((self.words.n_words, mass.shape[1]))
         np.add.at(totals, shape.words, mass)
-        rates = evidence.reshape(totals.T.shape).T / np.where(totals, totals, 1)
+        rates = attribution.reshape(totals.T.shape).T / np.where(totals, totals, 1)
         return [(self.words, (mass * rates[shape.words]).sum(axis=1))]
 
     def _tables(self, state: State) -> list[np.ndarray]:
@@ -89,29 +91,37 @@ class Attention(SetStep, Vectors):
         shape, cues, vectors = batch.output(self.words), list(map(batch.output, self.attend)), []
         for image, tables in enumerate(tables_by_image):
             span = slice(*shape.starts[image : image + 2])
-            n_classes, attended = tables[0].shape[1], np.array([cue.words[span] for cue in cues])
+            n_classes, cue_words = tables[0].shape[1], np.array([cue.words[span] for cue in cues])
             padded = np.zeros(
                 (len(tables), max(map(len, tables)), -(-n_classes // 8) * 8), np.float32
             )
             for rows, table in zip(padded, tables, strict=True):
                 rows[: len(table), :n_classes] = table
-            counts = _attend(shape.words[span], shape.weights[span], attended, padded, self.length)
+            counts = _weighted_counts(
+                shape.words[span], shape.weights[span], cue_words, padded, self.length
+            )
             counts = counts[:, :n_classes]
             # Once for all classes: each block alone would forget how much attention it had.
             vectors.append(counts.T.ravel() / (counts.sum() or 1))
         return np.array(vectors, np.float32)
 
+    def state_specs(self, state: State, n_classes: int) -> dict[str, ArraySpec]:
+        counts = {
+            f"counts{n}": ArraySpec((cue.n_words, n_classes)) for n, cue in enumerate(self.attend)
+        }
+        return counts | {"prior": ArraySpec((n_classes,))}
+
 
 def _word_counts(lists: WordLists, cue: Words) -> np.ndarray:
-    """Return (images, words), weighted by the samplers' shares and summing to the keypoints."""
+    """Return (images, words), weighted by the samplers' `shares` and summing to the keypoints."""
     spans = map(slice, lists.starts[:-1], lists.starts[1:])
-    shares = [np.bincount(lists.words[span], lists.weights[span], cue.n_words) for span in spans]
-    return np.array(shares) * lists.counts[:, None]
+    fractions = [np.bincount(lists.words[span], lists.weights[span], cue.n_words) for span in spans]
+    return np.array(fractions) * lists.counts[:, None]
 
 
 @compiled
-def _attend(
-    words: np.ndarray, weights: np.ndarray, attended: np.ndarray, tables: np.ndarray, n_words: int
+def _weighted_counts(
+    words: np.ndarray, weights: np.ndarray, cue_words: np.ndarray, tables: np.ndarray, n_words: int
 ) -> np.ndarray:
     """`tables` is (cues, words, classes), with the classes padded to whole vectors."""
     n_cues, n_rows, width = tables.shape
@@ -120,7 +130,7 @@ def _attend(
         for first in range(0, width, 8):
             attention = splat(weights[point], 8)
             for cue in range(n_cues):
-                attention *= load(tables, (cue * n_rows + attended[cue, point]) * width + first, 8)
+                attention *= load(tables, (cue * n_rows + cue_words[cue, point]) * width + first, 8)
             offset = words[point] * width + first
             store(counts, offset, load(counts, offset, 8) + attention)
     return counts

@@ -99,7 +99,9 @@ class Pyramid(SetStep, Vectors):
         histograms /= np.maximum(histograms.sum(axis=1, keepdims=True), np.float32(1e-30))
         return histograms
 
-    def share_evidence(self, state: State, batch: Batch, evidence: Any) -> list[tuple[Step, Any]]:
+    def attribute_to_inputs(
+        self, state: State, batch: Batch, attribution: Any
+    ) -> list[tuple[Step, Any]]:
         lists = batch.output(self.words)
         regions = self.regions[:, lists.cells[:, 1], lists.cells[:, 0]].astype(np.int64)
         bins = regions * self.words.n_words + lists.words
@@ -109,12 +111,17 @@ class Pyramid(SetStep, Vectors):
             np.maximum.at(largest, bins.ravel(), np.tile(codes, len(bins)))
             mass *= codes == largest[bins]
         totals = np.bincount(bins.ravel(), mass.ravel(), self.length)
-        rates = evidence / np.where(totals, totals, 1)
+        rates = attribution / np.where(totals, totals, 1)
         return [(self.words, (rates[bins] * mass).sum(axis=0))]
 
     def _codes(self, lists: WordLists) -> np.ndarray:
         """Give each entry its word's whole weight at its keypoint, where merging made it recur."""
         return _word_totals(lists.words, lists.weights, self.words.words_a_keypoint)
+
+    @property
+    def job_stage(self) -> str:  # type: ignore[override]
+        """Words that are merged by the labels differ in each fold, and so does their pyramid."""
+        return "pyramids" if self.words.job_stage == "encodings" else ""
 
 
 @compiled

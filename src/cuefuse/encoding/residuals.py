@@ -9,8 +9,8 @@ from pydantic import Field
 from cuefuse._native.simd import compiled
 from cuefuse.dictionary.kmeans import KMeans
 from cuefuse.dictionary.mixture import Gmm, moments, posteriors
+from cuefuse.encoding.attribution import Assignments, residual_attributions
 from cuefuse.encoding.pyramid import Division, parse_division, region_table
-from cuefuse.encoding.shares import Assignments, residual_shares
 from cuefuse.steps.keypoints import Keypoints
 from cuefuse.steps.roles import ImageContext, ImageStep, Placed, Vectors
 from cuefuse.steps.step import State
@@ -19,6 +19,7 @@ from cuefuse.steps.step import State
 class Residuals(ImageStep, Vectors):
     """A block for each region, power-normalised. Blocks have equal length, and the whole has 1."""
 
+    novelty_floor = 0.75
     signed = True
 
     layout: tuple[Division, ...] = Field(
@@ -64,14 +65,16 @@ class Fisher(Residuals):
             mixture, *moments(points, keypoints.weights, mixture, regions, self.n_regions)
         )
 
-    def place_evidence(self, image: ImageContext, evidence: np.ndarray) -> Placed:
+    def attribute_to_keypoints(self, image: ImageContext, attribution: np.ndarray) -> Placed:
         keypoints, points = image.output(self.mixture.cue.sampler), image.output(self.mixture)
         mixture = image.state(self.mixture)
-        rows, gaussians, shares = posteriors(points, mixture)
-        pairs = Assignments(rows, gaussians, shares * keypoints.weights[rows].astype(np.float32))
+        rows, gaussians, weights = posteriors(points, mixture)
+        pairs = Assignments(rows, gaussians, weights * keypoints.weights[rows].astype(np.float32))
         means, deviations = mixture["means"], np.sqrt(mixture["variances"])
-        values, regions = evidence.reshape(-1, 2, *means.shape), self.regions_of(keypoints)
-        return Placed(keypoints, residual_shares(points, pairs, means, deviations, regions, values))
+        values, regions = attribution.reshape(-1, 2, *means.shape), self.regions_of(keypoints)
+        return Placed(
+            keypoints, residual_attributions(points, pairs, means, deviations, regions, values)
+        )
 
 
 def fisher_blocks(
@@ -105,13 +108,15 @@ class Vlad(Residuals):
             _add_residuals(descriptors, centroids, words, keypoints.weights, regions.copy(), sums)
         return sums.reshape(self.n_regions, -1)
 
-    def place_evidence(self, image: ImageContext, evidence: np.ndarray) -> Placed:
+    def attribute_to_keypoints(self, image: ImageContext, attribution: np.ndarray) -> Placed:
         keypoints, points = image.output(self.words.sampler), image.output(self.words.cue)
         words, centres = image.output(self.words).words, image.state(self.words)["centroids"]
         pairs = Assignments(np.arange(len(words)), words.astype(int), keypoints.weights.astype("f"))
-        values, regions = evidence.reshape(-1, 1, *centres.shape), self.regions_of(keypoints)
-        shares = residual_shares(points, pairs, centres, np.ones(centres.shape), regions, values)
-        return Placed(keypoints, shares)
+        values, regions = attribution.reshape(-1, 1, *centres.shape), self.regions_of(keypoints)
+        parts = residual_attributions(
+            points, pairs, centres, np.ones(centres.shape), regions, values
+        )
+        return Placed(keypoints, parts)
 
 
 @compiled

@@ -72,17 +72,17 @@ def local_codes(
 @compiled
 def _nearest(products: np.ndarray, lengths: np.ndarray, words: np.ndarray) -> None:
     last = words.shape[1] - 1
-    kept = np.empty(last + 1, np.float32)
+    least = np.empty(last + 1, np.float32)
     for point in range(len(products)):
-        kept[:] = np.inf
+        least[:] = np.inf
         for word in range(len(lengths)):
             distance, place = lengths[word] - np.float32(2) * products[point, word], last
-            if distance >= kept[last]:
+            if distance >= least[last]:
                 continue
-            while place and distance < kept[place - 1]:
-                kept[place], words[point, place] = kept[place - 1], words[point, place - 1]
+            while place and distance < least[place - 1]:
+                least[place], words[point, place] = least[place - 1], words[point, place - 1]
                 place -= 1
-            kept[place], words[point, place] = distance, word
+            least[place], words[point, place] = distance, word
 
 
 @compiled

@@ -9,8 +9,7 @@ import numpy as np
 
 from cuefuse.errors import InputError
 from cuefuse.images import rasters
-from cuefuse.images.options import PixelSettings
-from cuefuse.images.rasters import Raster
+from cuefuse.images.rasters import PixelSettings, Raster
 
 MAX_MEGABYTES = 500
 # pydicom would need further packages for these, which imagecodecs decodes.

@@ -35,7 +35,7 @@ def is_dicom(start: bytes) -> bool:
 
 
 def is_picture(path: Path) -> bool:
-    """Tell pictures from litter by the name, or else by the first bytes."""
+    """Tell images from other files by the name, or else by the first bytes."""
     name = path.name.lower()
     is_named = path.suffix.lower() in SUFFIXES or name.endswith(".nii.gz")
     # Opening a pipe would wait for ever. A link to nothing is a lost photo.

@@ -7,8 +7,7 @@ import numpy as np
 from pydantic import Field, FiniteFloat
 
 from cuefuse.errors import InputError
-from cuefuse.images.options import PixelSettings
-from cuefuse.images.rasters import Range, Raster
+from cuefuse.images.rasters import PixelSettings, Range, Raster
 from cuefuse.steps.validation import Section
 
 _WHITES = (1, 255, 1023, 4095, 16383, 65535)
@@ -23,7 +22,7 @@ _VALUES_TO_LOOK_AT = 1 << 18
 class PixelRule(Section):
     """How a data set's files become 8-bit pictures."""
 
-    #: None scales each file by its own largest value, as models of formats 1 and 2 were trained.
+    #: None takes a file's first page as an image viewer shows it, and refuses nothing.
     choice: PixelSettings | None = PixelSettings()
     #: By `Raster.kind`, for the kinds that the training images have.
     ranges: dict[str, tuple[FiniteFloat, FiniteFloat]] = Field({})
@@ -38,21 +37,24 @@ class PixelRule(Section):
         for rows in np.array_split(np.arange(len(scaled)), scaled.size // (1 << 22) + 1):
             values = np.nan_to_num(raster.values[rows] - np.float64(black), posinf=0, neginf=0)
             scaled[rows] = np.rint(np.clip(values * (255 / (white - black or 1)), 0, 255))
-        if is_new and self.choice:
+        if is_new:
             (low, high), (darkest, lightest) = extremes(raster.values), extremes(scaled)
             is_foreign = raster.kind not in self.ranges or high < black or low > white
-            is_deeper = high - low > 4 * (white - black) and np.mean(scaled == 255) > 0.5
-            if is_deeper or (darkest == lightest and low < high and is_foreign):
+            has_more_bits = high - low > 4 * (white - black) and np.mean(scaled == 255) > 0.5
+            if has_more_bits or (darkest == lightest and low < high and is_foreign):
                 raise InputError(_mismatch(low, high, f"{black:g} to {white:g}"))
         return scaled
 
+    def check_array(self, raster: Raster) -> None:
+        """Raise an InputError for an array in memory that this rule cannot scale."""
+
     def _range(self, raster: Raster) -> Range:
-        if self.choice is None:
-            largest = np.nan_to_num(raster.values, posinf=0).max()
-            whites = (1, 255, 4095, 65535)[raster.kind == "integer" :]
-            return 0, next((white for white in whites if largest <= white), float(largest))
-        deep = [found for kind, found in self.ranges.items() if kind != "8-bit"]
-        known = self.ranges.get(raster.kind) or next(iter(deep), None) or self.choice.range
+        others = [found for kind, found in self.ranges.items() if kind != "8-bit"]
+        known = (
+            self.ranges.get(raster.kind)
+            or next(iter(others), None)
+            or (self.choice and self.choice.range)
+        )
         return known or nominal_range(raster)
 
 

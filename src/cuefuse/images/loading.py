@@ -16,10 +16,9 @@ from PIL import Image, ImageCms, UnidentifiedImageError
 from cuefuse.errors import InputError
 from cuefuse.images import formats, rasters
 from cuefuse.images.dicom import read_dicom
-from cuefuse.images.intensity import PixelRule, refuse_standardised
-from cuefuse.images.options import PixelSettings
+from cuefuse.images.intensity import PixelRule
 from cuefuse.images.pillow import from_pillow, read_pillow
-from cuefuse.images.rasters import Raster
+from cuefuse.images.rasters import PixelSettings, Raster
 from cuefuse.images.tiff import read_tiff
 
 #: A file's path or content, a PIL image, or (height, width) grey or (height, width, 3 or 4) RGB(A).
@@ -80,18 +79,18 @@ def load_sized(
 ) -> tuple[np.ndarray, tuple[int, int]]:
     """Also return the upright picture's own width and height."""
     if isinstance(source, str | os.PathLike):
-        with reading(path := Path(source)), path.open("rb") as file:
+        with naming_faults(path := Path(source)), path.open("rb") as file:
             seekable = file if file.seekable() else io.BytesIO(file.read())
             raster = read_raster(seekable, size.long_side, rule.choice)
             return size.scale(as_viewed(raster, rule, is_new)), raster.upright_size
-    with reading(None):
+    with naming_faults(None):
         raster = _in_memory(source, size, rule)
         return size.scale(as_viewed(raster, rule, is_new)), raster.upright_size
 
 
 def detached(source: ImageLike) -> ImageLike:
     """Return an image that stays as it is when its owner closes a file or fills a buffer anew."""
-    with reading(None):
+    with naming_faults(None):
         if isinstance(source, Image.Image):
             (copy := source.copy()).format = source.format
             return copy
@@ -100,7 +99,7 @@ def detached(source: ImageLike) -> ImageLike:
 
 def save_image(source: ImageLike, stem: Path) -> Path:
     """Write an image in memory to a file that `load_image` reads as the same picture."""
-    with reading(None):
+    with naming_faults(None):
         if isinstance(content := _content(source), bytes | bytearray | memoryview):
             stem.write_bytes(content)
             return stem
@@ -140,13 +139,12 @@ def _in_memory(source: ImageLike, size: WorkingSize, rule: PixelRule) -> Raster:
     if isinstance(source, Image.Image):
         return rasters.with_bands(from_pillow(source), rule.choice)
     raster = rasters.from_values(np.asarray(source), rule.choice)
-    if rule.choice is None:
-        refuse_standardised(raster)
+    rule.check_array(raster)
     return raster
 
 
 @contextmanager
-def reading(path: Path | None) -> Iterator[None]:
+def naming_faults(path: Path | None) -> Iterator[None]:
     """Turn any failure into one message. Decoders raise all manner of errors on damaged files."""
     if path and path.suffix.lower() in formats.RAW:
         raise UnreadableImageError(f"{path}: camera RAW is not read; export it as JPEG or TIFF.")

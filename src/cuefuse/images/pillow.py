@@ -11,8 +11,7 @@ from PIL import Image, PngImagePlugin
 
 from cuefuse.images import rasters
 from cuefuse.images.formats import FORMATS
-from cuefuse.images.options import PixelSettings
-from cuefuse.images.rasters import Raster
+from cuefuse.images.rasters import PixelSettings, Raster
 
 _ORIENTATION = 274
 _COSTLY = ("WEBP", "AVIF", "HEIF", "JPEG2000")
@@ -25,18 +24,18 @@ PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
 def read_pillow(file: BinaryIO, long_side: int, choice: PixelSettings | None) -> Raster:
     """Decode at no less than `long_side`."""
     with Image.open(file, formats=FORMATS) as image:
-        size, may_be_deep = image.size, choice is not None and _may_be_deep_colour(image)
-        is_costly = may_be_deep or image.format in _COSTLY
+        size, may_be_16_bit = image.size, choice is not None and _may_be_16_bit_colour(image)
+        is_costly = may_be_16_bit or image.format in _COSTLY
         rasters.check_size(*size, rasters.MAX_COSTLY_PIXELS if is_costly else rasters.MAX_PIXELS)
         # A JPEG decodes several times faster at a half, a quarter or an eighth of its size.
         image.draft(None, tuple(max(1, side * long_side // max(size)) for side in size))  # type: ignore[arg-type]
         raster, orientation = from_pillow(image), _orientation(image)
         is_codestream = image.format == "JPEG2000"
     del image
-    if may_be_deep:
+    if may_be_16_bit:
         file.seek(0)
         content = file.read()
-        if (values := _deep_colour(content)) is not None:
+        if (values := _decode_16_bit_colour(content)) is not None:
             declared = _codestream_range(content) if is_codestream else None
             raster = replace(raster, values=rasters.upright(values, orientation), declared=declared)
     return rasters.with_bands(replace(raster, size=size), choice)
@@ -69,14 +68,14 @@ def _orientation(image: Image.Image) -> object:
     return None
 
 
-def _may_be_deep_colour(image: Any) -> bool:
+def _may_be_16_bit_colour(image: Any) -> bool:
     """Pillow keeps only the upper 8 bits of colour."""
     layout = image.tile[0][3] if image.tile else None
     by_format = {"PNG": ";16" in str(layout), "PPM": "65535" in str(layout), "JPEG2000": True}
     return image.mode in ("RGB", "RGBA") and by_format.get(image.format, False)
 
 
-def _deep_colour(content: bytes) -> np.ndarray | None:
+def _decode_16_bit_colour(content: bytes) -> np.ndarray | None:
     values = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
     if values is None or values.dtype == np.uint8 or values.ndim < 3:
         return None

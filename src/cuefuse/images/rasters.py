@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
 from cuefuse.errors import InputError
-from cuefuse.images.options import PixelSettings
+from cuefuse.steps.validation import Section
 
 #: The second is for formats whose decoders hold several copies of the picture.
 MAX_PIXELS, MAX_COSTLY_PIXELS, MAX_SIDE = 150_000_000, 52_000_000, 1_000_000
@@ -18,6 +20,30 @@ _LARGEST_BYTES, _THINNED_BYTES = 200e6, 100e6
 _NO_DATA = (-9999, -32768)
 
 Range = tuple[float, float]
+
+
+def _listed(value: Any) -> Any:
+    return value.split(",") if isinstance(value, str) else [value] if type(value) is int else value
+
+
+class PixelSettings(Section):
+    """How files other than ordinary 8-bit pictures are read. The model keeps these."""
+
+    range: Annotated[tuple[float, float] | None, BeforeValidator(_listed)] = Field(
+        None, description="The values of black and white; else found from the training images."
+    )
+    page: PositiveInt | None = Field(None, description="The page of a TIFF stack, from 1.")
+    bands: Annotated[tuple[PositiveInt, ...] | None, BeforeValidator(_listed)] = Field(
+        None, description="One band as grey, or three as RGB, from 1; or as many grey pages."
+    )
+
+    @model_validator(mode="after")
+    def _makes_a_picture(self) -> Self:
+        if self.range and self.range[0] >= self.range[1]:
+            raise ValueError("range must run from the lower value to the higher.")
+        if self.bands is not None and len(self.bands) not in (1, 3):
+            raise ValueError(f"bands must name 1 or 3, not {len(self.bands)}.")
+        return self
 
 
 @dataclass(frozen=True)
@@ -69,7 +95,7 @@ def thinned(values: np.ndarray) -> np.ndarray:
 def from_values(pixels: np.ndarray, choice: PixelSettings | None = None) -> Raster:
     """Take (height, width[, bands]) numbers, or (bands, height, width) if that is plain."""
     raster = all_bands(pixels, may_have_any=bool(choice and choice.bands))
-    # In bytes, a fourth band is an opacity by convention.
+    # In 8-bit images, a fourth band is an opacity by convention.
     has_four = raster.values.shape[2] == 4 and raster.kind != "8-bit"
     if has_four and choice and not choice.bands and holds_data(raster.values[..., 3]):
         raise InputError("it has 4 bands of data; choose 1 or 3 with pixels.bands")
@@ -124,12 +150,12 @@ def without_opacity(raster: Raster, band: int, is_multiplied: bool = False) -> R
     if raster.kind == "8-bit" and not is_multiplied:
         return replace(raster, values=values, opacity=opacity)
     wholes = (1, 255, 4095, 65535)[raster.kind != "float" :]
-    shares = np.nan_to_num(opacity / np.float32(next((w for w in wholes if w >= most), most)))
+    fractions = np.nan_to_num(opacity / np.float32(next((w for w in wholes if w >= most), most)))
     if is_multiplied:
         values = values.copy()
         for plane in np.moveaxis(values, 2, 0):
-            plane[:] = np.minimum(plane / np.maximum(shares, 1e-6), most)
-    return replace(raster, values=values, opacity=np.rint(255 * shares.clip(0)).astype(np.uint8))
+            plane[:] = np.minimum(plane / np.maximum(fractions, 1e-6), most)
+    return replace(raster, values=values, opacity=np.rint(255 * fractions.clip(0)).astype(np.uint8))
 
 
 def without_no_data(values: np.ndarray, missing: np.ndarray | None = None) -> np.ndarray:

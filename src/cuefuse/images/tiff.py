@@ -11,8 +11,7 @@ import numpy as np
 
 from cuefuse.errors import InputError
 from cuefuse.images import rasters
-from cuefuse.images.options import PixelSettings
-from cuefuse.images.rasters import Raster
+from cuefuse.images.rasters import PixelSettings, Raster
 
 MAX_MEGABYTES, _MOST_PAGES = 1200, 100_000
 _ORIENTATION, _MAX_SAMPLE_VALUE, _ICC_PROFILE, _GDAL_NODATA = 274, 281, 34675, 42113

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from cuefuse._native.simd import compiled
+from cuefuse.steps.costs import PIXELS_A_SECOND, Workload
 from cuefuse.steps.keypoints import Keypoints, Points
 from cuefuse.steps.picture import LEVELS_PER_OCTAVE, ScaleSpace, blur, level_sigma
 from cuefuse.steps.roles import ImageContext, Sampler
@@ -18,6 +19,8 @@ _EDGE_LIMIT = 12.1
 
 class Detector(Sampler):
     """Keeps the strongest points found at any level."""
+
+    job_stage = "keypoints"
 
     max_points: PositiveInt = Field(1000, description="Most points an image, strongest first.")
     max_sigma: PositiveFloat = Field(20.0, description="Largest scale, in pixels.")
@@ -38,6 +41,15 @@ class Detector(Sampler):
         strongest = np.sort(np.argsort(-points[:, 3], kind="stable")[: self.max_points])
         frames = points[strongest, :3] * np.array([1, 1, self.magnify], np.float32)
         return Keypoints.evenly((Points(frames),), image.picture.width, image.picture.height)
+
+    def n_keypoints(self, workload: Workload) -> float:
+        return self.max_points
+
+    def most_keypoints(self, width: int, height: int) -> float:
+        return self.max_points
+
+    def image_seconds(self, workload: Workload) -> float:
+        return 2 * workload.area / PIXELS_A_SECOND
 
 
 class Blobs(Detector):

@@ -50,8 +50,8 @@ def _object_probability(rgb: np.ndarray) -> np.ndarray:
 def _histogram(colours: np.ndarray, region: np.ndarray) -> np.ndarray:
     """Each bin shares a tenth with either neighbour, so that near colours count as alike."""
     counted = np.bincount(colours.ravel(), region.ravel() / region.sum(), np.prod(_LAB_BINS))
-    shares: np.ndarray = counted.reshape(_LAB_BINS)
+    fractions: np.ndarray = counted.reshape(_LAB_BINS)
     for size in _LAB_BINS:
         spread = 0.8 * np.eye(size) + 0.1 * (np.eye(size, k=1) + np.eye(size, k=-1))
-        shares = np.tensordot(shares, spread, (0, 0))
-    return shares.ravel()
+        fractions = np.tensordot(fractions, spread, (0, 0))
+    return fractions.ravel()

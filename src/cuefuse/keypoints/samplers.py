@@ -7,13 +7,11 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from cuefuse.errors import InputError
-from cuefuse.keypoints.frames import lattices, symmetric_lattices
+from cuefuse.steps.costs import Workload
 from cuefuse.steps.keypoints import Keypoints, Lattice, Points
 from cuefuse.steps.roles import ImageContext, Sampler
 
 MAX_KEYPOINTS = 2_000_000
-# Most images of a set share a few sizes.
-_LAYOUTS = {False: lru_cache(16)(lattices), True: lru_cache(16)(symmetric_lattices)}
 
 #: DINOv2's own preprocessing scales the short side to 256, and keeps the central 224.
 CENTRAL_SHARE = 224 / 256
@@ -29,10 +27,10 @@ class Grid(Sampler):
     symmetric: bool = Field(False, description="Keep the keypoints under turns and mirroring.")
 
     def lattices(self, width: int, height: int) -> tuple[Lattice, ...]:
-        lay_out = _LAYOUTS[self.symmetric]
+        lay_out = symmetric_lattices if self.symmetric else lattices
         return lay_out(width, height, self.step, self.bin_sizes)
 
-    def check_size(self, width: int, height: int) -> None:
+    def check_image_size(self, width: int, height: int) -> None:
         if len(self.bin_sizes) * width * height > MAX_KEYPOINTS * self.step**2:
             raise InputError(
                 f"A grid of step {self.step} on {width} x {height} pixels has more than the limit "
@@ -41,8 +39,15 @@ class Grid(Sampler):
 
     def apply(self, image: ImageContext) -> Keypoints:
         width, height = image.picture.width, image.picture.height
-        self.check_size(width, height)
+        self.check_image_size(width, height)
         return Keypoints.evenly(self.lattices(width, height), width, height)
+
+    def n_keypoints(self, workload: Workload) -> float:
+        return len(self.bin_sizes) * workload.area / self.step**2
+
+    def most_keypoints(self, width: int, height: int) -> float:
+        self.check_image_size(width, height)
+        return sum(len(part.xs) * len(part.ys) for part in self.lattices(width, height))
 
 
 class Tiling(Sampler):
@@ -58,8 +63,8 @@ class Tiling(Sampler):
         covered = self._covered(sides)
 
         def centres(count: int) -> Points:
-            shares = (np.indices((count, count)).reshape(2, -1)[::-1].T + 0.5) / count
-            places = shares * covered + (sides - covered) / 2 - 0.5
+            fractions = (np.indices((count, count)).reshape(2, -1)[::-1].T + 0.5) / count
+            places = fractions * covered + (sides - covered) / 2 - 0.5
             sigma = np.full(count**2, self.region * covered.prod() ** 0.5 / count / 12)
             return Points(np.column_stack([places, sigma]).astype("f"))
 
@@ -67,6 +72,12 @@ class Tiling(Sampler):
 
     def _covered(self, sides: np.ndarray) -> np.ndarray:
         return sides
+
+    def n_keypoints(self, workload: Workload) -> float:
+        return sum(count**2 for count in self.divisions)
+
+    def most_keypoints(self, width: int, height: int) -> float:
+        return self.n_keypoints(Workload(width * height))
 
 
 class CentralTiling(Tiling):
@@ -104,3 +115,31 @@ class Mix(Sampler):
             weights *= np.exp((x * x + y * y) / (-2 * self.centre**2))
         # A sampler that finds nothing leaves its share to the others.
         return Keypoints(parts, weights / weights.sum(), found[0].width, found[0].height)
+
+
+# Most images of a set share a few sizes.
+@lru_cache(16)
+def lattices(width: int, height: int, step: int, bin_sizes: tuple[int, ...]) -> tuple[Lattice, ...]:
+    """Lay out VLFeat's multi-scale grid, in which all scales share their centres."""
+
+    def lattice(size: int) -> Lattice:
+        offset = int(1.5 * (max(bin_sizes) - size))
+        xs, ys = (np.arange(offset, side - 3 * size, step) for side in (width, height))
+        return Lattice(size, xs, ys)
+
+    return tuple(map(lattice, bin_sizes))
+
+
+@lru_cache(16)
+def symmetric_lattices(
+    width: int, height: int, step: int, bin_sizes: tuple[int, ...]
+) -> tuple[Lattice, ...]:
+    """Lay out grids that reach from border to border, and that mirroring maps onto themselves."""
+
+    def starts(side: int, size: int) -> np.ndarray:
+        last = side - 1 - 3 * size
+        # Stopping short of the middle, where the two halves would crowd each other.
+        near = np.arange(0, max(last // 2 - step // 4, min(last, 0)) + 1, step)
+        return np.union1d(near, last - near)
+
+    return tuple(Lattice(size, starts(width, size), starts(height, size)) for size in bin_sizes)

@@ -18,8 +18,7 @@ from cuefuse.compression.information import merge_columns
 from cuefuse.compression.steps import MergedBins
 from cuefuse.encoding.pyramid import Pyramid
 from cuefuse.errors import InputError
-from cuefuse.location.overlap import overlaps
-from cuefuse.location.search import Window, best_window, cell_table
+from cuefuse.location.search import Window, best_window, cell_table, overlaps
 from cuefuse.steps.keypoints import CELLS
 from cuefuse.steps.labels import Labels
 from cuefuse.steps.roles import Classifier, ImageStep
@@ -74,9 +73,9 @@ class WindowDetector:
         return self._solve(inside, outside)[clusters].reshape(len(self._cells), -1)
 
     def search(self, lists: WordLists, row: int, weights: Any) -> Window:
-        planes = np.zeros((len(weights), self.grid, self.grid))
-        _lay_out(*self._keypoints(lists, row), weights, planes)
-        return best_window(planes, self.pyramid.divisions)
+        maps = np.zeros((len(weights), self.grid, self.grid))
+        _lay_out(*self._keypoints(lists, row), weights, maps)
+        return best_window(maps, self.pyramid.divisions)
 
     def counts(self, lists: WordLists, row: int, boxes: np.ndarray) -> np.ndarray:
         """Return the (boxes, cells x words) pyramids inside some of an image's boxes."""
@@ -126,7 +125,7 @@ class WindowDetector:
 
 
 def on_grid(boxes: np.ndarray, grid: int) -> np.ndarray:
-    """Round boxes that are given in shares of the image's sides, to at least one cell."""
+    """Round boxes that are given in fractions of the image's sides, to at least one cell."""
     starts = np.clip(np.rint(boxes[:, :2] * grid), 0, grid - 1)
     ends = np.clip(np.rint(boxes[:, 2:] * grid), starts + 1, grid)
     return np.hstack([starts, ends]).astype(np.int64)
@@ -169,9 +168,13 @@ def _count_inside(
 
 @compiled
 def _lay_out(
-    words: np.ndarray, places: np.ndarray, shares: np.ndarray, weights: np.ndarray, out: np.ndarray
+    words: np.ndarray,
+    places: np.ndarray,
+    fractions: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     for cell in range(len(weights)):
         for point in range(len(words)):
-            value = shares[point] * weights[cell, words[point]]
+            value = fractions[point] * weights[cell, words[point]]
             out[cell, places[point, 1], places[point, 0]] += value

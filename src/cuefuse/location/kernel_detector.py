@@ -30,16 +30,16 @@ class KernelDetector(WindowDetector):
     searches_every: ClassVar[int] = 10
 
     def search(self, lists: WordLists, row: int, weights: BinScores) -> Window:
-        words, places, shares = self._keypoints(lists, row)
+        words, places, fractions = self._keypoints(lists, row)
         n_cells, n_words = weights.clusters.shape
-        # Unmerged cells all count the same words, and so share one plane.
+        # Unmerged cells all count the same words, and so share one map.
         values = weights.clusters if self.compressor else weights.clusters[:1]
         offsets = np.arange(n_cells) * (0 if self.compressor else n_words)
         depth = len(weights.scales) if self.compressor else n_words
-        planes = np.zeros((len(values), self.grid + 1, self.grid + 1, depth), np.float32)
-        for plane, bins in zip(planes, values, strict=True):
-            np.add.at(plane, (places[:, 1] + 1, places[:, 0] + 1, bins[words]), shares)
-        integrals = planes.cumsum(axis=1).cumsum(axis=2)
+        maps = np.zeros((len(values), self.grid + 1, self.grid + 1, depth), np.float32)
+        for one_map, bins in zip(maps, values, strict=True):
+            np.add.at(one_map, (places[:, 1] + 1, places[:, 0] + 1, bins[words]), fractions)
+        integrals = maps.cumsum(axis=1).cumsum(axis=2)
         bins = Bins(integrals, offsets, weights.scales, weights.tables)
         return best_kernel_window(bins, self.pyramid.divisions)
 

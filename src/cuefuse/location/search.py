@@ -4,7 +4,7 @@ A set of boxes is an interval for each of the four sides. No box in it can score
 positive values in their union and the negative ones in their intersection. The set with the highest
 such bound is halved, again and again, until it is a single box; then no other can beat it.
 
-With a pyramid inside the window, each of its cells sums a plane of its own. A cell's edges rise
+With a pyramid inside the window, each of its cells sums a one_map of its own. A cell's edges rise
 with the window's, so the bound holds cell by cell.
 
 Under an additive kernel, each bin adds a function of its count. That is a rising function less
@@ -20,7 +20,7 @@ from cuefuse._native.simd import compiled
 
 
 class Window(NamedTuple):
-    """It covers `planes[:, top:bottom, left:right]`."""
+    """It covers `maps[:, top:bottom, left:right]`."""
 
     score: float
     left: int
@@ -34,7 +34,7 @@ class Window(NamedTuple):
 class Bins(NamedTuple):
     """An image's histograms, and what each bin of a window's vector scores."""
 
-    #: (planes, height + 1, width + 1, values) float32 integral images. Cells may share one plane.
+    #: (maps, height + 1, width + 1, values) float32 integral images. Cells may share one map.
     integrals: np.ndarray
     #: Where each cell's values start in the vector.
     offsets: np.ndarray
@@ -50,17 +50,17 @@ def cell_table(divisions: Sequence[tuple[int, int]]) -> np.ndarray:
     return np.array(cells, np.int64)
 
 
-def best_window(planes: np.ndarray, divisions: Sequence[tuple[int, int]] = ((1, 1),)) -> Window:
+def best_window(maps: np.ndarray, divisions: Sequence[tuple[int, int]] = ((1, 1),)) -> Window:
     """Return the box with the highest sum, given (cells, height, width) values.
 
     `divisions` are rows by columns. The k-th of n columns starts at left + (right - left) k // n.
     """
-    if max(planes.shape[1:]) > 255:
-        raise ValueError(f"Planes of {planes.shape[1:]} pass the limit of 255 a side.")
-    signed = np.stack([np.maximum(planes, 0), np.minimum(planes, 0)]).astype(float)
+    if max(maps.shape[1:]) > 255:
+        raise ValueError(f"Maps of {maps.shape[1:]} pass the limit of 255 a side.")
+    signed = np.stack([np.maximum(maps, 0), np.minimum(maps, 0)]).astype(float)
     integrals = np.pad(signed.cumsum(axis=2).cumsum(axis=3), ((0, 0), (0, 0), (1, 0), (1, 0)))
-    edges = _edges(divisions, max(planes.shape[1:]))
-    return Window(*_search((integrals[0], integrals[1]), None, edges, *planes.shape[1:]))
+    edges = _edges(divisions, max(maps.shape[1:]))
+    return Window(*_search((integrals[0], integrals[1]), None, edges, *maps.shape[1:]))
 
 
 def best_kernel_window(bins: Bins, divisions: Sequence[tuple[int, int]]) -> Window:
@@ -144,10 +144,10 @@ def _kernel_bound(
     for cell in range(len(edges)):
         low = _corners(edges, cell, sides[0], sides[1], sides[2], sides[3])
         high = _corners(edges, cell, sides[4], sides[5], sides[6], sides[7])
-        plane, first = integrals[cell % len(integrals)], offsets[cell]
-        _add_counts(plane, low[0], low[1], high[2], high[3], counts[0, first:])
+        one_map, first = integrals[cell % len(integrals)], offsets[cell]
+        _add_counts(one_map, low[0], low[1], high[2], high[3], counts[0, first:])
         if high[0] < low[2] and high[1] < low[3]:
-            _add_counts(plane, high[0], high[1], low[2], low[3], counts[1, first:])
+            _add_counts(one_map, high[0], high[1], low[2], low[3], counts[1, first:])
     total, last = 0.0, tables.shape[1] - 1
     for index in range(len(scales)):
         most = min(int(counts[0, index] * scales[index]), last)
@@ -158,9 +158,14 @@ def _kernel_bound(
 
 @compiled
 def _add_counts(
-    plane: np.ndarray, left: int, top: int, right: int, bottom: int, out: np.ndarray
+    one_map: np.ndarray, left: int, top: int, right: int, bottom: int, out: np.ndarray
 ) -> None:
-    a, b, c, d = plane[bottom, right], plane[bottom, left], plane[top, right], plane[top, left]
+    a, b, c, d = (
+        one_map[bottom, right],
+        one_map[bottom, left],
+        one_map[top, right],
+        one_map[top, left],
+    )
     for value in range(len(a)):
         out[value] += a[value] - b[value] - c[value] + d[value]
 
@@ -214,3 +219,17 @@ def _drop_first(bounds: np.ndarray, sets: np.ndarray, last: int) -> None:
             break
         bounds[place], sets[place], place = bounds[child], sets[child], child
     bounds[place], sets[place] = bounds[last], sets[last]
+
+
+def overlaps(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Return the (boxes, others) areas of intersection over those of union."""
+    a, b = boxes[:, None], others[None]
+    sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
+    shared = np.maximum(sides, 0).prod(axis=2)
+    areas = sum((each[..., 2:] - each[..., :2]).prod(axis=2) for each in (a, b))
+    return shared / (areas - shared)
+
+
+def holds(boxes: np.ndarray, point: np.ndarray) -> bool:
+    """Whether x and y lie in any of the boxes."""
+    return bool(((boxes[:, :2] <= point) & (point <= boxes[:, 2:])).all(axis=1).any())

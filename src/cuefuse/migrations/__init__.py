@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from cuefuse.datasets.training_images import TrainingImages
+from cuefuse.images.intensity import PixelRule
 from cuefuse.migrations import format1, format2, format3, format4, old_networks
 from cuefuse.steps.step import State, Step
+from cuefuse.storage import npz
 from cuefuse.storage.files import read_versioned
 
 Json = dict[str, Any]
@@ -17,15 +19,13 @@ Json = dict[str, Any]
 def read_run_record(file: Path) -> Json:
     """Read a finished run's `run.json`."""
     content, version = read_versioned(file)
-    if version > 3:
-        return content
     results = file.resolve().parents[1]
     if version == 1:
         content = format1.with_plan(content, results)
     else:
         plans = content["plan"]["datasets"]
         plans |= {name: _dataset_record(plan, version, results) for name, plan in plans.items()}
-    return format3.with_summary(content, file.parent)
+    return content if version > 3 else format3.with_summary(content, file.parent)
 
 
 def read_dataset_record(file: Path, results: Path) -> Json:
@@ -35,8 +35,10 @@ def read_dataset_record(file: Path, results: Path) -> Json:
 
 def _dataset_record(plan: Json, version: int, results: Path) -> Json:
     if version == 2:
-        return format3.dataset_record(format2.dataset_plan(plan), results, format2.STEP_VERSIONS)
-    return format3.dataset_record(plan, results) if version == 3 else plan
+        plan = format3.dataset_record(format2.dataset_plan(plan), results, format2.STEP_VERSIONS)
+    elif version == 3:
+        plan = format3.dataset_record(plan, results)
+    return plan if version > 4 else format4.with_label_sets(plan)
 
 
 def model_settings(about: Json, groups: dict[str, State], version: int) -> Json:
@@ -59,3 +61,13 @@ def training_images(
 ) -> TrainingImages | None:
     """Return what an older model's own file says of its training images."""
     return None if version > 4 else format4.training_images(groups, classes)
+
+
+def member_prefix(file: Path, key: str) -> str:
+    """Return what starts the names of a step's arrays. Older files hold one step, and use none."""
+    return npz.member_prefix(file, key) if npz.read_arrays(file, "", ["members"]) else ""
+
+
+def pixel_rule(stored: PixelRule) -> PixelRule:
+    """A model of format 1 or 2 keeps its own rule, also after it has been saved again."""
+    return stored if stored.choice else format2.PerFileRule()

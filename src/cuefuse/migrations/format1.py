@@ -1,4 +1,4 @@
-"""Format 1 kept a run's plan in `_cache/runs/`, and its intermediates in `_cache/STAGE/`.
+"""Format 1 has a run's plan in `_cache/runs/`, and its intermediates in `_cache/STAGE/`.
 
 Of those, the dictionaries are carried over, since they may be frozen. The rest is computed again.
 """

@@ -69,10 +69,10 @@ def dataset_record(plan: Json, results: Path, versions: Mapping[str, int] = STEP
     for stage in _OTHERS:
         files = sorted((results / folder / stage).rglob("[!.]*.*"))
         artifacts += [{"path": f.relative_to(results).as_posix(), "stage": stage} for f in files]
-    kept = {
+    selected = {
         name: plan[name] for name in ("name", "description", "step_keys", "experiments", "main")
     }
-    return kept | {
+    return selected | {
         "hash": "",
         "pixels": plan["pixel_settings"],
         "splits": [{n: split[n] for n in ("name", "path", "n_test", "pool")} for split in splits],

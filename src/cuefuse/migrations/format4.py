@@ -40,3 +40,24 @@ def training_images(groups: dict[str, State], classes: list[str]) -> TrainingIma
         signatures=list(map(bytes, signatures)),
         signed=signed if len(signed) == len(signatures) else [""] * len(signatures),
     )
+
+
+def with_label_sets(record: dict[str, Any]) -> dict[str, Any]:
+    """Under corrections, the plain names went to the corrected labels' files."""
+    if "uncorrected_manifest" not in record["files"]:
+        return record
+    names = {
+        "manifest": "corrected_manifest",
+        "scores": "corrected_scores",
+        "uncorrected_manifest": "manifest",
+        "uncorrected_scores": "scores",
+    }
+
+    def renamed(part: dict[str, Any]) -> dict[str, Any]:
+        files = {names.get(kind, kind): paths for kind, paths in part["files"].items()}
+        # Only the corrected labels' fits were listed.
+        files |= {"corrected_fitted": files["fitted"]} if "fitted" in files else {}
+        return part | {"files": files}
+
+    experiments = {name: renamed(each) for name, each in record["experiments"].items()}
+    return renamed(record) | {"experiments": experiments}

@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from cuefuse.config.registry import nested_steps
-from cuefuse.cues.network.architectures import image_graph, tower_config
-from cuefuse.cues.network.graph import Graph
-from cuefuse.cues.network.pretrained import Pretrained
-from cuefuse.cues.network.weights import by_any_name
 from cuefuse.errors import InputError
+from cuefuse.networks.architectures import by_any_name, image_graph, tower_config
+from cuefuse.networks.graph import Graph
+from cuefuse.networks.pooling import Pretrained
 from cuefuse.steps.step import State, Step
 
 

@@ -64,13 +64,15 @@ class OldSteps:
 
 
 def _identity(settings: Json) -> Json:
-    kept = {n: v for n, v in settings.items() if n != "type" and (n, v) not in _LEFT_OUT.items()}
-    if "table_hash" in kept:
-        kept["table"] = None
-    if "model_hash" in kept:
-        kept["model"] = kept["model_hash"] or kept["model"]
-        kept["device"] = bool(kept["device"]) if settings["type"] == "network" else None
-    return kept
+    selected = {
+        n: v for n, v in settings.items() if n != "type" and (n, v) not in _LEFT_OUT.items()
+    }
+    if "table_hash" in selected:
+        selected["table"] = None
+    if "model_hash" in selected:
+        selected["model"] = selected["model_hash"] or selected["model"]
+        selected["device"] = bool(selected["device"]) if settings["type"] == "network" else None
+    return selected
 
 
 def dictionaries(nested: Any) -> Iterator[Json]:

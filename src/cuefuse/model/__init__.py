@@ -1,4 +1,4 @@
-"""A saved model: prediction and evidence."""
+"""A saved model: prediction and attribution."""
 
 from cuefuse.model.trained import Model
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from cuefuse.classifiers import calibration
 from cuefuse.errors import InputError, unknown
-from cuefuse.model.neighbours import NO_STORE, Store
+from cuefuse.model.neighbours import NO_INDEX, NeighbourIndex
 from cuefuse.model.operating_point import HeldOutScores, OperatingPoint, operating_point
 from cuefuse.steps.step import State
 
@@ -60,7 +60,7 @@ class DecisionRule:
     is_one_class: bool
     calibration: State
     held_out: HeldOutScores | None = None
-    store: Store | None = None
+    neighbours: NeighbourIndex | None = None
     #: The share of ordinary images that may be unknown; None for the model's own threshold.
     unknown_rate: float | None = None
     point: OperatingPoint | None = None
@@ -82,8 +82,8 @@ class DecisionRule:
             raise InputError("unsure would be ambiguous: the model has a class called 'unsure'.")
         if find is None and (false_alarms, recall) != (None, None):
             raise InputError("A rate of false alarms or a recall needs the class to find.")
-        if unknown and not (self.store or self.is_one_class):
-            raise InputError(NO_STORE)
+        if unknown and not (self.neighbours or self.is_one_class):
+            raise InputError(NO_INDEX)
         point = None
         if find is not None:
             point = self._operating_point(find, false_alarms, recall)
@@ -110,7 +110,9 @@ class DecisionRule:
                 others = _highest(np.where(is_sought, -np.inf, scores))
                 given = np.where(is_found[:, None], is_sought, others)
 
-        is_novel = novelty > (self.store.threshold(self.unknown_rate) if self.store else np.inf)
+        is_novel = novelty > (
+            self.neighbours.threshold(self.unknown_rate) if self.neighbours else np.inf
+        )
         is_unknown = (is_blank & (self.unknown_rate != 0)) | (is_novel & ~is_found)
         confidence = (probabilities * given).max(axis=1)
         is_unsure = (confidence < (self.min_probability or 0)) & ~is_found & ~is_unknown
@@ -129,8 +131,8 @@ class DecisionRule:
         assert self.held_out
         scores = self.held_out.scores
         novelty = np.full(len(scores), np.nan)
-        if self.store:
-            novelty[: len(self.store.held_out)] = self.store.held_out
+        if self.neighbours:
+            novelty[: len(self.neighbours.held_out)] = self.neighbours.held_out
         return Outputs(scores, novelty, np.zeros(len(scores), bool))
 
     @property

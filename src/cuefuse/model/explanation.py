@@ -9,21 +9,21 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from cuefuse.errors import InputError
 from cuefuse.plotting import DPI, STYLE, rendered
 from cuefuse.storage.files import replacing
+from cuefuse.storage.overwriting import check_outputs
 
 _MOST_COLUMNS = 4
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """One cue's evidence for a class."""
+class Attribution:
+    """One cue's attribution to a class."""
 
     name: str
     #: (height, width); above 0 speaks for the class.
     map: np.ndarray = field(repr=False)
-    #: Whether the map sums to `total`. If not, it shows how hiding each place lowers the score.
+    #: Whether the map sums to `total`. If not, it shows how occluding each place lowers the score.
     exact: bool
     #: The cue's part of the score, or None if the classifier is not a sum over cues.
     total: float | None
@@ -41,7 +41,7 @@ class Explanation:
     probability: float
     score: float
     bias: float | None
-    cues: list[Evidence]
+    cues: list[Attribution]
     #: Whether `predict` answers "unknown" instead.
     is_unknown: bool = False
     #: A one-class model's answer. Its map shows where the image is unusual, whatever that is.
@@ -50,16 +50,15 @@ class Explanation:
     @property
     def title(self) -> str:
         if self.answer:
-            strangeness = abs(self.cues[0].total or 0)
+            anomaly = abs(self.cues[0].total or 0)
             answer = "unknown" if self.is_unknown else self.answer
-            return f"{answer}: strangeness {strangeness:.2f}, where the threshold is 1"
+            return f"{answer}: anomaly score {anomaly:.2f}, where the threshold is 1"
         title = f"{self.label}: probability {self.probability:.2f}, score {self.score:+.3f}"
         return f"unknown; if forced, {title}" if self.is_unknown else title
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the image and each cue's map as a PNG. Only an earlier such picture is replaced."""
-        if Path(path).exists() and not may_replace(Path(path)):
-            raise InputError(f"This would overwrite {path}; name another file.")
+        check_outputs([Path(path)], is_drawing, "Name another file.")
         with replacing(Path(path)) as partial:
             partial.write_bytes(self._repr_png_())
 
@@ -84,7 +83,7 @@ def _drawn(explanation: Explanation) -> bytes:
     photo.imshow(rgb)
     for axes, cue in zip(panels, cues, strict=True):
         top = max(np.abs(other.map).max() for other in cues if other.exact == cue.exact) or 1
-        # Below the threshold, even the strangest patch stays pale.
+        # Below the threshold, even the most unusual patch stays pale.
         top /= min(1, abs(cue.total or 1)) if explanation.answer else 1
         axes.imshow(rgb.mean(axis=2), cmap="gray", vmin=-150, vmax=255)
         opacity = 0.85 * np.sqrt(np.abs(cue.map) / top)
@@ -104,9 +103,9 @@ def _drawn(explanation: Explanation) -> bytes:
     return rendered(figure, "png")
 
 
-def may_replace(path: Path) -> bool:
+def is_drawing(path: Path) -> bool:
     """Whether a file is empty, or has the form of our drawings, and no other tag."""
-    with suppress(OSError), Image.open(path if path.is_file() else "", formats=["PNG"]) as image:
+    with suppress(OSError), Image.open(path, formats=["PNG"]) as image:
         is_plain = image.mode == "RGBA" and image.info.keys() == {"dpi"}
         return is_plain and round(image.info["dpi"][0]) == DPI
-    return path.is_file() and not path.stat().st_size
+    return not path.stat().st_size

@@ -9,20 +9,25 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
 from cuefuse import migrations
-from cuefuse.config.registry import as_settings, check_module, from_settings, nested_steps
+from cuefuse.config.registry import (
+    as_settings,
+    check_module,
+    from_settings,
+    nested_steps,
+    step_class,
+)
 from cuefuse.config.schema import Side
 from cuefuse.errors import InputError
 from cuefuse.images.intensity import PixelRule
 from cuefuse.images.loading import WorkingSize
-from cuefuse.keypoints.samplers import Grid
 from cuefuse.model.decision import DecisionRule
-from cuefuse.model.neighbours import Store
+from cuefuse.model.neighbours import NeighbourIndex
 from cuefuse.model.operating_point import HeldOutScores
 from cuefuse.model.predictor import Predictor
 from cuefuse.model.states import check_held_out, check_records, check_states
@@ -82,7 +87,7 @@ def write_model(path: Path, predictor: Predictor) -> None:
     }
     groups = {"model": {"about": np.array(json.dumps(about))}, "calibration": predictor.calibration}
     groups |= {step.key: predictor.states.get(step.key, {}) for step in steps}
-    groups["store"] = predictor.store.state if predictor.store else {}
+    groups["store"] = predictor.neighbours.state if predictor.neighbours else {}
     groups["seen"] = {} if predictor.seen is None else {"hashes": predictor.seen}
     groups["held_out"] = vars(predictor.held_out) if predictor.held_out else {}
     write_arrays(path, [*groups.items(), *_origin_group(predictor.origin)])
@@ -128,14 +133,14 @@ def read_model(path: Path) -> Predictor:
 def read_rule(path: Path) -> DecisionRule:
     """Read only how a model decides, from a file that this run's own job wrote."""
     about = _About.model_validate_json(read_arrays(path, "model")["about"].item())
-    store = read_arrays(path, "store")
+    neighbours = read_arrays(path, "store")
     return DecisionRule(
         classes=about.classes,
         multilabel=about.multilabel,
-        is_one_class=about.classifier["type"] == "patch_memory",
+        is_one_class=cast(Classifier, step_class(about.classifier["type"])).is_one_class,
         calibration=read_arrays(path, "calibration"),
         held_out=HeldOutScores(**read_arrays(path, "held_out")),
-        store=Store(**store) if store else None,
+        neighbours=NeighbourIndex(**neighbours) if neighbours else None,
     )
 
 
@@ -144,8 +149,14 @@ def read_summary(path: Path) -> Summary:
     with _opened(path) as groups:
         about = _about(groups)
         names = list(dict.fromkeys(place.name for place in about.steps if place.name))
-        facts = about.classes, about.multilabel, names, _modules(about), _origin(groups)
-        return Summary(int(groups["format"][""]), *facts)
+        return Summary(
+            format=int(groups["format"][""]),
+            classes=about.classes,
+            multilabel=about.multilabel,
+            steps=names,
+            modules=_modules(about),
+            origin=_origin(groups),
+        )
 
 
 @contextmanager
@@ -234,8 +245,8 @@ def _predictor(groups: dict[str, State], path: Path) -> Predictor:
         raise InputError("it holds no classifier.")
     steps = list(_graph(classifier))
     places = {step.key: place for step, place in zip(steps, about.steps, strict=True)}
-    for grid in (step for step in steps if isinstance(step, Grid) and size.enlarge):
-        grid.check_size(size.long_side, size.long_side // 2)
+    for step in steps if size.enlarge else ():
+        step.check_image_size(size.long_side, size.long_side // 2)
     states = {key: groups[place.state] for key, place in places.items()}
     states = migrations.model_states(steps, states, version := int(groups["format"][""]))
     check_states(steps, states, groups["calibration"], len(about.classes))
@@ -249,8 +260,8 @@ def _predictor(groups: dict[str, State], path: Path) -> Predictor:
         multilabel=about.multilabel,
         size=size,
         step_names={key: place.name for key, place in places.items() if place.name},
-        pixels=about.pixels,
-        store=Store(**groups["store"]) if groups["store"] else None,
+        pixels=migrations.pixel_rule(about.pixels),
+        neighbours=NeighbourIndex(**groups["store"]) if groups["store"] else None,
         seen=groups["seen"].get("hashes"),
         origin=_origin(groups),
         held_out=HeldOutScores(**groups["held_out"]) if groups["held_out"] else None,

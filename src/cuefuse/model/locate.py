@@ -1,4 +1,4 @@
-"""Boxes around a class's evidence, from a model that learned from whole images' labels."""
+"""Boxes around a class's attribution, from a model that learned from whole images' labels."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,21 +6,19 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cuefuse.cues.network.backbone import Backbone
 from cuefuse.images.loading import ImageLike, load_sized
 from cuefuse.location.search import Window, best_window
+from cuefuse.model.attribution import by_occlusion, cue_attribution
 from cuefuse.model.decision import DecisionRule, Outputs
-from cuefuse.model.evidence import cue_evidence
-from cuefuse.model.occlusion import by_occlusion
 from cuefuse.model.predictor import Encoded, Predictor
 from cuefuse.steps.picture import Picture
 from cuefuse.steps.roles import ImageContext, Placed
 
 #: Cells on the long side of the grid that is searched.
 GRID = 64
-# These were chosen on VOC 2007's trainval. In cells: a network's evidence is less noisy.
+# These were chosen on VOC 2007's trainval. In cells: a network's attribution is less noisy.
 _NETWORK_BLUR, _BLUR = 2.0, 4.0
-# Shares of the peak: a cell counts by how far it passes the threshold, between a floor and a cap.
+# Relative to the peak. A cell counts by how far it passes the threshold, within these bounds.
 _FLOOR, _THRESHOLD, _CAP = 0.2, 0.3, 0.5
 # In the score's own units, in which an SVM's margin is 1.
 _LEAST_SCORE = 0.02
@@ -31,7 +29,7 @@ class Box(NamedTuple):
     """It covers `pixels[top:bottom, left:right]` of the upright image, at that one's own size."""
 
     label: str
-    #: How far the class's evidence in the box passes the threshold, in units of the class's score.
+    #: How far the attribution in the box passes the threshold, in units of the class's score.
     score: float
     left: int
     top: int
@@ -49,13 +47,11 @@ def find_boxes(
     outputs = model.outputs([encoded])
     if min(size) < _SMALLEST_SIDE or image.picture.is_blank:
         return outputs, []
-    # Of one class, only what is unusual has a place.
-    predicted = [
-        i for i in np.flatnonzero(rule.decide(outputs).given) if i or not rule.is_one_class
-    ]
+    only = model.classifier.attributed_class
+    predicted = [i for i in np.flatnonzero(rule.decide(outputs).given) if only in (None, i)]
     boxes = []
     for index in map(int, predicted) if label is None else [rule.class_index(label)]:
-        grid = evidence_grid(model, image, encoded, index)
+        grid = attribution_grid(model, image, encoded, index)
         for window in windows(grid, top):
             corners = np.array(window[1:5]) * np.tile(np.divide(size, grid.shape[::-1]), 2)
             starts, ends = np.floor(corners[:2] + 1e-6), np.ceil(corners[2:] - 1e-6)
@@ -63,21 +59,21 @@ def find_boxes(
     return outputs, sorted(boxes, key=lambda box: -box.score)
 
 
-def evidence_grid(
+def attribution_grid(
     model: Predictor, image: ImageContext, encoded: Encoded, index: int
 ) -> np.ndarray:
-    """Return all cues' evidence for a class, in nearly square cells."""
+    """Return all cues' attribution to a class, in nearly square cells."""
     sides = np.array(image.picture.rgb.shape[:2])
     rows, columns = np.maximum(np.rint(GRID * sides / sides.max()), 1).astype(int).tolist()
     grid = np.zeros((rows, columns))
-    for step, _, placed in cue_evidence(model, image, model.batch([encoded]), index):
+    for step, _, placed in cue_attribution(model, image, model.batch([encoded]), index):
         if placed is None:
-            # A loss is that of hiding about an eighth of the image.
+            # A loss is that of occluding about an eighth of the image.
             losses = by_occlusion(model, image, encoded, step, index) * 8 / grid.size
             grid += cv2.resize(losses, (columns, rows), interpolation=cv2.INTER_AREA)
             continue
-        is_deep = any(isinstance(source, Backbone) for source in step.walk())
-        binned, blur = _binned(placed, rows, columns), _NETWORK_BLUR if is_deep else _BLUR
+        has_network = any(source.runs_network for source in step.walk())
+        binned, blur = _binned(placed, rows, columns), _NETWORK_BLUR if has_network else _BLUR
         grid += cv2.GaussianBlur(binned, (0, 0), blur, borderType=cv2.BORDER_REFLECT)
     return grid
 
@@ -85,7 +81,7 @@ def evidence_grid(
 def _binned(placed: Placed, rows: int, columns: int) -> np.ndarray:
     keypoints, (y, x) = placed.keypoints, placed.keypoints.pixels
     cells = y * rows // keypoints.height * columns + x * columns // keypoints.width
-    return np.bincount(cells, placed.evidence, rows * columns).reshape(rows, columns)
+    return np.bincount(cells, placed.attribution, rows * columns).reshape(rows, columns)
 
 
 def windows(grid: np.ndarray, count: int) -> Iterator[Window]:

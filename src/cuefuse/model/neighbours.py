@@ -1,39 +1,31 @@
-"""A bounded store of training images' vectors, for finding similar and out-of-distribution ones."""
+"""A nearest-neighbour index of training images, to find similar and out-of-distribution ones."""
 
 import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
 from cuefuse.classifiers.kernels import vectors_of
-from cuefuse.cues.network.pretrained import Pretrained
-from cuefuse.cues.network.tokens import PooledTokens
-from cuefuse.encoding.residuals import Fisher, Vlad
 from cuefuse.errors import InputError
 from cuefuse.steps.roles import Channel, Classifier
-from cuefuse.steps.step import State, Step
+from cuefuse.steps.step import State
 from cuefuse.steps.training import Batch, Training
 
-#: At a byte a value, a store takes at most 4 MB.
+#: At a byte a value, an index takes at most 4 MB.
 LENGTH, MOST_IMAGES = 2048, 2000
 _NEAREST, _ROWS = 3, 256
 # In standard errors of the mean novelty.
 _MARGIN = 6
-# Where the training images are all alike, so is their novelty, and any small change would pass it.
-# Changed images of a known kind stay below this, and most images of other kinds lie above.
-# The first is for a network's class tokens, and the second for Fisher vectors and VLAD.
-_CLASS_TOKEN_FLOOR, _RESIDUAL_FLOOR = 0.5, 0.75
-NO_STORE = (
+NO_INDEX = (
     "This model keeps no record of its training images, so it cannot compare new ones with them. "
     "Train it again."
 )
 
 
-def compared_channels(classifier: Classifier) -> list[Step]:
+def compared_channels(classifier: Classifier) -> list[Channel]:
     return [vectors_of(step) for step in classifier.inputs if isinstance(step, Channel)]
 
 
@@ -73,12 +65,12 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Store:
+class NeighbourIndex:
     #: (images, values) int8, each image's id, and its (images, classes) labels.
     vectors: np.ndarray
     images: np.ndarray
     labels: np.ndarray
-    #: The novelty of the first training images, each with its own group held out of the store.
+    #: The novelty of the first training images, each with its own group held out of the index.
     held_out: np.ndarray
     #: The novelty that hardly any image like the training ones exceeds, if it is known.
     default_threshold: np.ndarray | None = None
@@ -90,40 +82,41 @@ class Store:
     floor: np.ndarray | None = None
 
     @classmethod
-    def fit(cls, classifier: Classifier, training: Training, images: Sequence[str]) -> "Store":
+    def fit(
+        cls, classifier: Classifier, training: Training, images: Sequence[str]
+    ) -> "NeighbourIndex":
         """`images` are the ids of the first rows of `training`, whose order is a random one."""
-
-        # A network's vector tells other kinds of image far better than the handmade cues beside it.
+        # A network's class token detects other kinds of image far better than handmade cues do.
         steps = compared_channels(classifier)
-        pooled = [n for n, s in enumerate(steps) if isinstance(s, PooledTokens | Pretrained)][:1]
-        are_residuals = all(isinstance(step, Fisher | Vlad) for step in steps)
+        pooled = [index for index, step in enumerate(steps) if step.class_token_width][:1]
         channels = np.array(pooled) if pooled else None
-        width = np.array(cast(Channel, steps[pooled[0]]).length // 2) if pooled else None
+        width = np.array(steps[pooled[0]].class_token_width) if pooled else None
+        compared = [steps[index] for index in pooled] or steps
 
         def vectors(rows: np.ndarray) -> np.ndarray:
             blocks = np.array_split(rows, math.ceil(len(rows) / _ROWS))
             batches = (Batch(training.shared(block), training.state) for block in blocks)
             return np.concatenate([embedded(classifier, batch, channels) for batch in batches])
 
-        kept = _evenly_by_class(training.labels.indices[: len(images)])
-        stored = vectors(kept)
-        in_bytes = np.rint(127 * stored / np.abs(stored).max(axis=1, keepdims=True, initial=1e-9))
-        in_bytes = in_bytes.astype(np.int8)
+        selected = _evenly_by_class(training.labels.indices[: len(images)])
+        stored = vectors(selected)
+        quantised = np.rint(127 * stored / np.abs(stored).max(axis=1, keepdims=True, initial=1e-9))
+        quantised = quantised.astype(np.int8, order="C")
         tried = np.arange(min(len(images), MOST_IMAGES))
-        queries = stored if np.array_equal(kept, tried) else vectors(tried)
-        distances = 1 - _unit(queries[:, :width]) @ _unit(in_bytes[:, :width].astype(np.float32)).T
-        distances[training.groups[tried, None] == training.groups[kept]] = np.inf
+        queries = stored if np.array_equal(selected, tried) else vectors(tried)
+        distances = 1 - _unit(queries[:, :width]) @ _unit(quantised[:, :width].astype(np.float32)).T
+        distances[training.groups[tried, None] == training.groups[selected]] = np.inf
         held_out = _mean_of_nearest(distances)
         threshold = _cautious_threshold(held_out, len(np.unique(training.groups[tried])))
         return cls(
-            vectors=in_bytes,
-            images=np.array(images)[kept],
-            labels=training.labels.positive[kept],
+            vectors=quantised,
+            images=np.array(images)[selected],
+            labels=training.labels.positive[selected],
             held_out=held_out,
             default_threshold=np.array(threshold),
             channels=channels,
             token_width=width,
-            floor=np.array(_CLASS_TOKEN_FLOOR if pooled else _RESIDUAL_FLOOR * are_residuals),
+            floor=np.array(float(min(step.novelty_floor for step in compared))),
         )
 
     @property

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from cuefuse.classifiers.calibration import calibrate, probabilities
-from cuefuse.classifiers.one_class import CALIBRATION, PatchMemory
 from cuefuse.datasets.training_images import TrainingImages
 from cuefuse.images.intensity import PixelRule
 from cuefuse.images.loading import ORDINARY, ImageLike, WorkingSize, load_image
 from cuefuse.model.decision import DecisionRule, Outputs
-from cuefuse.model.neighbours import Store, compared_channels, embedded
+from cuefuse.model.neighbours import NeighbourIndex, compared_channels, embedded
 from cuefuse.model.operating_point import HeldOutScores
 from cuefuse.model.training_record import TrainingRecord
 from cuefuse.steps.picture import Picture
@@ -47,7 +46,7 @@ class Predictor:
     step_names: Mapping[str, str]
     pixels: PixelRule = field(default_factory=PixelRule)
     #: Only a saved model has these. `seen` holds the training images' hashes, as uint64.
-    store: Store | None = None
+    neighbours: NeighbourIndex | None = None
     seen: np.ndarray | None = None
     origin: TrainingRecord | None = None
     #: In the order of `seen`.
@@ -74,25 +73,27 @@ class Predictor:
         """
         best, labels = classifier.best_estimator(training), training.labels
         states = {**loaded_states([best]), **learned_states(best, training), **stored}
-        calibration = (
-            CALIBRATION
-            if isinstance(best, PatchMemory)
-            else calibrate(best.cross_validate(training), labels, is_balanced(best))
+        calibration = best.fixed_calibration or calibrate(
+            best.cross_validate(training), labels, is_balanced(best)
         )
         return cls(best, states, calibration, classes, labels.multilabel, size, step_names, pixels)
 
     def remembering(self, training: Training, images: Sequence[str]) -> "Predictor":
-        """Add what is kept of the training images, given their ids without the mirror images'."""
+        """Add the model's record of its training images. `images` leaves out mirror images."""
         is_comparable = compared_channels(self.classifier) and not self.is_one_class
-        store = Store.fit(self.classifier, training, images) if is_comparable else None
+        neighbours = (
+            NeighbourIndex.fit(self.classifier, training, images) if is_comparable else None
+        )
         found = self.classifier.threshold_scores(training), training.labels.matrix, training.groups
         held_out = HeldOutScores.of(*(each[: len(images)] for each in found))
-        return replace(self, store=store, seen=hashes_as_numbers(images), held_out=held_out)
+        return replace(
+            self, neighbours=neighbours, seen=hashes_as_numbers(images), held_out=held_out
+        )
 
     @property
     def is_one_class(self) -> bool:
         """Then the classes are the good one and "unknown"."""
-        return isinstance(self.classifier, PatchMemory)
+        return self.classifier.is_one_class
 
     @property
     def rule(self) -> DecisionRule:
@@ -103,7 +104,7 @@ class Predictor:
             is_one_class=self.is_one_class,
             calibration=self.calibration,
             held_out=self.held_out,
-            store=self.store,
+            neighbours=self.neighbours,
         )
 
     def open(self, source: ImageLike, is_new: bool = True) -> ImageContext:
@@ -129,13 +130,15 @@ class Predictor:
         return self.batch(images).output(self.classifier)
 
     def embedded(self, batch: Batch) -> np.ndarray:
-        return embedded(self.classifier, batch, self.store.channels if self.store else None)
+        return embedded(
+            self.classifier, batch, self.neighbours.channels if self.neighbours else None
+        )
 
     def outputs(self, images: Sequence[Encoded]) -> Outputs:
         batch = self.batch(images)
         scores = batch.output(self.classifier)
-        if self.store:
-            novelty = self.store.novelty(self.embedded(batch))
+        if self.neighbours:
+            novelty = self.neighbours.novelty(self.embedded(batch))
         else:
             # Of one class, this is the anomaly score, whose threshold is 1.
             novelty = scores[:, 1] + 1 if self.is_one_class else np.full(len(scores), np.nan)

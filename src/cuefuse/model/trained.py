@@ -20,7 +20,7 @@ from cuefuse.model.explain import explain
 from cuefuse.model.explanation import Explanation
 from cuefuse.model.file import read_model, write_model
 from cuefuse.model.locate import Box, find_boxes
-from cuefuse.model.neighbours import LENGTH, NO_STORE
+from cuefuse.model.neighbours import LENGTH, NO_INDEX
 from cuefuse.model.prediction import Prediction, predictions
 from cuefuse.model.predictor import Encoded, Predictor
 
@@ -149,7 +149,7 @@ class Model:
         return np.reshape(rows, (-1, len(self.classes)))
 
     def explain(self, image: ImageLike, label: Any = None) -> Explanation:
-        """Find where each cue saw evidence for a class; by default, for the likeliest."""
+        """Map where each cue's part of a class's score comes from. The default is the likeliest."""
         with without_blas_threads():
             why = explain(self.predictor, image, _name(label))
         return replace(why, label=self.classes[self.predictor.classes.index(why.label)])
@@ -158,7 +158,7 @@ class Model:
         """Return up to `top` boxes for a class, best first; by default, for each predicted class.
 
         A box has a `label`, a `score`, and `left`, `top`, `right` and `bottom` in the pixels of the
-        upright image. A flat or tiny image, or one without evidence for the class, has none.
+        upright image. A flat or tiny image, or one in which nothing speaks for the class, has none.
         """
         check_count("top", top)
         predictor = self.predictor
@@ -173,8 +173,8 @@ class Model:
         predictor, n_classes = self._predictor, len(self.classes)
         vectors = self._by_batch(lambda some: predictor.embedded(predictor.batch(some)), images)
         length = (
-            predictor.store.vectors.shape[1]
-            if predictor.store
+            predictor.neighbours.vectors.shape[1]
+            if predictor.neighbours
             else min(LENGTH, predictor.classifier.length_for(n_classes))
         )
         return np.concatenate(vectors) if vectors else np.empty((0, length), np.float32)
@@ -182,15 +182,15 @@ class Model:
     def similar(self, image: ImageLike, k: int = 5) -> list[Neighbour]:
         """Return the `k` most alike of the training images that the model keeps, nearest first."""
         check_count("k", k)
-        if (store := self._predictor.store) is None:
-            raise InputError(NO_STORE)
+        if (neighbours := self._predictor.neighbours) is None:
+            raise InputError(NO_INDEX)
         if not (known := self.training_images):
             warnings.warn(f"{NO_WORK_FOLDER}, so the neighbours have no paths.", stacklevel=2)
-        (distances,) = store.distances(self.embed(iter([image])))
+        (distances,) = neighbours.distances(self.embed(iter([image])))
 
         def neighbour(row: int) -> Neighbour:
-            labels = [self.classes[index] for index in np.flatnonzero(store.labels[row])]
-            path = known.paths.get(store.images[row], "") if known else ""
+            labels = [self.classes[index] for index in np.flatnonzero(neighbours.labels[row])]
+            path = known.paths.get(neighbours.images[row], "") if known else ""
             return Neighbour(path, labels if self.multilabel else labels[0], float(distances[row]))
 
         return list(map(neighbour, np.argsort(distances, kind="stable")[:k]))

@@ -3,25 +3,29 @@
 from collections.abc import Iterable, Iterator
 
 from cuefuse.datasets.published import title_of
+from cuefuse.reporting.frames import to_markdown
 from cuefuse.results.claims import Judgement, judgements, printed_scores
 from cuefuse.results.run import Run
-from cuefuse.text import for_markdown, markdown_table
+from cuefuse.text import for_markdown
 
 _NEAR = 3.0
 _FORMS = {"score": ("{:+.1f}", ""), "speed": ("{:.0f}", " times"), "zeros": ("{:.1f}", "%")}
 _METHOD = """\
 A claim holds if the whole interval reaches what it needs, fails if none of it does, and is
 otherwise unclear. Leads are in points, paired on the same splits, with a 95% interval for
-the luck of the images. Speeds and shares of weights have their range over the splits."""
+the luck of the images. Speeds and fractions of weights have their range over the splits."""
 
 
 def claims_page(run: Run) -> str:
     lines = [f"# {for_markdown(run.settings.name)}: claims and scores", "", _METHOD]
     judged = list(judgements(run))
-    for title, is_ours in (("The paper's claims", False), ("Other readings, and ours", True)):
+    for title, is_ours in (
+        ("The paper's claims", False),
+        ("Other interpretations, and ours", True),
+    ):
         if chosen := list(_rows(each for each in judged if each.claim.ours == is_ours)):
             heading = ["Claim", "Data set", "Verdict", "Needs", "Measured", "Interval"]
-            lines += ["", f"## {title}", "", *markdown_table([heading, *chosen], 3)]
+            lines += ["", f"## {title}", "", to_markdown(heading, chosen, 3)]
     return "\n".join([*lines, *_tally(run), ""])
 
 
@@ -47,10 +51,7 @@ def _tally(run: Run) -> list[str]:
         f"Within {_NEAR:g} points": gap.abs() <= _NEAR,
         f"No more than {_NEAR:g} points below": gap >= -_NEAR,
     }
-    counts = [["Scores", "Of a data set", "Of one class"]]
-    counts += [
-        [k, str((v & is_whole).sum()), str((v & ~is_whole).sum())] for k, v in marked.items()
-    ]
+    counts = [[k, str((v & is_whole).sum()), str((v & ~is_whole).sum())] for k, v in marked.items()]
     lines = [
         "",
         "## The printed scores",
@@ -58,12 +59,12 @@ def _tally(run: Run) -> list[str]:
         "A score counts each time that a table prints it.",
         "",
     ]
-    lines += markdown_table(counts, 1)
+    lines.append(to_markdown(["Scores", "Of a data set", "Of one class"], counts, 1))
     short = [
         [row["table"], title_of(row["dataset"]), row["label"], f"{row['difference']:+.1f}"]
         for row in printed[is_whole & (gap < -_NEAR)].to_dict("records")
     ]
     if short:
         lines += ["", f"More than {_NEAR:g} points below the paper:", ""]
-        lines += markdown_table([["Table", "Data set", "Method", "Difference"], *short], 3)
+        lines.append(to_markdown(["Table", "Data set", "Method", "Difference"], short, 3))
     return lines

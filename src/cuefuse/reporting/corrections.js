@@ -1,18 +1,18 @@
 const form = document.getElementById("corrections");
 const task = data(form, "task");
-const store = openStore(task.key);
+const storage = openStorage(task.key);
 const cards = [...form.querySelectorAll("fieldset")];
 const cellOf = (names) => (task.multilabel ? labelCell(names, task.separator) : names[0]);
 
 // A mark is the chosen option, and the classes that are picked beside it.
 function show() {
   for (const card of cards) {
-    const mark = store.get(card.dataset.path);
+    const mark = storage.get(card.dataset.path);
     card.querySelector(`input[value=${mark?.option ?? "keep"}]`).checked = true;
     const picked = mark?.picked ?? data(card, "labels");
     for (const option of card.querySelectorAll("option")) option.selected = picked.includes(option.value);
   }
-  const count = cards.filter((card) => store.get(card.dataset.path)).length;
+  const count = cards.filter((card) => storage.get(card.dataset.path)).length;
   form.querySelector("output").textContent = `${count} marked`;
 }
 
@@ -22,7 +22,7 @@ for (const card of cards) {
   card.addEventListener("change", (event) => {
     const option = event.target === picker ? "pick" : event.target.value;
     const picked = [...(picker?.selectedOptions ?? [])].map((each) => each.value);
-    store.set(card.dataset.path, option === "keep" ? null : { option, picked });
+    storage.set(card.dataset.path, option === "keep" ? null : { option, picked });
     show();
   });
 }
@@ -30,7 +30,7 @@ for (const card of cards) {
 form.querySelector("button").addEventListener("click", () => {
   const table = new Map(task.earlier);
   for (const card of cards) {
-    const mark = store.get(card.dataset.path);
+    const mark = storage.get(card.dataset.path);
     const names = mark?.option === "pick" ? mark.picked : data(card, "suggested");
     if (mark) table.set(data(card, "path"), mark.option === "drop" ? "" : cellOf(names));
   }

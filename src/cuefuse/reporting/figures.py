@@ -14,10 +14,10 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from cuefuse.classifiers.lrff import Logistic
 from cuefuse.config import schema
 from cuefuse.datasets.published import title_of
+from cuefuse.jobs.record import size_figure
 from cuefuse.plotting import STYLE
 from cuefuse.results.intervals import leading_metric
 from cuefuse.results.outcomes import Dataset, Result
-from cuefuse.results.record import size_figure
 from cuefuse.results.run import Run
 from cuefuse.results.scores import METRIC_NAMES, summary_frame
 
@@ -62,7 +62,7 @@ def primary_scores(results: Iterable[Result]) -> pd.DataFrame:
 
 
 def _plotted_scores(run: Run, dataset: str, spec: schema.Figure) -> pd.DataFrame:
-    results = run.datasets[dataset].uncorrected.results if dataset in run.datasets else {}
+    results = run.datasets[dataset].given.results if dataset in run.datasets else {}
     return primary_scores(results[name] for name in spec.plotted(results))
 
 
@@ -177,7 +177,7 @@ def _weights(datasets: list[Dataset], spec: schema.Figure) -> Figure:
 
 def score_against_size(dataset: Dataset) -> Figure:
     """Plot every experiment; the members of a sweep form a line."""
-    ours = primary_scores(dataset.uncorrected.results.values())
+    ours = primary_scores(dataset.given.results.values())
     families = ours.groupby(ours.index.str.partition("@").get_level_values(0), sort=False)
     figure = Figure((8, max(3.2, 0.2 * min(len(families), 30))), layout="constrained")
     axes = figure.add_subplot()

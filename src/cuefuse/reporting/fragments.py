@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
 
 from cuefuse.config.schema import Table
 from cuefuse.datasets.published import title_of
+from cuefuse.reporting.frames import to_latex
 from cuefuse.reporting.tables import footnote, has_paper, note_marks, status_shown
 from cuefuse.text import file_name, for_latex, percent
 
@@ -30,7 +30,7 @@ def as_fragment(frame: pd.DataFrame, table: Table, label: str) -> str:
     ]
     layouts = {"datasets": _datasets_across, "methods": _methods_across, "classes": _classes_across}
     sides = ["Ours", "Paper"] if has_paper(frame) else ["Ours"]
-    columns, body = layouts.get(table.across or "", _stacked)(lines, table, sides)
+    tabular = layouts.get(table.across or "", _stacked)(lines, table, sides)
     # LaTeX numbers its tables itself.
     caption = re.sub(r"^Table \w+\. ", "", table.title)
     fragment = [
@@ -41,29 +41,26 @@ def as_fragment(frame: pd.DataFrame, table: Table, label: str) -> str:
         rf"\label{{tab:{file_name(label)}}}",
         r"\smallskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{columns}}}",
-        r"\toprule",
-        *body,
-        r"\bottomrule",
-        r"\end{tabular}}",
+        tabular.rstrip() + "}",
         rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {for_latex(_notes(frame, table))}}}",
         r"\end{table}",
     ]
     return "\n".join(fragment) + "\n"
 
 
-def _datasets_across(lines: list[Line], table: Table, sides: list[str]) -> tuple[str, list[str]]:
+def _datasets_across(lines: list[Line], table: Table, sides: list[str]) -> str:
     datasets, heading = _grouped(lines, "dataset"), [*table.columns, *_if_sizes(table, "Size")]
     rows = []
     for same in _grouped(sorted(lines, key=lambda line: line["row"]), "row").values():
         found = {line["dataset"]: line for line in same}
         scores = (cell for name in datasets for cell in _scores(found.get(name))[: len(sides)])
         rows.append([*_names(same[0], table), *_if_sizes(table, _size(same)), *scores])
-    spans = _spans(len(heading), [(title_of(name), len(sides)) for name in datasets])
-    return _tabular(len(table.columns), heading + sides * len(datasets), rows, spans)
+    heading += sides * len(datasets)
+    groups = [(title_of(name), len(sides)) for name in datasets]
+    return to_latex(heading, rows, _column_format(heading, len(table.columns)), groups)
 
 
-def _methods_across(lines: list[Line], table: Table, sides: list[str]) -> tuple[str, list[str]]:
+def _methods_across(lines: list[Line], table: Table, sides: list[str]) -> str:
     methods = _grouped(sorted(lines, key=lambda line: line["row"]), "row")
     heading, groups = ["Data set"], []
     for row, (first, *_) in methods.items():
@@ -77,37 +74,41 @@ def _methods_across(lines: list[Line], table: Table, sides: list[str]) -> tuple[
             cells += _if_sizes(table, _size([found[row]]) if row in found else "")
             cells += _scores(found.get(row))[row < 0 : len(sides)]
         rows.append(cells)
-    return _tabular(1, heading, rows, _spans(1, groups))
+    return to_latex(heading, rows, _column_format(heading, 1), groups)
 
 
-def _classes_across(lines: list[Line], table: Table, sides: list[str]) -> tuple[str, list[str]]:
-    body: list[str] = []
+def _classes_across(lines: list[Line], table: Table, sides: list[str]) -> str:
+    rows: list[list[str]] = []
+    rules: list[int] = []
     for same in _grouped(lines, "dataset").values():
         classes = sorted(_grouped(same, "class"), key=lambda name: not name)
         for start in range(0, len(classes), _CLASSES_A_BLOCK):
             block = classes[start : start + _CLASSES_A_BLOCK]
-            heading = [title_of(same[0]["dataset"]), "", *(name or "mean" for name in block)]
-            body += [r"\midrule"] if body else []
-            body += [_row(heading), r"\midrule"]
+            # Around each later block's heading. The first is the table's own, and is no row.
+            rules += [len(rows) - 1, len(rows)] if rows else []
+            rows.append([title_of(same[0]["dataset"]), "", *(name or "mean" for name in block)])
             for method in _grouped(same, "row").values():
                 found = {line["class"]: line for line in method}
                 ours, paper = zip(*(_scores(found.get(name)) for name in block), strict=True)
-                body.append(_row([" ".join(_names(method[0], table)).strip(), "ours", *ours]))
-                body += [_row(["", "paper", *paper])] if "Paper" in sides else []
-    return "ll" + "r" * _CLASSES_A_BLOCK, body
+                rows.append([" ".join(_names(method[0], table)).strip(), "ours", *ours])
+                rows += [["", "paper", *paper]] if "Paper" in sides else []
+    width = max(map(len, rows))
+    heading, *body = (row + [""] * (width - len(row)) for row in rows)
+    return to_latex(heading, body, _column_format(heading, 2), rules_above=rules)
 
 
-def _stacked(lines: list[Line], table: Table, sides: list[str]) -> tuple[str, list[str]]:
-    heading = [*table.columns, *_if_sizes(table, "Size"), *sides]
-    columns, body = _tabular(len(table.columns), heading, [], [])
-    for number, (name, same) in enumerate(_grouped(lines, "dataset").items()):
-        title = rf"\multicolumn{{{len(heading)}}}{{c}}{{{for_latex(title_of(name))}}} \\"
-        body += [r"\midrule", title] if number else [title]
-        body += [
-            _row([*_names(n, table), *_if_sizes(table, _size([n])), *_scores(n)[: len(sides)]])
-            for n in same
-        ]
-    return columns, body
+def _stacked(lines: list[Line], table: Table, sides: list[str]) -> str:
+    heading = ["Data set", *table.columns, *_if_sizes(table, "Size"), *sides]
+    rows: list[list[str]] = []
+    rules: list[int] = []
+    for name, same in _grouped(lines, "dataset").items():
+        rules += [len(rows)] if rows else []
+        for line in same:
+            cells = [*_names(line, table), *_if_sizes(table, _size([line]))]
+            title = title_of(name) if line is same[0] else ""
+            rows.append([title, *cells, *_scores(line)[: len(sides)]])
+    column_format = _column_format(heading, 1 + len(table.columns))
+    return to_latex(heading, rows, column_format, rules_above=rules)
 
 
 def _grouped(lines: list[Line], key: str) -> dict[Any, list[Line]]:
@@ -158,25 +159,5 @@ def _notes(frame: pd.DataFrame, table: Table) -> str:
     return footnote(frame, table) + cited
 
 
-def _tabular(
-    n_text: int, heading: list[str], rows: list[list[str]], above: Sequence[str]
-) -> tuple[str, list[str]]:
-    columns = "l" * n_text + "r" * (len(heading) - n_text)
-    return columns, [*above, _row(heading), r"\midrule", *map(_row, rows)]
-
-
-def _spans(n_before: int, groups: list[tuple[str, int]]) -> list[str]:
-    """Return a row of titles over groups of columns, and the rules under them."""
-
-    def rules() -> Iterator[str]:
-        last = n_before
-        for _, width in groups:
-            yield rf"\cmidrule(lr){{{last + 1}-{last + width}}}"
-            last += width
-
-    titles = [rf"\multicolumn{{{width}}}{{c}}{{{for_latex(text)}}}" for text, width in groups]
-    return [" & ".join([""] * n_before + titles) + r" \\", "".join(rules())]
-
-
-def _row(cells: Sequence[str]) -> str:
-    return " & ".join(map(for_latex, cells)) + r" \\"
+def _column_format(heading: list[str], n_text: int) -> str:
+    return "l" * n_text + "r" * (len(heading) - n_text)

@@ -2,21 +2,21 @@ const find = (selector) => document.querySelector(selector);
 const task = data(document.body, "task");
 const images = [...document.querySelectorAll("#strip img")];
 const field = find("#name");
-const store = openStore(task.key);
+const storage = openStorage(task.key);
 const changes = [];
 let renaming = null;
 
 // A class keeps its id, and so its key, when it is renamed. Ids sort in order of creation.
 const classIds = () => [
   ...task.classes.map((_, index) => `known ${index}`),
-  ...store.keys().filter((key) => key.startsWith("new ")).sort(),
+  ...storage.keys().filter((key) => key.startsWith("new ")).sort(),
 ];
-const nameOf = (id) => store.get(id) ?? task.classes[id.replace("known ", "")];
-const isMultilabel = () => store.get("multilabel") ?? task.multilabel;
+const nameOf = (id) => storage.get(id) ?? task.classes[id.replace("known ", "")];
+const isMultilabel = () => storage.get("multilabel") ?? task.multilabel;
 const imageKey = (image) => `image ${image.dataset.hash}`;
 const namesOf = (ids) => [...new Set(ids.map(nameOf).filter(Boolean))];
 // Null while an image has no label. In a multi-label task, an empty list is a label.
-const labelsOf = (image) => store.get(imageKey(image)) && namesOf(store.get(imageKey(image)));
+const labelsOf = (image) => storage.get(imageKey(image)) && namesOf(storage.get(imageKey(image)));
 const renamed = (names) => namesOf(names.map((name) => `known ${task.classes.indexOf(name)}`));
 const idOf = (name) =>
   classIds().find((id) => nameOf(id) === name) ??
@@ -89,8 +89,8 @@ function move(step) {
 
 // One change is some items, which one undo puts back.
 function change(items, step = 0) {
-  changes.push({ current, items: items.map(([key, value]) => ({ key, value, before: store.get(key) })) });
-  for (const [key, value] of items) store.set(key, value);
+  changes.push({ current, items: items.map(([key, value]) => ({ key, value, before: storage.get(key) })) });
+  for (const [key, value] of items) storage.set(key, value);
   move(step);
 }
 
@@ -98,7 +98,7 @@ function undo() {
   const last = changes.pop();
   for (const { key, value, before } of last?.items ?? []) {
     // What another tab has changed since then is newer, and stays.
-    if (JSON.stringify(store.get(key)) === JSON.stringify(value)) store.set(key, before);
+    if (JSON.stringify(storage.get(key)) === JSON.stringify(value)) storage.set(key, before);
   }
   move((last?.current ?? current) - current);
 }
@@ -107,7 +107,7 @@ const label = (ids, step) => change([[imageKey(images[current]), ids]], step);
 
 function give(id) {
   if (!isMultilabel()) return label([id], 1);
-  const given = store.get(imageKey(images[current])) ?? [];
+  const given = storage.get(imageKey(images[current])) ?? [];
   const others = given.filter((each) => nameOf(each) !== nameOf(id));
   if (others.length === given.length) label([...given, id], 0);
   else label(others.length ? others : null, 0);
@@ -130,7 +130,7 @@ function takeTyped() {
   }
   // Undo leaves a new class in place, since another tab may have given it.
   const id = known ?? `new ${String(classIds().length).padStart(6, "0")} ${Math.random()}`;
-  if (!known) store.set(id, typed);
+  if (!known) storage.set(id, typed);
   give(id);
 }
 

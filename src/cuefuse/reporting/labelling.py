@@ -1,19 +1,18 @@
 """`label.html`: a page on which to label images by keyboard, and save a table for `train`."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from cuefuse.datasets.label_rows import HASH, UNCERTAIN, LabelRows
 from cuefuse.datasets.names import natural_order
-from cuefuse.errors import InputError
 from cuefuse.hashing import digest
 from cuefuse.images.loading import WorkingSize, load_image
 from cuefuse.model.predictor import Predictor
 from cuefuse.reporting.pictures import jpeg
 from cuefuse.reporting.templates import render
-from cuefuse.storage.files import check_writable, write_text
+from cuefuse.storage.files import write_text
+from cuefuse.storage.overwriting import check_outputs
 
 _MARK = b'<meta name="generator" content="cuefuse suggest">'
 _SIZE = WorkingSize(480, enlarge=False)
@@ -21,12 +20,10 @@ _SIZE = WorkingSize(480, enlarge=False)
 
 def page_path(folder: Path) -> Path:
     """Return where the page goes, unless a file that is not such a page lies there."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"--out names a folder, and {folder} is a file.")
-    check_writable(folder, "Give --out another folder.")
     page = folder / "label.html"
-    if os.path.lexists(page) and not (page.is_file() and _MARK in page.read_bytes()[:200]):
-        raise InputError(f"--out would replace {page}, which suggest did not write.")
+    check_outputs(
+        [page], lambda file: _MARK in file.read_bytes()[:200], "Give --out another folder."
+    )
     return page
 
 

@@ -4,7 +4,8 @@ import pandas as pd
 
 from cuefuse.config.schema import Locations
 from cuefuse.datasets.published import title_of
-from cuefuse.text import for_markdown, markdown_table
+from cuefuse.reporting.frames import to_markdown
+from cuefuse.text import for_markdown
 
 _HEADINGS = {
     "size": ("Size", ".0f"),
@@ -16,8 +17,8 @@ _HEADINGS = {
     "ms": ("ms", ".1f"),
 }
 _METHODS = {
-    "evidence": "The models learned from whole images' labels alone. Pointing: the evidence peaks "
-    "inside a true box. Milliseconds are beyond the encoding.",
+    "evidence": "The models learned from whole images' labels alone. Pointing: the attribution "
+    "peaks inside a true box. Milliseconds are beyond the encoding.",
     "windows": "A linear SVM on the pyramid inside a window learned from the training boxes. "
     "Milliseconds are for weighing the words and searching.",
     "kernel_windows": "An SVM under the intersection kernel learned from the training boxes, and "
@@ -28,7 +29,8 @@ _METHODS = {
 
 def as_markdown(frame: pd.DataFrame, table: Locations) -> str:
     shown = {name: form for name, form in _HEADINGS.items() if frame[name].notna().any()}
-    rows = [["Data set", "Method", *(heading for heading, _ in shown.values()), "Status"]]
+    heading = ["Data set", "Method", *(title for title, _ in shown.values()), "Status"]
+    rows = []
     for line in frame.to_dict("records"):
         cells = ("" if pd.isna(line[n]) else format(line[n], f) for n, (_, f) in shown.items())
         rows.append([title_of(line["dataset"]), line["label"], *cells, line["status"]])
@@ -39,5 +41,5 @@ def as_markdown(frame: pd.DataFrame, table: Locations) -> str:
         "all cases, then the mean over the classes. Overlap: the first box shares at least half of "
         "its union with a true box. Steps are the sets of boxes that a search halves. "
     )
-    lines = [f"# {for_markdown(table.title)}", "", *markdown_table(rows, 2), ""]
+    lines = [f"# {for_markdown(table.title)}", "", to_markdown(heading, rows, 2), ""]
     return "\n".join([*lines, note + _METHODS[table.method], ""])

@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 import yaml
 
+from cuefuse.jobs.record import CACHE, size_figure
 from cuefuse.model.training_record import versions
 from cuefuse.reporting import tables
-from cuefuse.reporting.charts import chart
-from cuefuse.reporting.pictures import data_url, patch_sheet, thumbnail
+from cuefuse.reporting.pictures import chart, data_url, patch_sheet, preview
 from cuefuse.reporting.summary import choices, corrected_score, describe, metric_name, score_rows
 from cuefuse.reporting.templates import render
 from cuefuse.reporting.verdicts import auroc_sentence, best_result, error_name, verdicts
@@ -19,7 +19,6 @@ from cuefuse.results import advice, findings
 from cuefuse.results.by_column import parts
 from cuefuse.results.intervals import score_of
 from cuefuse.results.outcomes import Dataset
-from cuefuse.results.record import CACHE, size_figure
 from cuefuse.results.run import Run
 from cuefuse.results.scores import difference_frame
 from cuefuse.results.suspects import Suspects
@@ -116,7 +115,7 @@ def _by_column(dataset: Dataset) -> list[list[list[str]]]:
 
 
 def _section(dataset: Dataset, description: str, suspects: dict[str, Any] | None) -> dict[str, Any]:
-    best, scores = best_result(dataset.uncorrected), score_rows(dataset.uncorrected)
+    best, scores = best_result(dataset.given), score_rows(dataset.given)
     _, low, high, _ = headline = score_of(best)
     return {
         "name": dataset.name,
@@ -128,9 +127,9 @@ def _section(dataset: Dataset, description: str, suspects: dict[str, Any] | None
         "headline": headline,
         "metric": metric_name(dataset),
         "meaning": _MEANINGS[metric_name(dataset)],
-        "verdicts": verdicts(dataset.uncorrected),
-        "auroc": auroc_sentence(dataset.uncorrected),
-        "by_column": _by_column(dataset.uncorrected),
+        "verdicts": verdicts(dataset.given),
+        "auroc": auroc_sentence(dataset.given),
+        "by_column": _by_column(dataset.given),
         "trade_off": advice.trade_off(dataset.trial),
         "choices": choices(dataset),
         "next_steps": advice.next_steps(dataset, suspects["count"] if suspects else 0, high - low),
@@ -145,7 +144,7 @@ def _section(dataset: Dataset, description: str, suspects: dict[str, Any] | None
         "confusion": findings.confusion(dataset),
         "classes": findings.classes(dataset),
         "mistakes": findings.worst_mistakes(dataset),
-        "thumbnail": cache(partial(thumbnail, dataset)),
+        "preview": cache(partial(preview, dataset)),
         "files": dataset.description,
     }
 

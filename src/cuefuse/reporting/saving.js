@@ -2,7 +2,7 @@
 
 // Each mark is an item of its own, so that two tabs never overwrite each other's.
 // A browser may forbid storage. The marks then last until the page is closed.
-function openStore(task) {
+function openStorage(task) {
   const prefix = `cuefuse ${task} `;
   const unstored = new Map();
   return {

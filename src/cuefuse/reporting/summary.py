@@ -27,9 +27,9 @@ def metric_name(dataset: Dataset) -> str:
 
 def corrected_score(dataset: Dataset) -> str:
     """Give the score after corrections, if there are any."""
-    if dataset.uncorrected is dataset:
+    if dataset.given is dataset:
         return ""
-    is_higher = score_of(dataset.main).mean > score_of(dataset.uncorrected.main).mean
+    is_higher = score_of(dataset.main).mean > score_of(dataset.given.main).mean
     return (
         "That is with the labels as first given. With the corrections"
         f"{', as an upper bound' if is_higher else ' it is no higher'}: {headline(dataset.main)}."
@@ -44,7 +44,7 @@ def describe(dataset: Dataset, score_on: str) -> str:
 
 
 def measured_on(dataset: Dataset, score_on: str) -> str:
-    dataset = dataset.uncorrected
+    dataset = dataset.given
     outcomes = dataset.main.outcomes
     splits = f"averaged over {len(outcomes)} splits" if len(outcomes) > 1 else "of 1 split"
     splits = f"pooled over {len(outcomes)} folds" if are_folds(outcomes) else splits
@@ -100,12 +100,12 @@ def choices(dataset: Dataset) -> list[str]:
 
 
 def score_lines(dataset: Dataset, description: str) -> list[str]:
-    table = ("  " + "   ".join(row) for row in aligned(score_rows(dataset.uncorrected), n_left=1))
-    first = dataset.uncorrected.main if dataset.trial else best_result(dataset.uncorrected)
+    table = ("  " + "   ".join(row) for row in aligned(score_rows(dataset.given), n_left=1))
+    first = dataset.given.main if dataset.trial else best_result(dataset.given)
     return [
         *filter(None, [f"{headline(first)} for {first.name}", corrected_score(dataset)]),
-        *verdicts(dataset.uncorrected),
-        *filter(None, [auroc_sentence(dataset.uncorrected)]),
+        *verdicts(dataset.given),
+        *filter(None, [auroc_sentence(dataset.given)]),
         description,
         *table,
     ]

@@ -7,9 +7,10 @@ import pandas as pd
 
 from cuefuse.config.schema import Table
 from cuefuse.datasets.published import title_of
+from cuefuse.reporting.frames import to_latex, to_markdown
 from cuefuse.results.scores import METRIC_NAMES
 from cuefuse.results.tables import LEAKS
-from cuefuse.text import for_latex, for_markdown, markdown_table, percent
+from cuefuse.text import for_latex, for_markdown, percent
 
 _STATUS_NOTES = {
     "sample": "measured on part of the data set, so not comparable",
@@ -30,11 +31,11 @@ def cells(frame: pd.DataFrame) -> list[list[str]]:
     def number(value: Any, form: str) -> str:
         return "" if pd.isna(value) else format(value, form)
 
-    contest, marks = "verdict" in frame, note_marks(frame)
+    is_benchmark, marks = "verdict" in frame, note_marks(frame)
     lines = [["Data set", "Method", "Size", "Ours", "Paper", "Difference"]]
-    lines[0] += ["Model, MB", "ms", "Verdict", "Status"] if contest else ["Status"]
+    lines[0] += ["Model, MB", "ms", "Verdict", "Status"] if is_benchmark else ["Status"]
     for row in frame.to_dict("records"):
-        mark = " (ours)" if row["settings"] == "ours" and not contest else ""
+        mark = " (ours)" if row["settings"] == "ours" and not is_benchmark else ""
         mark += f" {marks[row['note']]}" if row["note"] else ""
         line = [title_of(row["dataset"]), ": ".join(filter(None, (row["label"], row["class"])))]
         line[1] += mark
@@ -43,7 +44,7 @@ def cells(frame: pd.DataFrame) -> list[list[str]]:
             "" if math.isnan(row["ours"]) else percent(row["ours"], row["sd"]),
         ]
         line += [number(row["paper"], "g"), number(row["difference"], "+.1f")]
-        if contest:
+        if is_benchmark:
             verdict = "" if row["status"] == "pretrained" else row["verdict"]
             line += [number(row["model_mb"], ".1f"), number(row["ms"], ".0f"), verdict]
         lines.append([*line, status_shown(row)])
@@ -82,26 +83,24 @@ def footnote(frame: pd.DataFrame, table: Table) -> str:
 
 
 def as_markdown(frame: pd.DataFrame, table: Table) -> str:
-    lines, notes = markdown_table(cells(frame), _N_TEXT_COLUMNS), footnote(frame, table)
-    return "\n".join([f"# {for_markdown(table.title)}", "", *lines, "", for_markdown(notes), ""])
+    (heading, *rows), notes = cells(frame), for_markdown(footnote(frame, table))
+    body = to_markdown(heading, rows, _N_TEXT_COLUMNS)
+    return f"# {for_markdown(table.title)}\n\n{body}\n\n{notes}\n"
 
 
 def as_latex(frame: pd.DataFrame, table: Table) -> str:
     """Return a whole document; its `longtable` can be pasted into another."""
     heading, *rows = cells(frame)
+    column_format = "l" * _N_TEXT_COLUMNS + "r" * (len(heading) - 3) + "l"
     lines = [
         r"\documentclass{article}",
         r"\usepackage[landscape,margin=15mm]{geometry}",
         r"\usepackage{booktabs,longtable}",
         r"\begin{document}",
-        # In one chunk and without a running head, the columns line up after a single pass.
+        # In one chunk, and without pandas' running head, the columns line up after a single pass.
         r"\setcounter{LTchunksize}{1000}",
-        r"\begin{longtable}{" + "l" * _N_TEXT_COLUMNS + "r" * (len(heading) - 3) + "l}",
-        rf"\multicolumn{{{len(heading)}}}{{c}}{{{for_latex(table.title)}}}\\[1ex] \toprule",
-        " & ".join(heading) + r" \\ \midrule",
-        *(" & ".join(map(for_latex, row)) + r" \\" for row in rows),
-        r"\bottomrule",
-        r"\end{longtable}",
+        rf"\centerline{{{for_latex(table.title)}}}",
+        to_latex(heading, rows, column_format).replace("{tabular}", "{longtable}"),
         r"\noindent " + for_latex(footnote(frame, table)),
         r"\end{document}",
     ]

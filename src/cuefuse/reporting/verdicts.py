@@ -7,7 +7,7 @@ import numpy as np
 from cuefuse.model.decision import UNKNOWN, UNSURE
 from cuefuse.results.advice import rarer_class
 from cuefuse.results.by_column import Gap, clear_gaps
-from cuefuse.results.intervals import lead_of, ranking, score_of
+from cuefuse.results.intervals import auroc, lead_of, score_of
 from cuefuse.results.outcomes import Dataset, Result
 
 # An interval of this many points says little; so does a class that is scored on fewer images.
@@ -67,7 +67,7 @@ def _too_few(dataset: Dataset) -> str:
 
 
 def auroc_sentence(dataset: Dataset) -> str:
-    if not (area := ranking(dataset.main.outcomes, dataset.images.groups)):
+    if not (area := auroc(dataset.main.outcomes, dataset.images.groups)):
         return ""
     return f"The AUROC is {area.mean:.1f}% (95% interval {area.low:.1f} to {area.high:.1f})."
 

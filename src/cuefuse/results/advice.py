@@ -21,11 +21,11 @@ _WORTH_HAVING, _NEARLY_ALL, _WIDE, _FEWEST_ANSWERS = 0.5, 99, 10, 20
 class Curve(NamedTuple):
     images: list[int]
     points: list[float]
-    reading: str
+    interpretation: str
 
 
 class Answered(NamedTuple):
-    """What `--unsure` at a threshold leaves, in percent."""
+    """Coverage and accuracy at a confidence threshold, in percent."""
 
     threshold: float
     share: float
@@ -104,9 +104,9 @@ def next_steps(dataset: Dataset, n_suspects: int, width: float) -> list[tuple[st
         steps.append(
             (f"Check the labels that the model doubts: there are {n_suspects}.", "suspects")
         )
-    is_flawless = score_of(dataset.uncorrected.main).mean >= _NEARLY_ALL
+    is_flawless = score_of(dataset.given.main).mean >= _NEARLY_ALL
     if (curve := learning_curve(dataset)) and not is_flawless:
-        steps.append((curve.reading, "curve"))
+        steps.append((curve.interpretation, "curve"))
     if width > _WIDE:
         steps.append(("The score is rough. Label more images to make it surer.", "scores"))
     if dataset.held_out and not dataset.images.one_class:

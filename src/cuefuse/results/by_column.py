@@ -71,7 +71,7 @@ def gap_statistic(errors: np.ndarray, members: np.ndarray, dataset: Dataset) -> 
     """Return the score test's z for more errors among the members; NaN errors were not scored.
 
     Images are compared within their class, so a site is not blamed for having the hard classes.
-    A group counts as one piece of evidence.
+    A group counts as one observation.
     """
     rows = np.flatnonzero(~np.isnan(errors))
     classes = np.unique(dataset.labels.indices[rows], return_inverse=True)[1]
@@ -104,8 +104,8 @@ def _classes(dataset: Dataset) -> dict[str, np.ndarray]:
 def _score(dataset: Dataset, members: np.ndarray) -> Estimate | None:
     outcomes = []
     for outcome in dataset.main.outcomes:
-        if outcome.labels.positive[kept := members[outcome.rows]].any():
-            outcomes.append(outcome[kept])
+        if outcome.labels.positive[selected := members[outcome.rows]].any():
+            outcomes.append(outcome[selected])
     metric = leading_metric(dataset.labels)
     return estimate(outcomes, dataset.images.groups, metric) if outcomes else None
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cuefuse import migrations
-from cuefuse.results.record import CACHE, STAGES
+from cuefuse.jobs.record import CACHE, STAGES
 
 _LISTS = "splits", "shards", "manifest", "objects", "training_images", "fingerprints"
 

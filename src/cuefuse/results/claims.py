@@ -24,7 +24,7 @@ class Judgement(NamedTuple):
 def judgements(run: Run) -> Iterator[Judgement]:
     for claim in run.settings.claims:
         for name in claim.datasets or run.sizes:
-            results = run.datasets[name].uncorrected.results if name in run.datasets else {}
+            results = run.datasets[name].given.results if name in run.datasets else {}
             if not results.keys() >= set(claim.experiments):
                 yield Judgement(claim, name, "not run")
                 continue

@@ -7,20 +7,20 @@ import numpy as np
 from cuefuse.datasets.groups import Copies, rows_sharing
 from cuefuse.datasets.listing import TEST, Listing
 from cuefuse.datasets.manifest import Manifest
-from cuefuse.datasets.names import gist
+from cuefuse.datasets.names import normalised_label
 from cuefuse.datasets.near_copies.scenes import MOST_OF_A_CLASS, PART_OF_ONE_CLASS
 from cuefuse.datasets.one_class import good_or_unknown
 from cuefuse.datasets.options import Grouping
 from cuefuse.datasets.specimens import shows_any, source_photos, specimens
 from cuefuse.datasets.training_images import NO_WORK_FOLDER, TrainingImages
 from cuefuse.errors import InputError, listing
+from cuefuse.jobs.classifiers import Fit
+from cuefuse.jobs.lists import ImageTable
+from cuefuse.jobs.record import Description
 from cuefuse.model import Model
 from cuefuse.model.decision import DecisionRule, Outputs
 from cuefuse.model.predictor import Predictor, hashes_as_numbers
-from cuefuse.results.cache.lists import ImageTable
-from cuefuse.results.cache.scores import Fit
 from cuefuse.results.outcomes import Dataset, Outcome, Result, Trial
-from cuefuse.results.record import Description
 from cuefuse.steps.labels import Labels
 from cuefuse.storage.npz import Arrays
 
@@ -61,7 +61,7 @@ def in_known_classes(found: Listing, model: Predictor) -> Listing:
 
 
 def _as_known(name: str, model: Predictor) -> str:
-    alike = [known for known in model.classes if gist(known) == gist(name)]
+    alike = [known for known in model.classes if normalised_label(known) == normalised_label(name)]
     return alike[0] if len(alike) == 1 else name
 
 
@@ -139,10 +139,16 @@ class Evaluation(Dataset):
             positive[:, classes.index(label)] |= members
         labels = Labels(np.where(positive, 1, -1).astype(np.int8), model.multilabel)
         table = ImageTable.of(manifest, np.full((1, len(rows)), TEST))
-        self.name, self.pixel_rule, self.uncorrected = name, model.pixels, self
+        self.name, self.pixel_rule, self.given = name, model.pixels, self
         self.images = replace(table, classes=classes, labels=labels, one_class=model.is_one_class)
-        files = manifest.skipped, manifest.duplicates
-        self.description = Description(str(found.root), found.status, False, found.notes, *files)
+        self.description = Description(
+            root=str(found.root),
+            status=found.status,
+            standard_protocol=False,
+            notes=found.notes,
+            skipped=manifest.skipped,
+            duplicates=manifest.duplicates,
+        )
         self.held_out, self.trial = None, Trial(rule, outputs, labels)
         self.main = _Evaluated(model.origin.experiment if model.origin else "model", self)
         fit = Fit(classes, model.classifier.length_for(len(classes)), {}, [])

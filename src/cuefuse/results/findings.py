@@ -25,8 +25,8 @@ def confusion(dataset: Dataset) -> dict[str, Any] | None:
         np.add.at(counts, (outcome.labels.indices, outcome.predicted), 1)
     is_shown = counts.any(axis=0) | (np.arange(len(names)) < n_classes)
     names, counts = list(itertools.compress(names, is_shown)), counts[:, is_shown]
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    wrong = shares * (1 - np.eye(*shares.shape))
+    fractions = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    wrong = fractions * (1 - np.eye(*fractions.shape))
     worst = zip(
         *np.divmod(np.argsort(-wrong, None, "stable")[:_N_CONFUSIONS], len(names)), strict=True
     )
@@ -34,7 +34,7 @@ def confusion(dataset: Dataset) -> dict[str, Any] | None:
     return {
         "answers": names,
         "counts": counts.tolist() if drawn else None,
-        "shares": shares.tolist() if drawn else None,
+        "fractions": fractions.tolist() if drawn else None,
         "worst": [(names[i], names[j], counts[i, j], wrong[i, j]) for i, j in worst if wrong[i, j]],
     }
 

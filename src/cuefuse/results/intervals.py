@@ -112,7 +112,7 @@ def difference(first: Sequence[Outcome], second: Sequence[Outcome], groups: np.n
     return Estimate(lead, max(lead - margin, -100), min(lead + margin, 100), _n_images(first))
 
 
-def ranking(outcomes: Sequence[Outcome], groups: np.ndarray) -> Estimate | None:
+def auroc(outcomes: Sequence[Outcome], groups: np.ndarray) -> Estimate | None:
     """Return the area under the ROC curve, if two classes were scored.
 
     The interval holds the values from which it lies within 1.96 of their own deviations, by the

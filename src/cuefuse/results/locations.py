@@ -1,11 +1,11 @@
-"""How often found boxes and peaks of evidence agree with the annotated boxes."""
+"""How often found boxes and peaks of attribution agree with the annotated boxes."""
 
 import numpy as np
 import pandas as pd
 
 from cuefuse.config.schema import Locations
-from cuefuse.location.overlap import holds, overlaps
-from cuefuse.results.cache.boxes import Found, TrueBoxes, read_found, read_true_boxes
+from cuefuse.jobs.boxes import Found, TrueBoxes, read_found, read_true_boxes
+from cuefuse.location.search import holds, overlaps
 from cuefuse.results.outcomes import Dataset
 from cuefuse.results.run import Run
 

@@ -9,18 +9,20 @@ from typing import Any, Self
 
 import numpy as np
 
+from cuefuse import migrations
 from cuefuse.config.step_table import rebuilt, walk
 from cuefuse.datasets.listing import TEST, TRAIN
 from cuefuse.errors import InputError, unknown
 from cuefuse.hashing import file_digest
 from cuefuse.images.loading import WorkingSize
-from cuefuse.results.cache.features import Features
-from cuefuse.results.cache.images import open_pictures, stored_descriptors
-from cuefuse.results.cache.lists import Split
+from cuefuse.jobs.descriptors import open_pictures, stored_descriptors
+from cuefuse.jobs.features import Features
+from cuefuse.jobs.lists import Split
+from cuefuse.jobs.record import Artifact, SplitRecord
 from cuefuse.results.outcomes import Dataset
-from cuefuse.results.record import Artifact, SplitRecord
 from cuefuse.steps import Channel, Cue, Dictionary, ImageContext, Step
 from cuefuse.steps.roles import loaded_states
+from cuefuse.steps.training import Batch
 from cuefuse.storage.npz import Arrays, read_arrays
 
 
@@ -64,20 +66,22 @@ class NamedStep:
         # A compressor's file is listed under its smallest size, which differs in nothing else.
         unsized = {key: step["settings"] | {"size": 0} for key, step in record.steps.items()}
         families = {key for key in unsized if any(unsized[key] == unsized[k] for k in below)}
-        written_as = {}
+        prefixes = {}
         stages = {"encodings": below, "pyramids": below, "compressed": families}
         for artifact in (
             each for stage in stages for each in self._artifacts(stage, stages[stage])
         ):
             built = rebuilt(record.steps, artifact.key, over_stored=True)
             files[built.key].append(self._file(artifact))
-            written_as[built.key] = artifact.key
-        features = Features(files, written_as=written_as)
+            if artifact.stage == "encodings":
+                prefixes[built.key] = migrations.member_prefix(self._file(artifact), artifact.key)
+        features = Features(files, prefixes=prefixes)
         split = Split.read(self.dataset.results_folder / self.split.path)
         used = np.isin(images.roles, [TRAIN, TEST] if split.test else [TRAIN]).any(axis=0)
         described = np.logical_or(used, record.splits[-1].name == "all")
         ids = np.array(images.hashes)[described].tolist()
-        return features.batch(split.name, ids, features.training(split)).output(step), described
+        batch = Batch(features.source(split.name, ids), features.training(split).state)
+        return batch.output(step), described
 
     def dictionary(self) -> Arrays:
         if not (artifacts := self._artifacts("dictionaries", {self.key})):

@@ -9,15 +9,17 @@ from typing import cast
 import numpy as np
 
 from cuefuse.classifiers.metrics import class_scores
+from cuefuse.config.registry import step_class
 from cuefuse.config.step_table import rebuilt
 from cuefuse.datasets.listing import TEST
 from cuefuse.images.intensity import PixelRule
+from cuefuse.jobs.classifiers import Fit, read_scores
+from cuefuse.jobs.lists import ImageTable
+from cuefuse.jobs.record import CORRECTED, GIVEN, DatasetRecord, Description, file_kind
 from cuefuse.model.decision import DecisionRule, Decisions, Outputs
 from cuefuse.model.file import read_rule
-from cuefuse.results.cache.lists import ImageTable
-from cuefuse.results.cache.scores import Fit, read_scores
-from cuefuse.results.record import DatasetRecord, Description
 from cuefuse.steps.labels import Labels
+from cuefuse.steps.names import STEP_TYPES
 from cuefuse.steps.roles import Classifier
 from cuefuse.storage.npz import Arrays, read_arrays
 
@@ -50,9 +52,9 @@ class Outcome:
         accuracy = float(np.mean(self.predicted == self.labels.indices))
         return {"accuracy": accuracy, "mean_class_accuracy": mean}
 
-    def __getitem__(self, kept: np.ndarray) -> "Outcome":
-        decisions = self.decisions and Decisions(*(each[kept] for each in self.decisions))
-        some = {name: getattr(self, name)[kept] for name in ("rows", "labels", "scores")}
+    def __getitem__(self, selected: np.ndarray) -> "Outcome":
+        decisions = self.decisions and Decisions(*(each[selected] for each in self.decisions))
+        some = {name: getattr(self, name)[selected] for name in ("rows", "labels", "scores")}
         return replace(self, **some, decisions=decisions)
 
 
@@ -88,7 +90,8 @@ class Result:
     def leaks(self) -> bool:
         """Whether it reuses the first split's steps. This builds none, since one may be gone."""
         record = self.dataset.record
-        return record.steps[record.experiments[self.name].key]["settings"]["type"] == "leaking_svm"
+        kind = record.steps[record.experiments[self.name].key]["settings"]["type"]
+        return kind in STEP_TYPES and cast(Classifier, step_class(kind)).reuses_first_split
 
     @cached_property
     def step_names(self) -> dict[str, str]:
@@ -101,7 +104,7 @@ class Result:
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
-        files = self.files(f"{self.dataset.prefix}scores")
+        files = self.files(self.dataset.kind("scores"))
         stored = (split for file in files for split in read_scores(file))
         return [self._outcome(index, *split) for index, split in enumerate(stored)]
 
@@ -112,7 +115,7 @@ class Result:
 
     def first_state(self) -> Arrays:
         """Read what the classifier learned in the first split."""
-        return read_arrays(self.files("fitted")[0], "split1/classifier")
+        return read_arrays(self.files(self.dataset.kind("fitted"))[0], "split1/classifier")
 
     def insights(self, group: str) -> Arrays:
         """Read what was found out about the first split's model."""
@@ -148,11 +151,15 @@ class HeldOut:
 
 class Dataset:
     def __init__(
-        self, name: str, results_folder: Path, read: Callable[[], DatasetRecord], prefix: str = ""
+        self,
+        name: str,
+        results_folder: Path,
+        read: Callable[[], DatasetRecord],
+        label_set: str | None = None,
     ) -> None:
+        """By default it has the labels that its model was trained on."""
         self.name, self.results_folder, self._read = name, results_folder, read
-        #: Starts the names of the manifest and the scores, in the record's `files`.
-        self.prefix = prefix
+        self._label_set = label_set
 
     @cached_property
     def record(self) -> DatasetRecord:
@@ -162,16 +169,24 @@ class Dataset:
         """See `DatasetRecord.files`."""
         return self.results_folder / self.record.files[kind]
 
+    @property
+    def label_set(self) -> str:
+        has_corrections = file_kind("manifest", CORRECTED) in self.record.files
+        return self._label_set or (CORRECTED if has_corrections else GIVEN)
+
+    def kind(self, kind: str) -> str:
+        return file_kind(kind, self.label_set)
+
     @cached_property
-    def uncorrected(self) -> "Dataset":
+    def given(self) -> "Dataset":
         """The same with the labels as first given, in training too. Its scores lead.
 
         A model suggests corrections from the other images' labels, so even corrected training
         labels carry something of the test labels.
         """
-        if self.prefix or "uncorrected_manifest" not in self.record.files:
+        if self.label_set == GIVEN:
             return self
-        return Dataset(self.name, self.results_folder, lambda: self.record, "uncorrected_")
+        return Dataset(self.name, self.results_folder, lambda: self.record, GIVEN)
 
     @cached_property
     def description(self) -> Description:
@@ -183,7 +198,7 @@ class Dataset:
 
     @cached_property
     def images(self) -> ImageTable:
-        return ImageTable.read(self.file(f"{self.prefix}manifest"))
+        return ImageTable.read(self.file(self.kind("manifest")))
 
     @property
     def classes(self) -> list[str]:

@@ -13,21 +13,15 @@ from cuefuse import migrations
 from cuefuse.classifiers.kernels import as_kernel, vectors_of
 from cuefuse.config.schema import Settings
 from cuefuse.errors import InputError, unknown
+from cuefuse.jobs.record import DatasetRecord, plan_path
 from cuefuse.results.named_step import NamedStep
 from cuefuse.results.outcomes import Dataset
-from cuefuse.results.record import CACHE, DatasetRecord
 from cuefuse.storage.files import read_json
 from cuefuse.storage.npz import Arrays
-from cuefuse.text import file_name, from_spreadsheet
+from cuefuse.text import from_spreadsheet
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-def plan_path(run: str, dataset: str | None = None) -> str:
-    """Return where in `results/` planning puts a run's record, or that of one of its data sets."""
-    name = f"datasets/{file_name(dataset)}" if dataset else "plan"
-    return f"{CACHE}/_runs/{run}/{name}.json"
 
 
 def load_run(path: str | os.PathLike[str]) -> Run:
@@ -101,7 +95,7 @@ class Run:
 
     def compare(self, other: Run) -> tuple[pd.DataFrame, dict[str, tuple[Any, Any]]]:
         """Return both runs' leading scores side by side, and what differs in their making."""
-        from cuefuse.results.comparison import compare
+        from cuefuse.results.provenance import compare
 
         return compare(self.record, other.record)
 
@@ -146,7 +140,7 @@ class Run:
     ) -> np.ndarray:
         """Return a cue's (keypoints, values) bytes for an image of the manifest.
 
-        `path` is as the manifest has it, or leads to the file. Descriptors that were not kept are
+        `path` is as the manifest has it, or leads to the file. Descriptors that were not cached are
         made again from the image, unless the cue's code has changed.
         """
         return NamedStep.find(self._dataset(dataset), step, 1, experiment).descriptors(Path(path))

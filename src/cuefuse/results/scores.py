@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from cuefuse.jobs.lists import as_unicode
 from cuefuse.model.decision import UNSURE_LABEL, unknown_label
-from cuefuse.results.cache.lists import as_unicode
-from cuefuse.results.intervals import lead_of, leading_metric, ranking, score_of
+from cuefuse.results.intervals import auroc, lead_of, leading_metric, score_of
 from cuefuse.results.outcomes import Dataset, Outcome, Result
 from cuefuse.results.run import Run
 
@@ -23,9 +23,7 @@ def answer_names(dataset: Dataset) -> list[str]:
 
 def every_result(run: Run) -> list[Result]:
     return [
-        result
-        for dataset in run.datasets.values()
-        for result in dataset.uncorrected.results.values()
+        result for dataset in run.datasets.values() for result in dataset.given.results.values()
     ]
 
 
@@ -58,7 +56,7 @@ def summary_frame(results: Iterable[Result], decimals: int = 2) -> pd.DataFrame:
             mean, *interval = score_of(result, metric)
             names = result.dataset.name, result.name, metric
             rows.append([*names, size, mean, 100 * by_split[metric].std(), *interval])
-        if area := ranking(result.outcomes, result.dataset.images.groups):
+        if area := auroc(result.outcomes, result.dataset.images.groups):
             rows.append(
                 [result.dataset.name, result.name, "auroc", size, area[0], np.nan, *area[1:]]
             )
@@ -69,7 +67,7 @@ def summary_frame(results: Iterable[Result], decimals: int = 2) -> pd.DataFrame:
 def difference_frame(run: Run) -> pd.DataFrame:
     rows = []
     for dataset in run.datasets.values():
-        results, metric = dataset.uncorrected.results, leading_metric(dataset.labels)
+        results, metric = dataset.given.results, leading_metric(dataset.labels)
         for first, second in run.settings.pairs_to_compare(results):
             lead, low, high, _ = lead_of(results[first], results[second])
             verdict = "higher" if low > 0 else "lower" if high < 0 else "no clear difference"
@@ -136,7 +134,7 @@ def manifest_frame(run: Run) -> pd.DataFrame:
 
 
 def compression_frame(run: Run) -> pd.DataFrame:
-    """Return what each compressor kept, and what it cost, as means over the splits."""
+    """Return what each compressor retained, and what it cost, as means over the splits."""
     keys = ["dataset", "experiment", "step", "method", "size"]
     measures = ["bits_before", "bits_after", "seconds"]
     results = (d.results[name] for d in run.datasets.values() for name in d.record.compressing())

@@ -7,7 +7,7 @@ import pandas as pd
 
 from cuefuse.datasets.corrections import label_cell
 from cuefuse.hashing import digest
-from cuefuse.results.cache.lists import as_unicode
+from cuefuse.jobs.lists import as_unicode
 from cuefuse.results.outcomes import Dataset, HeldOut
 
 _MOST_TO_SHOW = 60

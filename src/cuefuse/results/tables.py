@@ -8,7 +8,6 @@ import pandas as pd
 
 from cuefuse.config.schema import Citation, Row, Table
 from cuefuse.cues.colour_names import ColourNames
-from cuefuse.cues.network.backbone import Backbone
 from cuefuse.results.intervals import pooled
 from cuefuse.results.outcomes import Dataset, Outcome, Result
 from cuefuse.results.run import Run
@@ -52,7 +51,7 @@ def _citation(dataset: str, cited: Citation) -> dict[str, Any]:
 
 def _rows(run: Run, table: Table, row: Row) -> Iterator[dict[str, Any]]:
     for name, paper in (row.paper or dict.fromkeys(run.datasets)).items():
-        dataset = run.datasets[name].uncorrected if name in run.datasets else None
+        dataset = run.datasets[name].given if name in run.datasets else None
         result = dataset.results.get(row.experiment) if dataset else None
         classes = row.classes
         if table.across == "classes" and dataset and not any(each.classes for each in table.rows):
@@ -91,8 +90,10 @@ def _weights_note(result: Result, published: dict[str, float] | None) -> str:
         return ""
     weights = np.mean(tuned, axis=0)
     ties = getattr(result.classifier, "tied", None) or range(len(weights))
-    shares = np.bincount(np.unique(ties, return_inverse=True)[1], weights) / weights.sum()
-    ours, theirs = (" : ".join(f"{v:.2f}" for v in each) for each in (shares, published.values()))
+    fractions = np.bincount(np.unique(ties, return_inverse=True)[1], weights) / weights.sum()
+    ours, theirs = (
+        " : ".join(f"{v:.2f}" for v in each) for each in (fractions, published.values())
+    )
     return f"Weights of {' : '.join(published)} are {ours} on average; the paper's, {theirs}."
 
 
@@ -109,7 +110,7 @@ def status_of(run: Run, result: Result, is_ours: bool) -> str:
     dataset = result.dataset
     if result.leaks:
         return LEAKS
-    if any(isinstance(step, Backbone) for step in result.classifier.walk()):
+    if any(step.runs_network for step in result.classifier.walk()):
         return "pretrained"
     if dataset.description.status == "sample":
         return "sample"

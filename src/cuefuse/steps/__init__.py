@@ -1,9 +1,11 @@
 """What steps are, and the values that they exchange. docs/extending.md shows how to add one."""
 
+from cuefuse.steps.costs import Workload
 from cuefuse.steps.keypoints import Keypoints, Lattice, Points
 from cuefuse.steps.roles import (
     Channel,
     Classifier,
+    Compressor,
     Cue,
     Dictionary,
     ImageContext,
@@ -13,9 +15,10 @@ from cuefuse.steps.roles import (
     Vectors,
     Words,
 )
-from cuefuse.steps.step import State, Step
+from cuefuse.steps.step import ArraySpec, State, Step
 
 __all__ = [
-    "Channel", "Classifier", "Cue", "Dictionary", "ImageContext", "ImageStep", "Keypoints",
-    "Lattice", "Points", "Sampler", "SetStep", "State", "Step", "Vectors", "Words",
+    "ArraySpec", "Channel", "Classifier", "Compressor", "Cue", "Dictionary", "ImageContext",
+    "ImageStep", "Keypoints", "Lattice", "Points", "Sampler", "SetStep", "State", "Step", "Vectors",
+    "Words", "Workload",
 ]  # fmt: skip

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-#: Positions are kept as one of this many cells a side. Every pyramid's divisions divide it.
+#: Positions are stored as one of this many cells a side. Every pyramid's divisions divide it.
 CELLS = 240
 
 

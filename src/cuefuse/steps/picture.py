@@ -1,4 +1,4 @@
-"""An image at its working size, with the derived planes that samplers and cues share."""
+"""An image at its working size, with the derived bands that samplers and cues share."""
 
 from functools import cached_property
 from typing import Any
@@ -17,10 +17,10 @@ _SMALLEST_OCTAVE = 12
 _FLAT_LEVELS, _NOISE_LEVELS = 4, 16
 
 
-def blur(planes: np.ndarray, sigma: float) -> np.ndarray:
+def blur(bands: np.ndarray, sigma: float) -> np.ndarray:
     """Blur by a Gaussian cut at three deviations, replicating the border."""
     side = 2 * int(np.ceil(3 * sigma)) + 1
-    return cv2.GaussianBlur(planes, (side, side), sigma, borderType=cv2.BORDER_REPLICATE)
+    return cv2.GaussianBlur(bands, (side, side), sigma, borderType=cv2.BORDER_REPLICATE)
 
 
 def level_sigma(level: Any) -> Any:
@@ -31,9 +31,9 @@ def level_sigma(level: Any) -> Any:
 class ScaleSpace:
     """Ever more blurred copies of an image, made on demand. Octave o keeps every 2**o-th pixel."""
 
-    def __init__(self, planes: np.ndarray) -> None:
-        self.planes = planes
-        self.n_octaves = max(1, int(np.log2(min(planes.shape[:2]) / _SMALLEST_OCTAVE)) + 1)
+    def __init__(self, bands: np.ndarray) -> None:
+        self.bands = bands
+        self.n_octaves = max(1, int(np.log2(min(bands.shape[:2]) / _SMALLEST_OCTAVE)) + 1)
         self._levels: dict[tuple[int, int], np.ndarray] = {}
         self._blurred: dict[float, np.ndarray] = {}
 
@@ -45,7 +45,7 @@ class ScaleSpace:
     def blurred(self, sigma: float) -> np.ndarray:
         """The image at full size, blurred by a further `sigma`."""
         if sigma not in self._blurred:
-            self._blurred[sigma] = blur(self.planes, sigma) if sigma else self.planes
+            self._blurred[sigma] = blur(self.bands, sigma) if sigma else self.bands
         return self._blurred[sigma]
 
     def _compute(self, octave: int, level: int) -> np.ndarray:
@@ -54,7 +54,7 @@ class ScaleSpace:
             return blur(self.level(octave, level - 1), extra)
         if octave:
             return np.ascontiguousarray(self.level(octave - 1, LEVELS_PER_OCTAVE)[::2, ::2])
-        return blur(self.planes, np.sqrt(BASE_SIGMA**2 - _CAMERA_SIGMA**2))
+        return blur(self.bands, np.sqrt(BASE_SIGMA**2 - _CAMERA_SIGMA**2))
 
 
 class Picture:
@@ -81,7 +81,7 @@ class Picture:
     @property
     def is_blank(self) -> bool:
         """Whether it is one colour, or black or white but for the noise of a sensor."""
-        lows, highs = np.transpose([cv2.minMaxLoc(plane)[:2] for plane in cv2.split(self.rgb)])
+        lows, highs = np.transpose([cv2.minMaxLoc(band)[:2] for band in cv2.split(self.rgb)])
         return bool(
             (highs - lows).max() <= _FLAT_LEVELS
             or highs.max() <= _NOISE_LEVELS
@@ -96,4 +96,4 @@ class Picture:
     @cached_property
     def grey(self) -> ScaleSpace:
         """Luma from 0 to 1."""
-        return ScaleSpace(cv2.cvtColor(self.colour.planes, cv2.COLOR_RGB2GRAY))
+        return ScaleSpace(cv2.cvtColor(self.colour.bands, cv2.COLOR_RGB2GRAY))

@@ -5,12 +5,19 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 from pydantic import Field
 
 from cuefuse.errors import InputError
+from cuefuse.steps.costs import (
+    BINS_A_SECOND,
+    MULTIPLY_ADDS_A_SECOND,
+    PIXELS_A_SECOND,
+    Cost,
+    Workload,
+)
 from cuefuse.steps.keypoints import Keypoints
 from cuefuse.steps.picture import Picture
 from cuefuse.steps.step import State, Step, distinct
@@ -18,10 +25,14 @@ from cuefuse.steps.training import Batch, Training
 from cuefuse.steps.words import WordLists
 
 _FEWEST_LEVELS = 8
+# For a sampler that gives no estimate of its own.
+_USUAL_KEYPOINTS = 1000
 
 
 class ImageStep(Step):
     """A step that works on one image at a time and never sees a label."""
+
+    job_stage = "encodings"
 
     @cached_property
     def varies_by_split(self) -> bool:
@@ -37,6 +48,19 @@ class ImageStep(Step):
     @abstractmethod
     def apply(self, image: ImageContext) -> Any:
         """Return the result for one image."""
+
+    def check_result(self, result: Any, image: ImageContext) -> None:
+        """Raise an InputError if `apply` gave what later steps cannot take."""
+        if isinstance(self, Vectors):
+            is_array = isinstance(result, np.ndarray) and result.dtype.kind in "biuf"
+            if not is_array or result.shape != (self.length,):
+                raise self._wrong(f"an array of {self.length} numbers", result)
+
+    def _wrong(self, wanted: str, result: Any) -> InputError:
+        found = type(result).__name__
+        if isinstance(result, np.ndarray):
+            found = f"{result.dtype} of shape {result.shape}"
+        return InputError(f"The step {type(self).__name__} must return {wanted}. It gave {found}.")
 
 
 class ImageContext:
@@ -62,10 +86,30 @@ class ImageContext:
 class Sampler(ImageStep):
     """Chooses where an image is described."""
 
+    job_stage = ""
     gives = "keypoints"
 
     @abstractmethod
     def apply(self, image: ImageContext) -> Keypoints: ...
+
+    def n_keypoints(self, workload: Workload) -> float:
+        """Estimate the number of keypoints in an image."""
+        return sum(each.n_keypoints(workload) for each in self._samplers) or _USUAL_KEYPOINTS
+
+    def most_keypoints(self, width: int, height: int) -> float:
+        """Return a number of keypoints that no image of this size exceeds."""
+        return sum(each.most_keypoints(width, height) for each in self._samplers) or float("inf")
+
+    def result_bytes(self, workload: Workload) -> float:
+        return 12 * self.n_keypoints(workload)
+
+    @property
+    def _samplers(self) -> list[Sampler]:
+        return [source for source in self.inputs if isinstance(source, Sampler)]
+
+    def check_result(self, result: Any, image: ImageContext) -> None:
+        if not isinstance(result, Keypoints):
+            raise self._wrong("Keypoints", result)
 
 
 class Cue(ImageStep):
@@ -74,6 +118,7 @@ class Cue(ImageStep):
     Word assignment is fastest when bytes are below 128 and a row's length is below 250.
     """
 
+    job_stage = "descriptors"
     gives = "descriptors"
     #: Whether to warn that grey images tell this cue little.
     needs_colour: ClassVar[bool] = False
@@ -97,6 +142,16 @@ class Cue(ImageStep):
     def apply(self, image: ImageContext) -> np.ndarray:
         """Return (keypoints, dimension) uint8."""
 
+    def result_bytes(self, workload: Workload) -> float:
+        return self.sampler.n_keypoints(workload) * (self.dimension + 16)
+
+    def image_seconds(self, workload: Workload) -> float:
+        return workload.area / PIXELS_A_SECOND
+
+    def check_result(self, result: Any, image: ImageContext) -> None:
+        if len(result) != (count := len(image.output(self.sampler).weights)):
+            raise self._wrong(f"one row for each of {count} keypoints", result)
+
 
 class Dictionary(ImageStep):
     """Learns from a sample of the training images' descriptors, without their labels."""
@@ -117,6 +172,23 @@ class Dictionary(ImageStep):
     def likeliest_words(self, image: ImageContext) -> np.ndarray:
         """Return the word or Gaussian of each keypoint."""
 
+    @property
+    def n_compared(self) -> int:
+        """How many words each descriptor is compared with."""
+        return self.size
+
+    def image_seconds(self, workload: Workload) -> float:
+        values = workload.n_splits * self.cue.sampler.n_keypoints(workload) * self.cue.dimension
+        return values * self.n_compared / MULTIPLY_ADDS_A_SECOND
+
+    def learning_cost(self, n_splits: int) -> Cost:
+        values = n_splits * self.samples * self.cue.dimension
+        return Cost(
+            memory=values,
+            seconds=30 * values * self.size / MULTIPLY_ADDS_A_SECOND,
+            disk=4 * n_splits * self.size * self.cue.dimension,
+        )
+
 
 class Words(Step):
     """Gives each keypoint of each image a word, as `WordLists`."""
@@ -136,11 +208,24 @@ class Words(Step):
     @abstractmethod
     def sampler(self) -> Sampler: ...
 
+    def result_bytes(self, workload: Workload) -> float:
+        copies, codes = _n_results(self, workload), self.words_a_keypoint
+        each = codes * (6 * copies + 2) if codes > 1 else 2 * copies + 6
+        return self.sampler.n_keypoints(workload) * each
+
 
 class Channel(Step):
     """Something that an SVM can take: vectors or a kernel."""
 
     gives = "vectors or a kernel"
+    #: The least novelty at which an image is of another kind, where such a level is known. Where
+    #: the training images are all alike, so is their novelty, and any small change would pass it.
+    novelty_floor: ClassVar[float] = 0
+
+    @property
+    def class_token_width(self) -> int:
+        """If the vectors start with a network's class token, its length; else 0."""
+        return 0
 
     @property
     @abstractmethod
@@ -159,6 +244,13 @@ class Vectors(Channel):
 
     #: Histograms are not signed, and suit the intersection kernel.
     signed: ClassVar[bool] = False
+
+    def result_bytes(self, workload: Workload) -> float:
+        return 2 * _n_results(self, workload) * self.length
+
+    def image_seconds(self, workload: Workload) -> float:
+        # Nothing is known of a vector that is made straight from the image.
+        return 0 if self.inputs else 1
 
 
 class SetStep(Step):
@@ -183,12 +275,47 @@ class SetStep(Step):
         """Return the result for the very images that the step was fitted on."""
         return self.transform(state, training)
 
+    def fit_seconds(self, n_train: int, n_test: int) -> float:
+        return self.learns * n_train * (1000 + sum(vector_lengths(self))) / BINS_A_SECOND
+
+
+class Compressor(SetStep):
+    """Shortens its input to a `size`. One job fits all the sizes that a config asks for."""
+
+    job_stage = "compressed"
+    learns = True
+
+    if TYPE_CHECKING:
+        size: int
+
+    @property
+    def least_size(self) -> int:
+        return 1
+
+    def resized(self, size: int) -> Self:
+        fields = {name: getattr(self, name) for name in type(self).model_fields}
+        return type(self)(**fields | {"size": size})
+
+    @cached_property
+    def smallest(self) -> Self:
+        """The step that stands for all its sizes."""
+        return self.resized(self.least_size)
+
 
 class Classifier(SetStep):
     """Gives each image a score for each class; higher is likelier."""
 
+    job_stage = "scores"
     gives = "class scores"
     learns = True
+    #: Whether it learns from good images alone. Its classes are then those and "unknown".
+    is_one_class: ClassVar[bool] = False
+    #: The index of the only class whose score has a place in the image, if there is just one.
+    attributed_class: ClassVar[int | None] = None
+    #: The calibration of a classifier that has no held-out scores to fit one to.
+    fixed_calibration: ClassVar[State | None] = None
+    #: Whether every split gets the first split's dictionaries and compressors, which leaks.
+    reuses_first_split: ClassVar[bool] = False
 
     def length_for(self, n_classes: int) -> int:
         """Return the number of values that the classifier sees of one image."""
@@ -206,38 +333,50 @@ class Classifier(SetStep):
         """Return the classifier that stands in for this one once its choices are made."""
         return self
 
+    def choice_state(self, training: Training) -> State:
+        """Return its state, if that says which classifier stands in for it."""
+        return {}
+
     def choices(self, training: Training) -> dict[str, Any]:
         """Return the settings that fitting chose."""
         return {}
 
+    def diagnostics(self, training: Training) -> dict[str, State]:
+        """Return further findings about the fit, for the report."""
+        return {}
+
+    def fit_seconds(self, n_train: int, n_test: int) -> float:
+        n_pairs = min(n_train, 10_000) * (n_train + n_test)
+        return n_pairs * (sum(vector_lengths(self)) + 1e5) / MULTIPLY_ADDS_A_SECOND
+
 
 @runtime_checkable
-class SharesEvidence(Protocol):
+class AttributesToInputs(Protocol):
     """A `SetStep` whose result is a sum of parts that belong to its inputs' values."""
 
-    def share_evidence(
-        self, state: State, batch: Batch, evidence: Any
+    def attribute_to_inputs(
+        self, state: State, batch: Batch, attribution: Any
     ) -> list[tuple[Step, Any]] | None:
-        """Divide the evidence in one image's result among the values of the step's inputs.
+        """Divide the attribution in one image's result among the values of the step's inputs.
 
         The parts must sum to the whole. None means that under these settings there is no such sum.
         """
 
 
 class Placed(NamedTuple):
-    """Evidence by keypoint, and what belongs to none, as a class token's does."""
+    """Attribution by keypoint, and what belongs to none, as a class token's does."""
 
     keypoints: Keypoints
-    evidence: np.ndarray
+    attribution: np.ndarray
     placeless: float | None = None
 
 
 @runtime_checkable
-class PlacesEvidence(Protocol):
+class AttributesToKeypoints(Protocol):
     """An `ImageStep` whose vector is made of parts that belong to keypoints."""
 
-    def place_evidence(self, image: ImageContext, evidence: np.ndarray) -> Placed | None:
-        """Divide the evidence in the vector's values without loss, or return None."""
+    def attribute_to_keypoints(self, image: ImageContext, attribution: np.ndarray) -> Placed | None:
+        """Divide the attribution in the vector's values without loss, or return None."""
 
 
 @runtime_checkable
@@ -262,6 +401,18 @@ def _as_bytes(result: Any, cue: Cue) -> np.ndarray:
             f"{low:.3g} to {high:.3g}. Scale and round them: `np.rint(127 * x).astype(np.uint8)`."
         )
     return rows.astype(np.uint8)
+
+
+def _n_results(step: Step, workload: Workload) -> int:
+    return workload.n_splits if dictionaries(step) else 1
+
+
+def vector_lengths(step: Step) -> list[int]:
+    return [source.length for source in distinct(step.walk()) if isinstance(source, Vectors)]
+
+
+def in_stage(stage: str, steps: Iterable[Step]) -> list[Any]:
+    return distinct(step for step in steps if step.job_stage == stage)
 
 
 def stored_steps(step: Step) -> list[ImageStep]:

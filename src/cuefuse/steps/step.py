@@ -1,7 +1,7 @@
 """What a step is.
 
 A step is immutable settings, some of which are other steps: its inputs. So an experiment is a
-graph that ends in a classifier. What a step learns is a `State`, kept apart from the step, which
+graph that ends in a classifier. What a step learns is a `State`, held apart from the step, which
 lets one step serve every split and fold.
 """
 
@@ -11,15 +11,27 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from cuefuse.hashing import digest, file_digest
+from cuefuse.steps.costs import Workload
 from cuefuse.steps.names import type_name
 
 State = dict[str, np.ndarray]
+
+
+class ArraySpec(NamedTuple):
+    """What one array of a state must be like. Any array must hold finite numbers."""
+
+    #: None stands for any length above 0.
+    shape: tuple[int | None, ...]
+    dtype: type | None = None
+    #: For indices: they are whole numbers from 0 up to, but not including, this.
+    below: int | None = None
+    is_positive: bool = False
 
 
 class Step(BaseModel):
@@ -31,6 +43,13 @@ class Step(BaseModel):
     version: ClassVar[int] = 1
     #: What the step gives, in the words of an error message.
     gives: ClassVar[str] = "anything"
+    #: The stage of the workflow whose jobs compute and cache it, such as "descriptors". Without
+    #: one, each job that reads the step computes it.
+    job_stage: ClassVar[str] = ""
+    #: Whether it runs a pretrained network, and so costs far more than reading its result.
+    runs_network: ClassVar[bool] = False
+    #: Whether a job must fetch and convert its state first; see `networks.backbone.Converted`.
+    needs_conversion: ClassVar[bool] = False
 
     @cached_property
     def inputs(self) -> tuple[Step, ...]:
@@ -57,6 +76,43 @@ class Step(BaseModel):
     def varies_by_fold(self) -> bool:
         """Whether labels have a part in the result, so that each fold needs its own."""
         return False
+
+    @property
+    def stored_parts(self) -> tuple[Step, ...]:
+        """The steps whose results this one's cached file holds."""
+        return (self,)
+
+    @property
+    def fits_own_inputs(self) -> bool:
+        """Whether it fits its inputs to other images than the split's, so that no other job can."""
+        return False
+
+    def fits_by_class(self, n_train: int) -> bool:
+        """Whether a fit to so many images is one-vs-rest and linear, so that jobs can share it."""
+        return False
+
+    def state_specs(self, state: State, n_classes: int) -> dict[str, ArraySpec]:
+        """Describe the arrays of the step's state. A model file that differs is refused."""
+        return {}
+
+    def check_image_size(self, width: int, height: int) -> None:
+        """Raise an InputError if the step cannot take images of this size."""
+
+    def result_bytes(self, workload: Workload) -> float:
+        """Estimate the size of one image's cached result."""
+        return 0
+
+    def image_seconds(self, workload: Workload) -> float:
+        """Estimate the time for one image, without that of the inputs."""
+        return 0
+
+    def fit_seconds(self, n_train: int, n_test: int) -> float:
+        """Estimate the time to fit the step to one split, without that of the inputs."""
+        return 0
+
+    def memory_bytes(self) -> float:
+        """Estimate the memory that the step takes, whatever the images."""
+        return 0
 
     def settings(self, write_input: Callable[[Step], Any]) -> dict[str, Any]:
         """Return the fields as plain values, with each input as `write_input` gives it."""

@@ -181,8 +181,8 @@ class Fold:
     number: int
 
     def __post_init__(self) -> None:
-        self.held, self.kept = np.flatnonzero(self.is_held), np.flatnonzero(~self.is_held)
-        self.training = _Subset(self.parent, self.kept, self.number)
+        self.held, self.trained = np.flatnonzero(self.is_held), np.flatnonzero(~self.is_held)
+        self.training = _Subset(self.parent, self.trained, self.number)
 
     @cached_property
     def batch(self) -> Batch:
@@ -194,8 +194,8 @@ class Fold:
 
         def compute() -> np.ndarray:
             if kernel.input.varies_by_fold:
-                held, kept = self.batch.output(kernel.input), self.training.output(kernel.input)
-                return kernel.gram(held, kept)
-            return self.parent.gram(kernel)[np.ix_(self.held, self.kept)]
+                held, trained = self.batch.output(kernel.input), self.training.output(kernel.input)
+                return kernel.gram(held, trained)
+            return self.parent.gram(kernel)[np.ix_(self.held, self.trained)]
 
         return self.batch.remember(kernel, "gram", compute)

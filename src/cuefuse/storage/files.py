@@ -1,9 +1,7 @@
 """Files that are written whole or not at all, and that carry the version of their format."""
 
 import json
-import os
 import secrets
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -27,15 +25,6 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def check_writable(folder: Path, remedy: str) -> None:
-    """Refuse, before any long work, a folder in which no file can be made."""
-    existing = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
-    try:
-        tempfile.TemporaryFile(dir=existing).close()
-    except OSError as error:
-        raise InputError(f"Cannot write to {existing}: {error.strerror}. {remedy}") from error
 
 
 def write_text(path: Path, text: str) -> None:

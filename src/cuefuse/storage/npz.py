@@ -1,13 +1,12 @@
 """Named groups of arrays in an npz file, free of pickle."""
 
 import itertools
-import math
 import os
 import re
 import shutil
 import struct
 import zipfile
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,7 +14,6 @@ import numpy as np
 
 from cuefuse.storage.files import (
     FORMAT_VERSION,
-    DamagedFileError,
     check_version,
     naming_damage,
     replacing,
@@ -90,24 +88,11 @@ def array_place(path: Path, member: str) -> tuple[int, tuple[int, ...], np.dtype
         return file.tell(), shape, dtype
 
 
-def read_spans(path: Path, member: str, ends: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
-    """Yield `array[ends[row] : ends[row + 1]]` for each row, passing over the array's checksum."""
-    first, shape, dtype = array_place(path, member)
-    stride = dtype.itemsize * math.prod(shape[1:])
-    with path.open("rb") as file:
-        for start, stop in zip(ends[rows].tolist(), ends[rows + 1].tolist(), strict=True):
-            span = np.empty((stop - start, *shape[1:]), dtype)
-            file.seek(first + start * stride)
-            if file.readinto(span.data) < span.nbytes:
-                raise DamagedFileError(f"{path} changed while it was read.")
-            yield span
-
-
 def is_our_archive(path: Path) -> bool:
-    """Tell by the first member's name, so that a file which is cut short still counts."""
+    """Tell by the first member's name, so that a file which is cut short or empty still counts."""
     with path.open("rb") as file:
         start = file.read(40)
-    return start[:4] == b"PK\3\4" and start[30:] == b"format.npy"
+    return not start or (start[:4] == b"PK\3\4" and start[30:] == b"format.npy")
 
 
 def verify_arrays(path: Path, pattern: str = "") -> None:
@@ -117,3 +102,8 @@ def verify_arrays(path: Path, pattern: str = "") -> None:
             with archive.open(name) as member:
                 while member.read(1 << 20):
                     pass
+
+
+def member_prefix(path: Path, key: str) -> str:
+    """Return what starts the names of one step's arrays, in a file that lists its `members`."""
+    return f"member{read_arrays(path, '', ['members'])['members'].tolist().index(key) + 1}/"

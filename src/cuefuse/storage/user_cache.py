@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from filelock import FileLock
 
@@ -17,6 +18,19 @@ def update_cache(change: Callable[[], object]) -> None:
         user_cache().mkdir(parents=True, exist_ok=True)
         with FileLock(user_cache() / ".lock"):
             change()
+
+
+def add_to_cache(file: Path, write: Callable[[Path], object]) -> None:
+    """Add a file of network outputs, and drop the oldest ones beyond the limit."""
+
+    def add() -> None:
+        # They are made from the user's images, which others on the machine may not see.
+        (user_cache() / "descriptors").mkdir(exist_ok=True)
+        (user_cache() / "descriptors").chmod(0o700)
+        write(file)
+
+    update_cache(add)
+    trim_cache()
 
 
 def trim_cache() -> None:

@@ -5,9 +5,9 @@ its fine detail all over, which distinct photos of one kind of thing do not shar
 fixed camera do share it, and are told apart afterwards.
 """
 
-from cuefuse.datasets.near_copies.signature import SIDE, SIGNATURE, thumbnail
+from cuefuse.datasets.near_copies.signature import SIDE, SIGNATURE, fingerprint
 
-__all__ = ["FINGERPRINT_BYTES", "SIDE", "VERSION", "thumbnail"]
+__all__ = ["FINGERPRINT_BYTES", "SIDE", "VERSION", "fingerprint"]
 
 #: Raise this when a picture would give another signature, or signatures other pairs. Work folders
 #: keep signatures, so another layout of them is also another stored format.

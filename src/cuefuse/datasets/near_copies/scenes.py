@@ -34,7 +34,7 @@ class Pictures(NamedTuple):
     """What the search knows of some images."""
 
     signatures: Sequence[bytes]
-    #: The spans of their values, which signatures of deep images do not keep.
+    #: The spans of their values, which signatures of high bit depth images do not keep.
     contrasts: np.ndarray
     #: Each one's class, or -1 if it is not known.
     labels: np.ndarray

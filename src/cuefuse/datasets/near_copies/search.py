@@ -22,28 +22,30 @@ class Matches(NamedTuple):
 
 
 def near_copies(
-    thumbnails: Sequence[bytes],
+    fingerprints: Sequence[bytes],
     contrasts: Sequence[float] | np.ndarray,
     owners: np.ndarray | None = None,
 ) -> Matches:
-    """`contrasts` are the pictures' spans of values, which thumbnails of deep ones do not keep.
+    """`contrasts` are the pictures' spans of values, which fingerprints lose above 8 bits.
 
     Pictures with the same number in `owners` stay together anyway, and are not compared.
     """
     found = Matches([], [])
-    if not thumbnails:
+    if not fingerprints:
         return found
-    owners = np.arange(len(thumbnails)) if owners is None else owners
+    owners = np.arange(len(fingerprints)) if owners is None else owners
     _, first, which = np.unique(owners, return_index=True, return_inverse=True)
-    shading = float(np.median(np.fromiter((unpacked(t)["shading"] for t in thumbnails), np.uint8)))
+    shading = float(
+        np.median(np.fromiter((unpacked(t)["shading"] for t in fingerprints), np.uint8))
+    )
     parents, failures = first[which].tolist(), [0] * len(owners)
-    for a, b in _candidates(thumbnails, parents):
+    for a, b in _candidates(fingerprints, parents):
         # Less alike pairs are not tried after a few failures, which keeps the work linear.
         is_spent = min(failures[a], failures[b]) >= _MOST_FAILURES
         if is_spent or _root(parents, a) == _root(parents, b):
             continue
         low, high = sorted((contrasts[a], contrasts[b]))
-        pair = unpacked(thumbnails[a]), unpacked(thumbnails[b])
+        pair = unpacked(fingerprints[a]), unpacked(fingerprints[b])
         likeness = compare(*pair, shading) if high <= 2 * low else Likeness.DISTINCT
         if likeness is Likeness.COPY:
             found.copies.append((a, b))
@@ -56,15 +58,15 @@ def near_copies(
     return found
 
 
-def _candidates(thumbnails: Sequence[bytes], parents: list[int]) -> Iterator[list[int]]:
+def _candidates(fingerprints: Sequence[bytes], parents: list[int]) -> Iterator[list[int]]:
     """Yield pairs to verify, while the caller joins the sets in `parents`.
 
     The members of a large set propose only each other, so such sets get a second round.
     """
-    rows = np.arange(len(thumbnails))
+    rows = np.arange(len(fingerprints))
     for _ in range(2):
         owners = _roots(parents)
-        found = (unpacked(thumbnails[int(row)])["keypoints"] for row in rows)
+        found = (unpacked(fingerprints[int(row)])["keypoints"] for row in rows)
         yield from (rows[pair].tolist() for pair in proposals(found, owners[rows]))
         sets = _roots(parents)
         has_grown = np.isin(sets, sets[sets != owners])

@@ -1,4 +1,4 @@
-"""What is kept of a picture: keypoints, the signs of its band-pass detail, and a few colours.
+"""A picture's fingerprint: keypoints, the signs of its band-pass detail, and a few colours.
 
 Pictures are squeezed to a square, so a change of aspect ratio leaves the signature as it was.
 """
@@ -6,7 +6,7 @@ Pictures are squeezed to a square, so a change of aspect ratio leaves the signat
 import cv2
 import numpy as np
 
-#: The sides of the squares in which keypoints are found, and the other fields are kept.
+#: The sides of the squares in which keypoints are found, and the other fields are computed.
 SIDE, DETAIL_SIDE, BLANK_SIDE, COLOUR_SIDE = 96, 64, 16, 4
 N_KEYPOINTS = 64
 #: A keypoint's `code` is 0 if there is none. `place` is x and y in 256ths of the side, `angle` is
@@ -38,7 +38,7 @@ _FAINT, _CLIPPED, _BAR_NOISE = 0.4, 5, 12
 _TINY = 40
 
 
-def thumbnail(rgb: np.ndarray) -> bytes:
+def fingerprint(rgb: np.ndarray) -> bytes:
     """Return the `SIGNATURE` of an 8-bit RGB picture."""
     small = _squeezed(_without_bars(rgb), SIDE)
     grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY).astype(np.float32)
@@ -60,7 +60,7 @@ def unpacked(signature: bytes) -> np.void:
 
 
 def places(keypoints: np.ndarray) -> np.ndarray:
-    """Return x + iy from the picture's centre, as shares of its side."""
+    """Return x + iy from the picture's centre, as fractions of its side."""
     return (keypoints["place"][..., 0] + 1j * keypoints["place"][..., 1]) / 256 - (0.5 + 0.5j)
 
 
@@ -85,9 +85,9 @@ def _bar(grey: np.ndarray) -> int:
     """Count the first rows of one shade, if they end abruptly, as a plain backdrop does not."""
     if np.ptp(grey[0]) > _BAR_NOISE:
         return 0
-    shares = (np.abs(grey.astype(np.int16) - int(grey[0].mean())) > _BAR_NOISE).mean(axis=1)
-    end = int(np.argmax(shares > 0.15))
-    return end + 1 if end and shares[end : end + 2].max() > 0.4 else 0
+    fractions = (np.abs(grey.astype(np.int16) - int(grey[0].mean())) > _BAR_NOISE).mean(axis=1)
+    end = int(np.argmax(fractions > 0.15))
+    return end + 1 if end and fractions[end : end + 2].max() > 0.4 else 0
 
 
 def _has_two_tones(grey: np.ndarray) -> bool:
@@ -147,7 +147,7 @@ def _describe(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _detail(grey: np.ndarray) -> np.ndarray:
-    """Return two planes of bits: where detail is positive, and where it is strong for its area."""
+    """Return two bitmaps: where detail is positive, and where it is strong for its area."""
     detail = blur(grey, 0.7) - blur(grey, 1.6)
     is_strong = np.abs(detail) > 0.6 * blur(np.abs(detail), 2) + _FAINT
     return np.packbits(np.reshape([detail > 0, is_strong], (2, -1)), axis=1)

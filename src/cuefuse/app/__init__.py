@@ -1,0 +1,1 @@
+"""What users call: `train`, `suggest`, the Snakemake launcher and the command line."""

@@ -1,0 +1,77 @@
+"""A vision transformer's tokens, pooled into one vector."""
+
+from abc import abstractmethod
+
+import numpy as np
+from pydantic import Field
+
+from cuefuse.keypoints.samplers import CentralTiling, Tiling
+from cuefuse.networks.backbone import Backbone
+from cuefuse.networks.tokens import OfOneView, centred
+from cuefuse.steps.keypoints import Keypoints
+from cuefuse.steps.roles import ImageContext, ImageStep, Placed, Vectors
+
+
+class TokenPooling(ImageStep, Vectors):
+    """The class token and the mean of the other tokens. Subclasses say where those come from."""
+
+    signed = True
+    novelty_floor = 0.5
+
+    @abstractmethod
+    def tokens(self, image: ImageContext) -> np.ndarray:
+        """Return (tokens, width) floats: the class token, any registers, and then the patches."""
+
+    @abstractmethod
+    def patches(self, image: ImageContext) -> Keypoints:
+        """Return where the patches lie in the picture, row by row."""
+
+    @property
+    def length(self) -> int:
+        return 2 * self.class_token_width
+
+    def apply(self, image: ImageContext) -> np.ndarray:
+        tokens = self.tokens(image)
+        parts = np.stack([tokens[0], tokens[1:].mean(axis=0)])
+        return (parts / np.linalg.norm(parts, axis=1, keepdims=True)).ravel() * 0.5**0.5
+
+    def attribute_to_keypoints(self, image: ImageContext, attribution: np.ndarray) -> Placed:
+        """Divide each value of the mean among the patches. The other tokens have no place."""
+        tokens, patches = self.tokens(image), self.patches(image)
+        others, of_mean = tokens[1:].astype(float), attribution[tokens.shape[1] :]
+        # Where the tokens sum to 0, so does the mean, and there is nothing to divide.
+        sums = others.sum(axis=0)
+        placed = others[-len(patches.weights) :] @ (of_mean / np.where(sums, sums, np.inf))
+        return Placed(patches, placed, float(attribution.sum() - placed.sum()))
+
+
+class PooledTokens(OfOneView, TokenPooling):
+    """A network's class token and mean patch token, together of length 1."""
+
+    @property
+    def class_token_width(self) -> int:
+        return self.network.dimension
+
+    def tokens(self, image: ImageContext) -> np.ndarray:
+        return centred(self.token_rows(image))
+
+
+class Pretrained(Backbone, TokenPooling):
+    """A vision transformer's class token and mean patch token, together of length 1."""
+
+    floats: bool | None = Field(True, description="Run in float32, not in int8.")
+    centre: bool = Field(False, description="See only the central square, as DINOv2's authors do.")
+
+    @property
+    def class_token_width(self) -> int:
+        return self.dimension
+
+    def tokens(self, image: ImageContext) -> np.ndarray:
+        results, key = image.picture.results, f"{self.key} tokens"
+        if key not in results:
+            results[key] = self.run(image, "centre" if self.centre else "squeezed")[0]
+        return results[key]
+
+    def patches(self, image: ImageContext) -> Keypoints:
+        tiling = CentralTiling if self.centre else Tiling
+        return image.output(tiling(divisions=(self.patches_a_side,)))

@@ -1,0 +1,190 @@
+"""A vision transformer's tokens as descriptors, and the steps that read them."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from cuefuse.cues.local import LocalCue
+from cuefuse.hashing import digest
+from cuefuse.keypoints.samplers import Tiling
+from cuefuse.networks.architectures import N_MIDDLE_ROWS
+from cuefuse.networks.backbone import Backbone
+from cuefuse.networks.pixels import View, patch_edges
+from cuefuse.steps.costs import Workload
+from cuefuse.steps.keypoints import Keypoints, Lattice, Points
+from cuefuse.steps.roles import Cue, ImageContext, ImageStep, Placed, Sampler, Vectors
+
+#: A row is scaled to a root mean square of `_LEVELS`, and stored about `_ZERO`.
+_ZERO, _LEVELS = 128, 16
+
+
+class Network(Backbone, Cue):
+    """A frozen vision transformer in ONNX Runtime: its class token, then each patch's token."""
+
+    gives = "a network's tokens"
+
+    centre: bool = Field(
+        False, description="After the whole image, squeezed, also see its central square."
+    )
+    foveated: bool = Field(
+        False, description="See the whole image with its middle magnified, instead of squeezed."
+    )
+    middle_layers: bool = Field(False, description="Also keep statistics of three earlier layers.")
+
+    @property
+    def typical_length(self) -> float:
+        return _LEVELS * self.dimension**0.5
+
+    @cached_property
+    def sampler(self) -> Sampler:
+        view = (1, self.patches_a_side, *[1] * (N_MIDDLE_ROWS if self.middle_layers else 0))
+        return Tiling(divisions=view * len(self.view_names))
+
+    @property
+    def view_names(self) -> list[View]:
+        whole: View = "foveated" if self.foveated else "squeezed"
+        return [whole, "centre"] if self.centre else [whole]
+
+    def apply(self, image: ImageContext) -> np.ndarray:
+        parts = []
+        for view in self.view_names:
+            tokens, *middle = self.run(image, view)
+            # Any tokens between those are registers, which belong to no place.
+            parts += [tokens[:1], tokens[-(self.patches_a_side**2) :]]
+            # Roots, or a few large values would outweigh the rest.
+            parts += [np.sign(rows) * np.abs(rows) ** 0.5 for rows in middle if self.middle_layers]
+        rows = np.vstack(parts)
+        lengths = np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+        scaled = rows * (self.typical_length / lengths)
+        return np.clip(np.rint(scaled + _ZERO), 0, 255).astype(np.uint8)
+
+    def views(self, image: ImageContext) -> np.ndarray:
+        """Return the descriptors as (views, rows, width)."""
+        return image.output(self).reshape(len(self.view_names), -1, self.dimension)
+
+
+class OfOneView(ImageStep):
+    """A step that reads the tokens of one of a network's views."""
+
+    network: Network = Field(description="The network, which runs once however many read it.")
+    centre: bool = Field(False, description="Read its view of the central square.")
+
+    @model_validator(mode="after")
+    def _has_the_view(self) -> Self:
+        if self.centre and not self.network.centre:
+            raise ValueError("its network needs centre: true.")
+        return self
+
+    def identity(self) -> dict[str, Any]:
+        # So that dictionaries stay as they are when the network also keeps other rows.
+        network = self.network.identity() | {"centre": None, "middle_layers": None}
+        return super().identity() | {"network": digest(self.network.code_key(), network)}
+
+    def token_rows(self, image: ImageContext) -> np.ndarray:
+        return self.network.views(image)[int(self.centre), : 1 + self.network.patches_a_side**2]
+
+    @property
+    def view(self) -> View:
+        return self.network.view_names[self.centre]
+
+    def patch_tokens(self, image: ImageContext) -> np.ndarray:
+        """Return (patches, width) floats, of about length 1."""
+        return centred(self.token_rows(image)[1:]) / np.float32(self.network.typical_length)
+
+    def patches(self, image: ImageContext) -> Keypoints:
+        """Return where the patches lie in the picture, row by row."""
+        across, down = self._edges(image)
+        x, y = np.meshgrid(*((edges[:-1] + edges[1:]) / 2 - 0.5 for edges in (across, down)))
+        sigma = np.outer(np.diff(down), np.diff(across)) ** 0.5 / 12
+        frames = np.stack([x, y, sigma], axis=2).reshape(-1, 3).astype(np.float32)
+        return Keypoints.evenly((Points(frames),), image.picture.width, image.picture.height)
+
+    def _edges(self, image: ImageContext) -> list[np.ndarray]:
+        sides, network = (image.picture.width, image.picture.height), self.network
+        assert network.patch
+        return [patch_edges(n, sides, network.side, network.patch, self.view) for n in sides]
+
+
+class NetworkPatches(OfOneView, Sampler):
+    """The centres of the patches that a network sees, row by row."""
+
+    @property
+    def divisions(self) -> tuple[int]:
+        return (self.network.patches_a_side,)
+
+    def apply(self, image: ImageContext) -> Keypoints:
+        return self.patches(image)
+
+    def n_keypoints(self, workload: Workload) -> float:
+        return self.network.patches_a_side**2
+
+
+class PatchTokens(OfOneView, LocalCue):
+    """The token of the network's patch that each keypoint lies in. Ignores sigma."""
+
+    @property
+    def dimension(self) -> int:
+        return self.network.dimension
+
+    @property
+    def typical_length(self) -> float:
+        return self.network.typical_length
+
+    def describe(self, image: ImageContext, part: Lattice | Points) -> np.ndarray:
+        pairs = zip(self._edges(image), part.frames[:, :2].T + 0.5, strict=True)
+        x, y = (np.searchsorted(edges[1:-1], places, "right") for edges, places in pairs)
+        return self.token_rows(image)[1 + y * self.network.patches_a_side + x]
+
+
+class ClassToken(OfOneView, Vectors):
+    """A network's own vector of the whole image, of length 1."""
+
+    signed = True
+
+    @property
+    def length(self) -> int:
+        return self.network.dimension
+
+    def apply(self, image: ImageContext) -> np.ndarray:
+        return _unit(self.token_rows(image)[0])
+
+    def attribute_to_keypoints(self, image: ImageContext, attribution: np.ndarray) -> Placed:
+        return without_place(image, attribution)
+
+
+class MiddleLayers(ImageStep, Vectors):
+    """The mean and deviation of three earlier layers' tokens, which see colour and texture."""
+
+    signed = True
+
+    network: Network = Field(description="A network with `middle_layers`. All its views are read.")
+
+    @model_validator(mode="after")
+    def _has_the_layers(self) -> Self:
+        if not self.network.middle_layers:
+            raise ValueError("its network needs middle_layers: true.")
+        return self
+
+    @property
+    def length(self) -> int:
+        return (1 + self.network.centre) * N_MIDDLE_ROWS * self.network.dimension
+
+    def apply(self, image: ImageContext) -> np.ndarray:
+        return _unit(self.network.views(image)[:, -N_MIDDLE_ROWS:].ravel())
+
+    def attribute_to_keypoints(self, image: ImageContext, attribution: np.ndarray) -> Placed:
+        return without_place(image, attribution)
+
+
+def centred(rows: np.ndarray) -> np.ndarray:
+    return rows.astype(np.float32) - _ZERO
+
+
+def _unit(row: np.ndarray) -> np.ndarray:
+    return centred(row) / np.linalg.norm(centred(row))
+
+
+def without_place(image: ImageContext, attribution: np.ndarray) -> Placed:
+    return Placed(image.output(Tiling(divisions=(1,))), np.zeros(1), float(attribution.sum()))

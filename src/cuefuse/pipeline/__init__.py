@@ -1,1 +1,0 @@
-"""What the workflow's rules need from Python: a plan of the run, and its jobs' resources."""

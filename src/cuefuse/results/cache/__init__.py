@@ -1,1 +1,0 @@
-"""The formats of the intermediates, with a module for each stage's files."""
