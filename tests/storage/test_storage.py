@@ -19,7 +19,7 @@ from cuefuse.storage.files import DamagedFileError
 from cuefuse.storage.npz import array_place, write_arrays
 from cuefuse.storage.parquet import write_parquet
 from cuefuse.storage.rows import StoredRows
-from cuefuse.storage.user_cache import trim_cache
+from cuefuse.storage.user_cache import add_to_cache, trim_cache
 
 COUNT_THREADS = """
 import os, pathlib, sys
@@ -107,3 +107,11 @@ def test_what_a_killed_run_left_in_the_user_s_cache_is_removed(tmp_path, monkeyp
         (tmp_path / name).touch()
     trim_cache()
     assert [file.name for file in tmp_path.rglob("*.npz")] == ["a.npz"]
+
+
+def test_only_their_owner_can_read_cached_network_outputs(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUEFUSE_CACHE", str(tmp_path))
+    add_to_cache(
+        file := tmp_path / "descriptors/network/1.npz", lambda path: write_arrays(path, [])
+    )
+    assert file.exists() and (tmp_path / "descriptors").stat().st_mode & 0o077 == 0

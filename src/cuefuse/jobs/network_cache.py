@@ -130,8 +130,11 @@ def _network_folder(network: Network, state: State, preprocessing: Preprocessing
 
 def _holders(folder: Path, images: Collection[str]) -> Iterator[tuple[Path, dict[str, int]]]:
     """Yield undamaged files, each with the places of the images that no earlier one has."""
-    wanted = set(images)
-    for file in sorted(folder.glob("[!.]*.npz")):
+    wanted, files = set(images), []
+    # The cache may be another user's.
+    with suppress(OSError):
+        files = sorted(folder.glob("[!.]*.npz"))
+    for file in files:
         with suppress(InputError, OSError):
             held = read_arrays(file, "", ["images"])["images"].tolist()
             if items := {image: item for item, image in enumerate(held) if image in wanted}:
