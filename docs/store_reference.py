@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 RESULTS = Path(__file__).parents[1] / "results"
-KEPT = "scores.csv", "choices.csv", "claims.md", "tables/*", "latex/*", "figures/*"
+STORED = "scores.csv", "choices.csv", "claims.md", "tables/*", "latex/*", "figures/*"
 
 
 def store(run: Path, target: Path) -> None:
@@ -17,7 +17,7 @@ def store(run: Path, target: Path) -> None:
     provenance["command"] = provenance["command"].replace(data, "DIR")
     shutil.rmtree(target, ignore_errors=True)
     for name in record["files"]:
-        if any(map(Path(name).match, KEPT)) and not Path(name).match("figures/*-size.*"):
+        if any(map(Path(name).match, STORED)) and not Path(name).match("figures/*-size.*"):
             (target / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(run / name, target / name)
     (target / "provenance.json").write_text(json.dumps(provenance, indent=2) + "\n")

@@ -184,11 +184,11 @@ def add_byte_products(_: Any, sums: Any, left: Any, right: Any) -> Any:
         if HAS_VNNI:
             return _call(builder, "llvm.x86.avx512.vpdpbusd.512", args[0].type, args)
         octets = ir.VectorType(ir.IntType(8), 4 * BYTE_LANES)
-        halves = ir.VectorType(ir.IntType(16), 2 * BYTE_LANES)
+        int16s = ir.VectorType(ir.IntType(16), 2 * BYTE_LANES)
         factors = [builder.bitcast(part, octets) for part in args[1:]]
-        products = _call(builder, _PAIRED_PRODUCTS[BYTE_LANES], halves, factors)
+        products = _call(builder, _PAIRED_PRODUCTS[BYTE_LANES], int16s, factors)
         return builder.bitcast(
-            builder.add(builder.bitcast(args[0], halves), products), args[0].type
+            builder.add(builder.bitcast(args[0], int16s), products), args[0].type
         )
 
     return sums(sums, left, right), emit
@@ -213,8 +213,8 @@ def pair_products(_: Any, left: Any, right: Any) -> Any:
     """Multiply `BYTE_LANES` int32 lanes as two int16 each, and add each lane's two products."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        halves = ir.VectorType(ir.IntType(16), 2 * BYTE_LANES)
-        factors = [builder.bitcast(part, halves) for part in args]
+        int16s = ir.VectorType(ir.IntType(16), 2 * BYTE_LANES)
+        factors = [builder.bitcast(part, int16s) for part in args]
         return _call(builder, _PAIRED_HALVES[BYTE_LANES], args[0].type, factors)
 
     return left(left, right), emit

@@ -50,7 +50,7 @@ def train(
         Where to save the model.
     workdir : path, optional
         For the cache and the report. By default `out` with ".work" added; without either, nothing
-        is kept.
+        is saved.
     cores : int, optional
         By default all.
     **settings

@@ -134,6 +134,9 @@ class PatchMemory(Classifier):
             "bias": ArraySpec((n_classes,) if n_classes == 2 else (0,)),
         }
 
+    def anomaly_scores(self, scores: np.ndarray) -> np.ndarray:
+        return scores[:, 1] + 1
+
     def diagnostics(self, training: Training) -> dict[str, State]:
         """Of n + 1 good images one is the most unusual, so no lower rate can be reached."""
         least = 1 / (effective_count(self._held_out(training), training.groups) + 1)

@@ -134,7 +134,7 @@ class Svm(Classifier):
     def attribute_to_inputs(
         self, state: State, batch: Batch, attribution: Any
     ) -> list[tuple[Step, Any]] | None:
-        """Here `evidence` picks a class, as a row of the identity matrix."""
+        """Here `attribution` picks a class, as a row of the identity matrix."""
         if self.combine == "product":
             return None
         parts: list[tuple[Step, Any]] = []

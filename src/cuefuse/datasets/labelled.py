@@ -57,7 +57,7 @@ class Labelled:
 
 
 def checked(
-    source: Labelled, case: str = "refuse", is_split: bool = True, one_class: bool = False
+    source: Labelled, case: str = "refuse", is_split: bool = True, keeps_untrained: bool = False
 ) -> Listing:
     """Refuse typos, join each photo's entries, and order the photos by path."""
     given, entries = source.given, source.entries
@@ -86,7 +86,7 @@ def checked(
         layout=source.layout + sides,
     )
     found = replace(found, rows=_as_rows(found, photos, as_written, source.headings))
-    return found.noting(*source.notes).split_into(parts if is_split else [], one_class)
+    return found.noting(*source.notes).split_into(parts if is_split else [], keeps_untrained)
 
 
 def _as_rows(

@@ -84,11 +84,11 @@ class Listing:
     def noting(self, *notes: str) -> "Listing":
         return replace(self, notes=[*self.notes, *filter(None, notes)])
 
-    def split_into(self, parts: Sequence[str], one_class: bool = False) -> "Listing":
+    def split_into(self, parts: Sequence[str], keeps_untrained: bool = False) -> "Listing":
         """Take each image's part as the split. `val` is tested only where there is no `test`.
 
-        A class that is tested but never trains, such as `unknown`, is left out, unless the
-        training is of `one_class`.
+        A class that is tested but never trains, such as `unknown`, is left out, unless
+        `keeps_untrained`.
         """
         found, named = self, np.array(parts, str)
         for tested in ("test", "val"):
@@ -97,7 +97,7 @@ class Listing:
                 continue
             if is_tested.all():
                 raise InputError(f"All the images of {self.root} are marked {tested}; none trains.")
-            untrained = ~positive[~is_tested].any(axis=0) & (not one_class)
+            untrained = ~positive[~is_tested].any(axis=0) & (not keeps_untrained)
             selected = np.asarray(~positive[:, untrained].any(axis=1) | found.labels.multilabel)
             if untrained.any():
                 names = [name for name, out in zip(found.classes, untrained, strict=True) if out]

@@ -159,7 +159,7 @@ def opened_images(
     facts = images.facts
     if flat := [found.paths[row] for row in np.flatnonzero(facts["is_flat"])]:
         notes.append(
-            f"{len(flat)} images are one flat colour. They are kept, but predict answers "
+            f"{len(flat)} images are one flat colour. They are used, but predict answers "
             f"'unknown' for such pictures:{listing(flat, 5)}"
         )
     if clear := [found.paths[row] for row in np.flatnonzero(facts["is_translucent"])]:

@@ -33,7 +33,7 @@ def residual_attributions(
     regions: np.ndarray,
     attribution: np.ndarray,
 ) -> np.ndarray:
-    """Return each point's part of the (regions, orders, words, values) `evidence`.
+    """Return each point's part of the (regions, orders, words, values) `attribution`.
 
     With z = (point - centre) / deviation, the parts are weight x z, and in a second order
     weight x (z^2 - 1). `regions` is (divisions, points).

@@ -25,7 +25,7 @@ def audit(asked: Classifier, predictor: Predictor, training: Training) -> dict[s
         "held_out": {"probabilities": predictor.probabilities(held_out).astype(np.float32)},
         "priors": {"are_equal": np.array(is_balanced(predictor.classifier))},
     }
-    if not predictor.is_one_class:
+    if training.labels.positive.any(axis=0).sum() > 1:
         found["curve"] = learning_curve(predictor.classifier, training, held_out)
     return found | predictor.classifier.diagnostics(training)
 

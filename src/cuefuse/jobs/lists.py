@@ -122,6 +122,15 @@ class ImageTable:
             one_class=attrs.get("one_class", False),
         )
 
+    @property
+    def anomaly_class(self) -> int | None:
+        """The index of the class that stands for all bad images, and never trains."""
+        return 1 if self.one_class else None
+
+    @property
+    def has_only_good_images(self) -> bool:
+        return self.one_class and not self.labels.positive[:, 1].any()
+
     def columns(self, rows: slice = slice(None)) -> dict[str, Any]:
         positive, neutral = Labels(self.labels.matrix[rows]).as_lists()
         return {

@@ -168,6 +168,18 @@ class DecisionRule:
             return self._log_odds(scores, index) >= 0
         return scores.argmax(axis=1) == index
 
+    @property
+    def sought_class(self) -> int | None:
+        """The index of the class that a threshold finds, if there is one."""
+        if self.point:
+            return self.point.index
+        return 1 if self.is_one_class else None
+
+    @property
+    def has_one_confidence(self) -> bool:
+        """Whether an answer is the likeliest class, so that its probability says how sure it is."""
+        return not (self.multilabel or self.is_one_class)
+
 
 def unknown_label(classes: Sequence[str]) -> str:
     return "(unknown)" if "unknown" in classes else "unknown"

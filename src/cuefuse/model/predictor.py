@@ -140,8 +140,7 @@ class Predictor:
         if self.neighbours:
             novelty = self.neighbours.novelty(self.embedded(batch))
         else:
-            # Of one class, this is the anomaly score, whose threshold is 1.
-            novelty = scores[:, 1] + 1 if self.is_one_class else np.full(len(scores), np.nan)
+            novelty = self.classifier.anomaly_scores(scores)
         return Outputs(scores, novelty, np.array([encoded[_IS_BLANK] for encoded in images]))
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:

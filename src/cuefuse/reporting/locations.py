@@ -39,7 +39,7 @@ def as_markdown(frame: pd.DataFrame, table: Locations) -> str:
     note = (
         f"A case is an image and a class that it holds: {cases or 'none'}. Figures are percent of "
         "all cases, then the mean over the classes. Overlap: the first box shares at least half of "
-        "its union with a true box. Steps are the sets of boxes that a search halves. "
+        "its union with a true box. Steps are the sets of boxes that a search splits. "
     )
     lines = [f"# {for_markdown(table.title)}", "", to_markdown(heading, rows, 2), ""]
     return "\n".join([*lines, note + _METHODS[table.method], ""])

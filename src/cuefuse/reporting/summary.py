@@ -20,7 +20,7 @@ def headline(result: Result) -> str:
 
 
 def metric_name(dataset: Dataset) -> str:
-    if dataset.images.one_class and not dataset.labels.positive[:, 1].any():
+    if dataset.images.has_only_good_images:
         return "of good images passed"
     return METRIC_NAMES[leading_metric(dataset.labels)]
 
@@ -48,11 +48,7 @@ def measured_on(dataset: Dataset, score_on: str) -> str:
     outcomes = dataset.main.outcomes
     splits = f"averaged over {len(outcomes)} splits" if len(outcomes) > 1 else "of 1 split"
     splits = f"pooled over {len(outcomes)} folds" if are_folds(outcomes) else splits
-    n_classes = (
-        np.count_nonzero(dataset.labels.positive.any(axis=0))
-        if dataset.images.one_class
-        else len(dataset.classes)
-    )
+    n_classes = len(dataset.classes) - dataset.images.has_only_good_images
     n_tested = np.count_nonzero(sum(o.labels.positive.sum(axis=0) for o in outcomes))
     tested = f", in which {n_tested} of the classes are tested" if n_tested < n_classes else ""
     return (
@@ -70,7 +66,7 @@ def score_rows(dataset: Dataset) -> list[list[str]]:
         cells = [str(first["size"]), f"{first['mean']:.1f}", interval]
         rows.append([str(name), *cells, *(f"{other['mean']:.1f}" for other in others)])
     shown = list(frame["metric"].unique())
-    if not (dataset.labels.multilabel or dataset.images.one_class):
+    if not dataset.labels.multilabel and dataset.images.anomaly_class is None:
         leading, plain = (f"{_commonest_class(dataset, metric):.1f}" for metric in shown)
         rows.append(["(commonest class)", "", leading, "", plain])
     leading, *headings = (f"{METRIC_NAMES[metric]}, %" for metric in shown)

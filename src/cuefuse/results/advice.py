@@ -59,7 +59,7 @@ def learning_curve(dataset: Dataset) -> Curve | None:
 
 
 def answered(trial: Trial | None) -> list[Answered]:
-    if not trial or trial.rule.multilabel or trial.rule.is_one_class:
+    if not trial or not trial.rule.has_one_confidence:
         return []
     rows = []
     for threshold in _THRESHOLDS:
@@ -78,8 +78,8 @@ def trade_off(trial: Trial | None) -> TradeOff | None:
     counts = labels.positive.sum(axis=0)
     if not (scored := np.flatnonzero((counts > 0) & (labels.matrix < 0).any(axis=0)).tolist()):
         return None
-    if rule.point or rule.is_one_class:
-        index = rule.point.index if rule.point else 1
+    if rule.sought_class is not None:
+        index = rule.sought_class
     elif labels.n_classes == 2:
         index = min(scored, key=counts.__getitem__)
     else:
@@ -94,7 +94,7 @@ def trade_off(trial: Trial | None) -> TradeOff | None:
 
 
 def rarer_class(dataset: Dataset) -> int:
-    return 1 if dataset.images.one_class else int(dataset.labels.positive.sum(axis=0).argmin())
+    return dataset.images.anomaly_class or int(dataset.labels.positive.sum(axis=0).argmin())
 
 
 def next_steps(dataset: Dataset, n_suspects: int, width: float) -> list[tuple[str, str]]:
@@ -109,12 +109,12 @@ def next_steps(dataset: Dataset, n_suspects: int, width: float) -> list[tuple[st
         steps.append((curve.interpretation, "curve"))
     if width > _WIDE:
         steps.append(("The score is rough. Label more images to make it surer.", "scores"))
-    if dataset.held_out and not dataset.images.one_class:
+    if dataset.held_out and dataset.images.anomaly_class is None:
         sentence = (
             "Before you rely on it, run cuefuse evaluate on photos from another day or place."
         )
         steps.append((sentence, "scores"))
-    if dataset.images.one_class and not dataset.labels.positive[:, 1].any():
+    if dataset.images.has_only_good_images:
         return [*steps, ("Evaluate it on some bad images, to learn how many it finds.", "scores")]
     if len(dataset.classes) == 2 and (trade := trade_off(dataset.trial)):
         percent = min(trade.found, key=lambda percent: abs(percent - _USUAL_FALSE_ALARMS))

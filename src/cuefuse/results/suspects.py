@@ -60,14 +60,14 @@ class Suspects:
                     "typical": [
                         (dataset.classes[c], typical[c])
                         for c in classes
-                        if not (c and dataset.images.one_class)
+                        if c != dataset.images.anomaly_class
                     ],
                 }
             )
         task = {
             # The browser keeps marks under this, so that none is laid over other images or labels.
             "key": digest(dataset.description.root, dataset.images.content_key, earlier),
-            "classes": [] if dataset.images.one_class else dataset.classes,
+            "classes": dataset.classes if dataset.images.anomaly_class is None else [],
             "multilabel": held_out.labels.multilabel,
             "separator": self._separator,
             "earlier": list(zip(as_unicode(earlier), earlier.values(), strict=True)),

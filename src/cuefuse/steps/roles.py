@@ -333,6 +333,10 @@ class Classifier(SetStep):
         """Return the classifier that stands in for this one once its choices are made."""
         return self
 
+    def anomaly_scores(self, scores: np.ndarray) -> np.ndarray:
+        """Return each image's anomaly score from its class scores, or NaN if those hold none."""
+        return np.full(len(scores), np.nan)
+
     def choice_state(self, training: Training) -> State:
         """Return its state, if that says which classifier stands in for it."""
         return {}
