@@ -15,6 +15,7 @@ from tests.reporting.test_report import NAMES
 
 pytestmark = pytest.mark.slow
 HOSTILE = ["'><img src=x onerror=document.title=1>", '=HYPERLINK("x"),\\', *NAMES]
+TRANSPARENT = "rgba(0, 0, 0, 0)"
 OVERFLOWING = """[...document.querySelectorAll("table, td, th")]
     .filter((each) => each.getBoundingClientRect().right > innerWidth)
     .map((each) => each.textContent)"""
@@ -97,7 +98,10 @@ def test_a_second_round_keeps_the_first_rounds_corrections(page, random, tmp_pat
     for path in ("0.png", "1.png"):
         train(images, labels, workdir=tmp_path, **COLOUR_ALONE, **settings)
         page.goto((tmp_path / "results/images/report.html").as_uri())
-        page.get_by_role("group", name=path, exact=True).get_by_label("Change to").check()
+        card = page.get_by_role("group", name=path, exact=True)
+        assert card.evaluate(colour := "e => getComputedStyle(e).backgroundColor") == TRANSPARENT
+        card.get_by_label("Change to").check()
+        assert card.evaluate(colour) != TRANSPARENT
         rounds.append(saved(page, tmp_path / "corrections.csv"))
         settings = {"corrections": tmp_path / "corrections.csv"}
     assert rounds == [{"0.png": HOSTILE[0]}, {"0.png": HOSTILE[0], "1.png": HOSTILE[0]}]
