@@ -39,7 +39,7 @@ def print_stages(names: list[str], inputs: stages.Inputs) -> None:
 def print_runs(names: list[str], data: Path, work: Path) -> None:
     print("\n| Run | Measured |\n|---|---|")
     for name in names:
-        os.environ.update(own_cache(work / name))
+        os.environ.update(own_cache(work / "caches" / name))
         for what, figure in RUNS[name](data, work / name):
             print(f"| {what} | {figure} |", flush=True)
 
