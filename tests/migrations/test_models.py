@@ -96,9 +96,9 @@ def test_networks_stored_by_the_releases_themselves(release, commit, preset, kin
         train += " steps.pretrained.side=64 experiments.deep.channels=[pretrained]"
         train += " experiments.deep.classifier.tied=[0]"
     script = (
-        "import glob, json, cuefuse, cuefuse.app.cli\n"
+        "import glob, json, cuefuse, cuefuse.cli\n"
         f"assert cuefuse.__file__.startswith({str(tmp_path)!r})\n"
-        f"assert not cuefuse.app.cli.main({train!r}.split())\n"
+        f"assert not cuefuse.cli.main({train!r}.split())\n"
         "images = sorted(glob.glob('new/*/*.png'))\n"
         f"print(json.dumps(cuefuse.Model.load({preset!r}).predict_proba(images).tolist()))"
     )
