@@ -16,7 +16,7 @@ def dataset(truth, is_wrong, groups=None, **columns):
     outcome = Outcome(1, rows, labels, np.eye(2)[truth ^ is_wrong], None)
     attributes = {name: list(map(str, cells)) for name, cells in columns.items()}
     groups = rows if groups is None else groups
-    images = SimpleNamespace(groups=groups, attributes=attributes, one_class=False)
+    images = SimpleNamespace(groups=groups, attributes=attributes, anomaly_class=None)
     main = SimpleNamespace(outcomes=[outcome])
     return SimpleNamespace(labels=labels, classes=["good", "bad"], images=images, main=main)
 
