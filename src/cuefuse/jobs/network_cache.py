@@ -17,7 +17,6 @@ import numpy as np
 
 from cuefuse.errors import InputError
 from cuefuse.hashing import array_digest, digest
-from cuefuse.home import user_cache
 from cuefuse.jobs.descriptors import Pictures, Preprocessing, write_descriptors
 from cuefuse.jobs.encodings import vector_places, write_encodings
 from cuefuse.jobs.together import Together
@@ -26,7 +25,7 @@ from cuefuse.steps.picture import Picture
 from cuefuse.steps.step import State, Step, distinct
 from cuefuse.storage.npz import read_arrays, verify_arrays
 from cuefuse.storage.rows import StoredRows
-from cuefuse.storage.user_cache import add_to_cache
+from cuefuse.storage.user_cache import add_to_cache, outputs_folder
 
 _IMAGES_A_FILE = 64
 
@@ -87,7 +86,7 @@ class VectorCache:
 
     def __init__(self, output: Path, step: Together, splits: Sequence[str]) -> None:
         # The name of the output's folder is a hash of all that decides its content but the images.
-        self._folder, self._step, self._splits = _root() / output.parent.name, step, splits
+        self._folder, self._step, self._splits = outputs_folder() / output.parent.name, step, splits
 
     def read(self, images: Collection[str]) -> dict[str, list[Any]]:
         """Return what `write_encodings` takes, for the images that are cached."""
@@ -117,15 +116,11 @@ def networks_of(step: Step) -> list[Network]:
     return distinct(source for source in step.walk() if isinstance(source, Network))
 
 
-def _root() -> Path:
-    return user_cache() / "descriptors"
-
-
 def _network_folder(network: Network, state: State, preprocessing: Preprocessing) -> Path:
     """Go by the graph itself, since a stranger's model may give any weights a known name."""
     views = network.code_key(), network.side, network.view_names, network.middle_layers
     graph, pixels = array_digest(state["onnx"]), preprocessing[1].model_dump(mode="json")
-    return _root() / digest(graph, views, preprocessing[0], pixels)
+    return outputs_folder() / digest(graph, views, preprocessing[0], pixels)
 
 
 def _holders(folder: Path, images: Collection[str]) -> Iterator[tuple[Path, dict[str, int]]]:

@@ -12,6 +12,11 @@ from cuefuse.home import user_cache
 MAX_DESCRIPTOR_GIGABYTES = 5
 
 
+def outputs_folder() -> Path:
+    """Return where networks' outputs are cached."""
+    return user_cache() / "descriptors"
+
+
 def update_cache(change: Callable[[], object]) -> None:
     """Make a change as the cache's only writer."""
     with suppress(OSError, NotImplementedError):
@@ -25,8 +30,8 @@ def add_to_cache(file: Path, write: Callable[[Path], object]) -> None:
 
     def add() -> None:
         # They are made from the user's images, which others on the machine may not see.
-        (user_cache() / "descriptors").mkdir(exist_ok=True)
-        (user_cache() / "descriptors").chmod(0o700)
+        outputs_folder().mkdir(exist_ok=True)
+        outputs_folder().chmod(0o700)
         write(file)
 
     update_cache(add)
@@ -39,7 +44,7 @@ def trim_cache() -> None:
     def trim() -> None:
         for file in user_cache().rglob(".partial-*"):
             file.unlink()
-        room, files = MAX_DESCRIPTOR_GIGABYTES * 1e9, user_cache().glob("descriptors/*/*.npz")
+        room, files = MAX_DESCRIPTOR_GIGABYTES * 1e9, outputs_folder().glob("*/*.npz")
         for file in sorted(files, key=os.path.getmtime, reverse=True):
             if (room := room - file.stat().st_size) < 0:
                 file.unlink()
