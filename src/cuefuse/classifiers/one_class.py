@@ -8,7 +8,8 @@ from pydantic import Field, PositiveInt, model_validator
 from cuefuse.classifiers.design_effect import effective_count
 from cuefuse.keypoints.samplers import Tiling
 from cuefuse.networks.tokens import NetworkPatches
-from cuefuse.steps.roles import Channel, Classifier, Cue, ImageContext, ImageStep, Placed, Vectors
+from cuefuse.steps.attribution import Placed
+from cuefuse.steps.roles import Channel, Classifier, Cue, ImageContext, ImageStep, Vectors
 from cuefuse.steps.step import ArraySpec, State, Step
 from cuefuse.steps.training import Batch, Fold, Training
 

@@ -11,8 +11,9 @@ from cuefuse.dictionary.kmeans import KMeans
 from cuefuse.dictionary.mixture import Gmm, moments, posteriors
 from cuefuse.encoding.attribution import Assignments, residual_attributions
 from cuefuse.encoding.pyramid import Division, parse_division, region_table
+from cuefuse.steps.attribution import Placed
 from cuefuse.steps.keypoints import Keypoints
-from cuefuse.steps.roles import ImageContext, ImageStep, Placed, Vectors
+from cuefuse.steps.roles import ImageContext, ImageStep, Vectors
 from cuefuse.steps.step import State
 
 

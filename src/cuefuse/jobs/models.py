@@ -20,13 +20,8 @@ from cuefuse.jobs.lists import Split
 from cuefuse.jobs.networks import convert_network
 from cuefuse.jobs.plan import Job, Plan, paths
 from cuefuse.model.predictor import Predictor
-from cuefuse.steps.roles import (
-    Classifier,
-    ImageContext,
-    SumsChannels,
-    dictionaries,
-    stored_steps,
-)
+from cuefuse.steps.attribution import SumsChannels
+from cuefuse.steps.roles import Classifier, ImageContext, dictionaries, stored_steps
 from cuefuse.steps.step import distinct
 from cuefuse.steps.training import Batch
 from cuefuse.storage.files import FORMAT_VERSION

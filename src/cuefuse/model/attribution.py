@@ -7,14 +7,12 @@ import cv2
 import numpy as np
 
 from cuefuse.model.predictor import Encoded, Predictor
+from cuefuse.steps.attribution import AttributesToInputs, AttributesToKeypoints, Placed
 from cuefuse.steps.picture import Picture
 from cuefuse.steps.roles import (
-    AttributesToInputs,
-    AttributesToKeypoints,
     Classifier,
     ImageContext,
     ImageStep,
-    Placed,
     SetStep,
     Words,
     dictionaries,

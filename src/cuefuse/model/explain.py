@@ -7,8 +7,8 @@ from cuefuse.images.loading import ImageLike
 from cuefuse.model.attribution import by_occlusion, cue_attribution
 from cuefuse.model.explanation import Attribution, Explanation
 from cuefuse.model.predictor import Predictor
+from cuefuse.steps.attribution import Placed
 from cuefuse.steps.names import type_name
-from cuefuse.steps.roles import Placed
 
 
 def explain(model: Predictor, source: ImageLike, label: str | None) -> Explanation:

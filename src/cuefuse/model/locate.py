@@ -11,8 +11,9 @@ from cuefuse.location.search import Window, best_window
 from cuefuse.model.attribution import by_occlusion, cue_attribution
 from cuefuse.model.decision import DecisionRule, Outputs
 from cuefuse.model.predictor import Encoded, Predictor
+from cuefuse.steps.attribution import Placed
 from cuefuse.steps.picture import Picture
-from cuefuse.steps.roles import ImageContext, Placed
+from cuefuse.steps.roles import ImageContext
 
 #: Cells on the long side of the grid that is searched.
 GRID = 64

@@ -12,8 +12,9 @@ from cuefuse.networks.architectures import by_any_name, text_graph, tower_config
 from cuefuse.networks.backbone import Converted
 from cuefuse.networks.runtime import start_session
 from cuefuse.networks.tokens import ClassToken, without_place
+from cuefuse.steps.attribution import Placed
 from cuefuse.steps.costs import Cost
-from cuefuse.steps.roles import ImageContext, Placed, Vectors
+from cuefuse.steps.roles import ImageContext, Vectors
 from cuefuse.steps.step import ArraySpec, State
 
 

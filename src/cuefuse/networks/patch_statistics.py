@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from cuefuse.networks.tokens import OfOneView
-from cuefuse.steps.roles import ImageContext, Placed, Vectors
+from cuefuse.steps.attribution import Placed
+from cuefuse.steps.roles import ImageContext, Vectors
 
 # In OpenCV's Lab, less 128: five greys, and eight hues at two lightnesses and two chromas.
 _HUES = np.arange(8) * np.pi / 4 + 0.4

@@ -8,8 +8,9 @@ from pydantic import Field
 from cuefuse.keypoints.samplers import CentralTiling, Tiling
 from cuefuse.networks.backbone import Backbone
 from cuefuse.networks.tokens import OfOneView, centred
+from cuefuse.steps.attribution import Placed
 from cuefuse.steps.keypoints import Keypoints
-from cuefuse.steps.roles import ImageContext, ImageStep, Placed, Vectors
+from cuefuse.steps.roles import ImageContext, ImageStep, Vectors
 
 
 class TokenPooling(ImageStep, Vectors):

@@ -12,9 +12,10 @@ from cuefuse.keypoints.samplers import Tiling
 from cuefuse.networks.architectures import N_MIDDLE_ROWS
 from cuefuse.networks.backbone import Backbone
 from cuefuse.networks.pixels import View, patch_edges
+from cuefuse.steps.attribution import Placed
 from cuefuse.steps.costs import Workload
 from cuefuse.steps.keypoints import Keypoints, Lattice, Points
-from cuefuse.steps.roles import Cue, ImageContext, ImageStep, Placed, Sampler, Vectors
+from cuefuse.steps.roles import Cue, ImageContext, ImageStep, Sampler, Vectors
 
 #: A row is scaled to a root mean square of `_LEVELS`, and stored about `_ZERO`.
 _ZERO, _LEVELS = 128, 16

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self, runtime_checkable
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
@@ -352,43 +352,6 @@ class Classifier(SetStep):
     def fit_seconds(self, n_train: int, n_test: int) -> float:
         n_pairs = min(n_train, 10_000) * (n_train + n_test)
         return n_pairs * (sum(vector_lengths(self)) + 1e5) / MULTIPLY_ADDS_A_SECOND
-
-
-@runtime_checkable
-class AttributesToInputs(Protocol):
-    """A `SetStep` whose result is a sum of parts that belong to its inputs' values."""
-
-    def attribute_to_inputs(
-        self, state: State, batch: Batch, attribution: Any
-    ) -> list[tuple[Step, Any]] | None:
-        """Divide the attribution in one image's result among the values of the step's inputs.
-
-        The parts must sum to the whole. None means that under these settings there is no such sum.
-        """
-
-
-class Placed(NamedTuple):
-    """Attribution by keypoint, and what belongs to none, as a class token's does."""
-
-    keypoints: Keypoints
-    attribution: np.ndarray
-    placeless: float | None = None
-
-
-@runtime_checkable
-class AttributesToKeypoints(Protocol):
-    """An `ImageStep` whose vector is made of parts that belong to keypoints."""
-
-    def attribute_to_keypoints(self, image: ImageContext, attribution: np.ndarray) -> Placed | None:
-        """Divide the attribution in the vector's values without loss, or return None."""
-
-
-@runtime_checkable
-class SumsChannels(Protocol):
-    """A `Classifier` that adds up a score from each input."""
-
-    def channel_scores(self, state: State, batch: Batch) -> np.ndarray | None:
-        """Return (inputs, images, classes) parts, or None if under these settings it does not."""
 
 
 def _as_bytes(result: Any, cue: Cue) -> np.ndarray:
