@@ -229,3 +229,19 @@ def test_heif_under_another_name_is_told_its_plug_in(tmp_path, monkeypatch):
     for source in (tmp_path / "1.jpg", content):
         with pytest.raises(UnreadableImageError, match="pillow-heif"):
             load_image(source, AS_IS)
+
+
+@pytest.mark.parametrize(
+    ("shape", "wanted"),
+    [((4000, 3000), (360, 270)), ((500, 1250), (259, 648)), ((100, 2000), (100, 2000))],
+)
+def test_shrinking_stops_at_the_least_side(shape, wanted, tmp_path):
+    Image.new("RGB", shape).save(file := tmp_path / "a.jpg")
+    assert load_image(file, WorkingSize(360, least_side=259)).shape[1::-1] == wanted
+
+
+def test_a_jpeg_is_decoded_at_no_less_than_the_least_side(tmp_path):
+    stripes = np.broadcast_to(np.arange(1600) // 4 % 2 * 255, (1600, 1600)).astype(np.uint8)
+    Image.fromarray(stripes).save(file := tmp_path / "a.jpg", quality=95)
+    assert load_image(file, WorkingSize(200)).std() < 5
+    assert load_image(file, WorkingSize(200, least_side=800)).std() > 100

@@ -162,8 +162,12 @@ class _Builder:
     def experiment(
         self, name: str, spec: ExperimentSettings, changes: dict[str, Any]
     ) -> Experiment:
-        size = WorkingSize(spec.image_size or self.settings.image_size, self.settings.enlarge)
         classifier = self._among(name, spec) if spec.among else self._chosen(name, spec, changes)
+        size = WorkingSize(
+            long_side=spec.image_size or self.settings.image_size,
+            enlarge=self.settings.enlarge,
+            least_side=max(step.least_side for step in classifier.walk()),
+        )
         names = {
             s.key: self.step_names[s.key] for s in classifier.walk() if s.key in self.step_names
         }

@@ -261,7 +261,10 @@ class Settings(Section):
     )
     skip_unreadable: bool = Field(False, description="List broken images and go on without them.")
     min_class_size: PositiveInt = Field(1, description="Drop classes with fewer images.")
-    image_size: Side = Field(400, description="Images are scaled to this long side, in pixels.")
+    image_size: Side = Field(
+        400,
+        description="Images are scaled to this long side, in pixels; but they are not shrunk below what a network sees.",
+    )
     enlarge: bool = Field(True, description="Whether smaller images grow to `image_size`.")
     mirror: bool = Field(False, description="Also train on each training image's mirror image.")
     splits: int | None = Field(

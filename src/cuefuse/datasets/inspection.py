@@ -18,7 +18,13 @@ from cuefuse.datasets.near_copies import FINGERPRINT_BYTES, SIDE, VERSION, finge
 from cuefuse.hashing import digest, stream_digest
 from cuefuse.home import usable_cores
 from cuefuse.images.intensity import PixelRule, extremes
-from cuefuse.images.loading import UnreadableImageError, as_viewed, naming_faults, read_raster
+from cuefuse.images.loading import (
+    UnreadableImageError,
+    WorkingSize,
+    as_viewed,
+    naming_faults,
+    read_raster,
+)
 from cuefuse.images.rasters import PixelSettings
 from cuefuse.storage.npz import read_arrays, verify_arrays, write_arrays
 from cuefuse.storage.rows import StoredRows
@@ -157,9 +163,8 @@ def _inspect(
             # In one read, which the hash and the decoder share.
             is_small = path.stat().st_size < _READ_AT_ONCE
             with io.BytesIO(path.read_bytes()) if is_small else path.open("rb") as file:
-                raster = read_raster(
-                    file, _FINGERPRINT_DECODE if has_fingerprint else _GLANCE, choice
-                )
+                size = WorkingSize(_FINGERPRINT_DECODE if has_fingerprint else _GLANCE)
+                raster = read_raster(file, size, choice)
                 content = stream_digest(file)
             ranges = {} if raster.kind == "8-bit" else {raster.kind: extremes(raster.values)}
             rgb = as_viewed(raster, PixelRule(ranges=ranges))

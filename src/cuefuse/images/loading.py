@@ -39,9 +39,12 @@ class WorkingSize(NamedTuple):
 
     long_side: int
     enlarge: bool = True
+    #: Shrinking stops at this short side, since a step would otherwise enlarge the picture again.
+    least_side: int = 0
 
     def of(self, width: int, height: int) -> tuple[int, int]:
         factor = min(self.long_side / max(width, height), np.inf if self.enlarge else 1)
+        factor = max(factor, min(self.least_side / min(width, height), 1))
         return max(1, round(width * factor)), max(1, round(height * factor))
 
     def scale(self, rgb: np.ndarray) -> np.ndarray:
@@ -50,8 +53,8 @@ class WorkingSize(NamedTuple):
         return cv2.resize(rgb, size, interpolation=method)
 
 
-def read_raster(file: BinaryIO, long_side: int, choice: PixelSettings | None) -> Raster:
-    """Decode at no less than `long_side`. For a `choice` of None, see `PixelRule`."""
+def read_raster(file: BinaryIO, size: WorkingSize, choice: PixelSettings | None) -> Raster:
+    """Decode at no less than `size`. For a `choice` of None, see `PixelRule`."""
     start = file.read(132)
     file.seek(0)
     if formats.is_dicom(start):
@@ -64,7 +67,7 @@ def read_raster(file: BinaryIO, long_side: int, choice: PixelSettings | None) ->
         raise InputError(_NEEDS_PLUG_IN)
     if start.startswith(formats.TIFF_STARTS):
         return read_tiff(file, choice)
-    return read_pillow(file, long_side, choice)
+    return read_pillow(file, size.of, choice)
 
 
 def load_image(
@@ -81,7 +84,7 @@ def load_sized(
     if isinstance(source, str | os.PathLike):
         with naming_faults(path := Path(source)), path.open("rb") as file:
             seekable = file if file.seekable() else io.BytesIO(file.read())
-            raster = read_raster(seekable, size.long_side, rule.choice)
+            raster = read_raster(seekable, size, rule.choice)
             return size.scale(as_viewed(raster, rule, is_new)), raster.upright_size
     with naming_faults(None):
         raster = _in_memory(source, size, rule)
@@ -135,7 +138,7 @@ def _content(source: Any) -> Any:
 
 def _in_memory(source: ImageLike, size: WorkingSize, rule: PixelRule) -> Raster:
     if isinstance(content := _content(source), bytes | bytearray | memoryview):
-        return read_raster(io.BytesIO(content), size.long_side, rule.choice)
+        return read_raster(io.BytesIO(content), size, rule.choice)
     if isinstance(source, Image.Image):
         return rasters.with_bands(from_pillow(source), rule.choice)
     raster = rasters.from_values(np.asarray(source), rule.choice)

@@ -1,6 +1,7 @@
 """The formats that Pillow decodes."""
 
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, BinaryIO
@@ -21,13 +22,16 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
 
 
-def read_pillow(file: BinaryIO, long_side: int, choice: PixelSettings | None) -> Raster:
-    """Decode at no less than `long_side`."""
+def read_pillow(
+    file: BinaryIO, scaled: Callable[[int, int], tuple[int, int]], choice: PixelSettings | None
+) -> Raster:
+    """Decode at no less than the size that `scaled` gives for the image's width and height."""
     with Image.open(file, formats=FORMATS) as image:
         size, may_be_16_bit = image.size, choice is not None and _may_be_16_bit_colour(image)
         is_costly = may_be_16_bit or image.format in _COSTLY
         rasters.check_size(*size, rasters.MAX_COSTLY_PIXELS if is_costly else rasters.MAX_PIXELS)
         # A JPEG decodes several times faster at a half, a quarter or an eighth of its size.
+        long_side = max(scaled(*size))
         image.draft(None, tuple(max(1, side * long_side // max(size)) for side in size))  # type: ignore[arg-type]
         raster, orientation = from_pillow(image), _orientation(image)
         is_codestream = image.format == "JPEG2000"

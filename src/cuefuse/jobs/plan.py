@@ -138,7 +138,7 @@ class Plan:
 
 
 def dictionary_key(step: Dictionary, size: WorkingSize, pool: list[str]) -> str:
-    return digest(_VERSION, step.key, size, pool[: step.images])
+    return digest(_VERSION, step.key, (size.long_side, size.enlarge), pool[: step.images])
 
 
 def paths(jobs: Iterable[Job], output: int = 0) -> list[str]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, NonNegativeInt, ValidationError, model_validator
 
 from cuefuse import migrations
 from cuefuse.config.registry import (
@@ -63,7 +63,7 @@ class _About(Section):
     steps: list[_Place] = Field(max_length=MAX_STEPS)
     classes: list[str] = Field(min_length=1)
     multilabel: bool
-    size: tuple[Side, bool]
+    size: tuple[Side, bool] | tuple[Side, bool, NonNegativeInt]
     pixels: PixelRule
     class_values: list[bool | int | float | str] | None = None
 

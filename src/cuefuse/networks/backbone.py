@@ -20,7 +20,7 @@ from cuefuse.networks.architectures import (
     usual_normalisation,
 )
 from cuefuse.networks.graph import Graph
-from cuefuse.networks.pixels import View, square_view, standardised
+from cuefuse.networks.pixels import MOST_MAGNIFICATION, View, square_view, standardised
 from cuefuse.networks.quantisation import checked_graph
 from cuefuse.networks.runtime import has_gpu_runtime, start_session
 from cuefuse.steps.costs import Cost, Workload
@@ -124,6 +124,10 @@ class Backbone(Converted):
     def patches_a_side(self) -> int:
         assert self.patch
         return self.side // self.patch
+
+    @property
+    def least_side(self) -> int:
+        return math.ceil(self.side * MOST_MAGNIFICATION)
 
     def convert(self) -> State:
         from safetensors import safe_open

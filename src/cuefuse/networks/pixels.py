@@ -16,6 +16,8 @@ _STANDARDISED = ((np.arange(256)[:, None] / 255 - MEAN) / DEVIATION).T.astype(np
 # A foveated view keeps a central square of this share of the short side undistorted, and shrinks
 # the margins so many times more. A squarer picture may be a tile, and keeps more: at last, all.
 _FOVEA, _SHRINKING = 0.8, 3
+#: How much larger the middle of a central or a foveated view is than in a squeezed square.
+MOST_MAGNIFICATION = max(1 / CENTRAL_SHARE, _SHRINKING / (1 + (_SHRINKING - 1) * _FOVEA))
 
 View = Literal["squeezed", "centre", "foveated"]
 

@@ -111,7 +111,7 @@ class NamedStep:
 
     def _artifacts(self, stage: str, keys: set[str]) -> list[Artifact]:
         of_stage = (each for each in self.dataset.record.artifacts if each.stage == stage)
-        of_steps = (each for each in of_stage if each.key in keys and each.size == [*self.size])
+        of_steps = (a for a in of_stage if a.key in keys and WorkingSize(*a.size) == self.size)
         return [each for each in of_steps if not each.splits or self.split.name in each.splits]
 
     def _file(self, artifact: Artifact) -> Path:

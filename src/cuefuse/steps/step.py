@@ -95,6 +95,11 @@ class Step(BaseModel):
         """Describe the arrays of the step's state. A model file that differs is refused."""
         return {}
 
+    @property
+    def least_side(self) -> int:
+        """The short side below which the step would have to enlarge a picture."""
+        return 0
+
     def check_image_size(self, width: int, height: int) -> None:
         """Raise an InputError if the step cannot take images of this size."""
 
