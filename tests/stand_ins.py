@@ -3,10 +3,11 @@
 import numpy as np
 
 from cuefuse.keypoints.samplers import Grid
+from cuefuse.steps.descriptors import DescriptorLists
 from cuefuse.steps.keypoints import Keypoints, Points
 from cuefuse.steps.labels import Labels
 from cuefuse.steps.picture import Picture
-from cuefuse.steps.roles import ImageContext, Sampler, Vectors, Words, loaded_states
+from cuefuse.steps.roles import Cue, ImageContext, Sampler, Vectors, Words, loaded_states
 from cuefuse.steps.training import Batch, Training
 from cuefuse.steps.words import WordLists
 
@@ -26,6 +27,23 @@ class GivenVectors(Vectors):
     @property
     def length(self):
         return self.width
+
+
+class GivenSigned(GivenVectors):
+    signed = True
+
+
+class GivenScores(GivenSigned):
+    gives_class_scores = True
+
+
+class GivenCue(Cue):
+    name: str
+    dimension = property(lambda _: 16)
+    sampler = property(lambda _: Grid())
+
+    def apply(self, image):
+        raise NotImplementedError
 
 
 class GivenWords(Words):
@@ -77,3 +95,11 @@ def histograms(random, y, n_bins=40, contrast=1.0, counts=60):
     rates = np.exp(contrast * np.random.default_rng(1).normal(size=(max(y) + 1, n_bins)))
     drawn = random.multinomial(counts, (rates / rates.sum(axis=1, keepdims=True))[y])
     return (drawn / counts).astype(np.float32)
+
+
+def patch_lists(random, is_faulty, most=400, contrast=40):
+    """Images of different numbers of patches. In a faulty one, the last patch is a little odd."""
+    images = [random.normal(128, 10, (random.integers(most // 2, most), 16)) for _ in is_faulty]
+    for rows, has_fault in zip(images, is_faulty, strict=True):
+        rows[-1, :4] += contrast * has_fault
+    return DescriptorLists.of([rows.astype(np.uint8) for rows in images])

@@ -75,9 +75,9 @@ class StepBuilder:
         values = {**self._defaults.get(settings["type"], {}), **settings}
         del values["type"]
         for name, field in kind.model_fields.items():
-            role = _role(field.annotation)
-            if role and values.get(name) is not None:
-                values[name] = self._inputs(values[name], role, f"{where}.{name}")
+            roles = _roles(field.annotation)
+            if roles and values.get(name) is not None:
+                values[name] = self._inputs(values[name], roles, f"{where}.{name}")
         step = validated(kind, values, where)
         if step.n_steps > MAX_STEPS:
             raise InputError(f"{where} unfolds to more than the limit of {MAX_STEPS:,} steps.")
@@ -98,22 +98,23 @@ class StepBuilder:
                 self._open.pop()
         return self.built[name]
 
-    def _inputs(self, value: Any, role: type[Step], where: str) -> Any:
+    def _inputs(self, value: Any, roles: tuple[type[Step], ...], where: str) -> Any:
         if isinstance(value, list):
-            return [self._inputs(item, role, where) for item in value]
+            return [self._inputs(item, roles, where) for item in value]
         step = self.build(value, where)
-        if not isinstance(step, role):
+        if not isinstance(step, roles):
             name = value if isinstance(value, str) else type_name(step)
-            raise InputError(f"{where} needs {role.gives}, but '{name}' gives {step.gives}.")
+            wanted = " or ".join(role.gives for role in roles)
+            raise InputError(f"{where} needs {wanted}, but '{name}' gives {step.gives}.")
         return step
 
 
-def _role(annotation: Any) -> type[Step] | None:
-    """Return the kind of step that a field holds, if it holds steps."""
+def _roles(annotation: Any) -> tuple[type[Step], ...]:
+    """Return the kinds of step that a field may hold."""
     if typing.get_origin(annotation) is None:
         is_step = isinstance(annotation, type) and issubclass(annotation, Step)
-        return annotation if is_step else None
-    return next(filter(None, map(_role, typing.get_args(annotation))), None)
+        return (annotation,) if is_step else ()
+    return tuple(role for inner in typing.get_args(annotation) for role in _roles(inner))
 
 
 def from_settings(settings: Mapping[str, Any]) -> Any:

@@ -48,7 +48,7 @@ def of_fit(plan: Plan, step: Step, cached: Sequence[Step], splits: Sequence[Spli
     grams = 12 * min(n_train, 10_000) ** 2 * (len(lengths) + 2)
     pyramids = 3 * len(plan.images) * sum(each.length for each in in_stage("pyramids", cached))
     return Cost(
-        memory=vectors + grams + pyramids + step.memory_bytes(),
+        memory=vectors + grams + pyramids + _learning_bytes(step),
         seconds=fit_seconds(step, splits) + 30 * len(splits),
         disk=len(splits) * (200 * len(plan.images) + 32 * sum(lengths)),
     )
@@ -65,7 +65,7 @@ def of_distributed_fit(step: Step, split: Split, n_svms: int = 0) -> Cost:
             disk=1.4 * (n_train + length) * n_svms,
         )
     return Cost(
-        memory=scores + 30_000 * length,
+        memory=scores + 30_000 * length + _learning_bytes(step),
         seconds=100 * n_images * length / MULTIPLY_ADDS_A_SECOND + 100,
         disk=200 * n_train + 32 * length,
     )
@@ -77,6 +77,13 @@ def of_boxes(plan: Plan, step: Step, n_images: int, n_held: int) -> Cost:
     held += 16 * vector_lengths(step)[-1]
     seconds = n_images * (0.1 + sum(image_seconds(plan, each) for each in stored))
     return Cost(memory=200e6 + n_held * held, seconds=seconds, disk=100 * n_images)
+
+
+def _learning_bytes(step: Step) -> float:
+    """Steps are fitted one after another."""
+    return step.memory_bytes() + max(
+        (each.memory_bytes() for each in step.walk() if each.learns and each is not step), default=0
+    )
 
 
 def _bytes_in_one_split(plan: Plan, step: Step) -> float:

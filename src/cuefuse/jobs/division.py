@@ -14,7 +14,7 @@ from cuefuse.jobs import costs
 from cuefuse.jobs.lists import Split, content_hash
 from cuefuse.jobs.plan import Plan, Shard, once
 from cuefuse.jobs.together import Together
-from cuefuse.steps import ImageStep, Step, Vectors
+from cuefuse.steps import Cue, ImageStep, Step, Vectors
 from cuefuse.steps.roles import dictionaries, in_stage, stored_steps
 from cuefuse.steps.step import distinct
 
@@ -24,16 +24,16 @@ _SHARD_BYTES, _SHARD_SECONDS, _SHORTEST_SECONDS, _SPLITS_SECONDS = 250e6, 200, 2
 
 
 def encoded_together(experiments: list[Experiment]) -> dict[tuple[str, WorkingSize], ImageStep]:
-    """Give one job all the vectors that the same experiments read. Words have a job each."""
+    """Give one job all that the same experiments read, but for words, which have a job each."""
     readers = defaultdict(list)
     for experiment in experiments:
         for step in stored_steps(experiment.classifier):
             readers[step.key, experiment.size].append((experiment.name, step))
     found: dict[tuple[str, WorkingSize], ImageStep] = {}
-    alike: dict[Any, list[Vectors]] = defaultdict(list)
+    alike: dict[Any, list[Vectors | Cue]] = defaultdict(list)
     for (key, size), uses in readers.items():
         found[key, size] = step = uses[0][1]
-        if isinstance(step, Vectors):
+        if isinstance(step, Vectors | Cue):
             alike[size, tuple(name for name, _ in uses)].append(step)
     for (size, _), members in alike.items():
         found |= dict.fromkeys(

@@ -12,11 +12,9 @@ from cuefuse.jobs.division import job_step
 from cuefuse.jobs.headers import header
 from cuefuse.jobs.plan import Job, Plan, Shard, once, paths
 from cuefuse.jobs.together import Together
-from cuefuse.steps.roles import ImageStep, Words, dictionaries
-from cuefuse.storage.npz import (
-    Blocks,
-    write_arrays,
-)
+from cuefuse.steps.roles import Cue, ImageStep, Words, dictionaries
+from cuefuse.steps.step import Step
+from cuefuse.storage.npz import Blocks, read_arrays, write_arrays
 
 _OF_KEYPOINTS = ("counts", "cells", "weights")
 
@@ -47,7 +45,10 @@ def write_encodings(
     groups: list[tuple[str, Blocks]] = [header(step), ("", {"images": np.array(images)})]
     if isinstance(step, Together):
         for name, (number, member) in vector_places(step, splits).items():
-            groups.append(("", {name: [by_split[number][member] for by_split in results]}))
+            blocks = [by_split[number][member] for by_split in results]
+            groups.append(("", {name: blocks}))
+            if isinstance(step.members[member], Cue):
+                groups.append(("", {f"{name}_counts": np.array(list(map(len, blocks)))}))
         write_arrays(file, groups)
         return
     fields = _fields_by_split(step)
@@ -67,6 +68,14 @@ def vector_places(step: Together, splits: Sequence[str]) -> dict[str, tuple[int,
         for index, member in enumerate(step.members)
         for number, split in enumerate(splits or [""])
     }
+
+
+def row_counts(files: Sequence[Path], step: Step, name: str) -> list[np.ndarray] | None:
+    """Return how many rows of a member's array each image has, in each file, unless it is one."""
+    if not isinstance(step, Cue):
+        return None
+    group, _, array = f"{name}_counts".rpartition("/")
+    return [read_arrays(file, group, [array])[array] for file in files]
 
 
 def _fields_by_split(step: ImageStep) -> tuple[str, ...]:

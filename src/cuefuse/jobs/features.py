@@ -10,9 +10,10 @@ import numpy as np
 
 from cuefuse._native.float16 import as_float32
 from cuefuse.encoding.pyramid import Pyramid
-from cuefuse.jobs.encodings import array_name
+from cuefuse.jobs.encodings import array_name, row_counts
 from cuefuse.jobs.lists import Split
-from cuefuse.steps.roles import Compressor, ImageStep, Words
+from cuefuse.steps.descriptors import DescriptorLists
+from cuefuse.steps.roles import Compressor, Cue, ImageStep, Words
 from cuefuse.steps.step import State, Step
 from cuefuse.steps.training import Batch, Source, Training
 from cuefuse.steps.words import WordLists
@@ -81,6 +82,8 @@ class Features:
                 return self._histograms(step, split, self._items(step, images))
             if not isinstance(step, ImageStep):
                 return None
+            if isinstance(step, Cue):
+                return self._descriptors(step, split, images)
             reader = self._word_lists if isinstance(step, Words) else self._vectors
             return reader(step, split, self._items(step, images))
 
@@ -104,7 +107,9 @@ class Features:
         files = self._files.get(step.smallest.key, [])
         return next(filter(None, (read_arrays(file, group, names) for file in files)), None)
 
-    def _lazy(self, split: str, images: Sequence[str], step: Step) -> LazyMatrix | None:
+    def _lazy(self, split: str, images: Sequence[str], step: Step) -> Any:
+        if isinstance(step, Cue):
+            return self._descriptors(step, split, images)
         if isinstance(step, Pyramid) and step.job_stage:
             return LazyMatrix(partial(self._counted, step, split), self._items(step.words, images))
         if isinstance(step, ImageStep):
@@ -118,10 +123,16 @@ class Features:
         return np.searchsorted(self._ids[step.key], images)
 
     def _vectors(self, step: ImageStep, split: str, items: np.ndarray) -> np.ndarray:
+        return as_float32(self._member(step, split).read(items))
+
+    def _descriptors(self, step: Cue, split: str, images: Sequence[str]) -> DescriptorLists:
+        return DescriptorLists(self._member(step, split).each, self._items(step, images))
+
+    def _member(self, step: ImageStep, split: str) -> StoredRows:
         if step.key not in self._prefixes:
             self._prefixes[step.key] = member_prefix(self._files[step.key][0], step.key)
         name = self._prefixes[step.key] + array_name(step, split, "vectors")
-        return as_float32(self._rows(step, name).read(items))
+        return self._rows(step, name, partial(row_counts, self._files[step.key], step, name))
 
     def _word_lists(self, step: Any, split: str, items: np.ndarray) -> WordLists:
         counts = partial(self._of_each_file, step, "", "counts")
@@ -148,7 +159,7 @@ class Features:
         return histograms
 
     def _rows(
-        self, step: Step, name: str, counts: Callable[[], list[np.ndarray]] | None = None
+        self, step: Step, name: str, counts: Callable[[], list[np.ndarray] | None] | None = None
     ) -> StoredRows:
         """Open one of a step's arrays, and verify its checksums the first time."""
         if (step.key, name) not in self._arrays:

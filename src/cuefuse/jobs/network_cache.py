@@ -18,7 +18,7 @@ import numpy as np
 from cuefuse.errors import InputError
 from cuefuse.hashing import array_digest, digest
 from cuefuse.jobs.descriptors import Pictures, Preprocessing, write_descriptors
-from cuefuse.jobs.encodings import vector_places, write_encodings
+from cuefuse.jobs.encodings import row_counts, vector_places, write_encodings
 from cuefuse.jobs.together import Together
 from cuefuse.networks.tokens import Network
 from cuefuse.steps.picture import Picture
@@ -106,7 +106,8 @@ class VectorCache:
         n_members, splits = len(self._step.members), self._splits or [""]
         found: dict[str, list[Any]] = {i: [[None] * n_members for _ in splits] for i in items}
         for name, (split, member) in vector_places(self._step, self._splits).items():
-            vectors = StoredRows([file], name).each(np.array(list(items.values())))
+            counts = row_counts([file], self._step.members[member], name)
+            vectors = StoredRows([file], name, counts).each(np.array(list(items.values())))
             for image, vector in zip(items, vectors, strict=True):
                 found[image][split][member] = vector
         return found

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from cuefuse.steps.costs import Workload
-from cuefuse.steps.roles import ImageContext, ImageStep, Vectors, stored_form
+from cuefuse.steps.roles import Cue, ImageContext, ImageStep, Vectors, stored_form
 
 
 class Together(ImageStep):
@@ -12,8 +12,8 @@ class Together(ImageStep):
 
     gives = "several vectors"
 
-    members: tuple[Vectors, ...] = Field(
-        min_length=1, description="Vectors straight from an image."
+    members: tuple[Vectors | Cue, ...] = Field(
+        min_length=1, description="Vectors or descriptors, straight from an image."
     )
 
     def apply(self, image: ImageContext) -> list[np.ndarray]:
@@ -23,5 +23,5 @@ class Together(ImageStep):
         return sum(member.result_bytes(workload) for member in self.members)
 
     @property
-    def stored_parts(self) -> tuple[Vectors, ...]:
+    def stored_parts(self) -> tuple[Vectors | Cue, ...]:
         return self.members

@@ -11,6 +11,7 @@ from cuefuse.steps.attribution import AttributesToInputs, AttributesToKeypoints,
 from cuefuse.steps.picture import Picture
 from cuefuse.steps.roles import (
     Classifier,
+    Cue,
     ImageContext,
     ImageStep,
     SetStep,
@@ -50,6 +51,10 @@ def cue_attribution(
 
 
 def _placed(step: ImageStep, image: ImageContext, attribution: np.ndarray) -> Placed | None:
+    if isinstance(step, Cue):
+        keypoints = image.output(step.sampler)
+        spacing = (keypoints.width * keypoints.height / max(len(keypoints.weights), 1)) ** 0.5
+        return Placed(keypoints, attribution[: len(keypoints.weights)], spacing=spacing)
     if isinstance(step, Words):
         by_keypoint = attribution.reshape(-1, step.words_a_keypoint).sum(axis=1)
         return Placed(image.output(step.sampler), by_keypoint)

@@ -98,7 +98,8 @@ class NeighbourIndex:
             batches = (Batch(training.shared(block), training.state) for block in blocks)
             return np.concatenate([embedded(classifier, batch, channels) for batch in batches])
 
-        selected = _evenly_by_class(training.labels.indices[: len(images)])
+        originals = training.labels[np.arange(len(images))]
+        selected = originals.evenly_by_class(MOST_IMAGES)
         stored = vectors(selected)
         quantised = np.rint(127 * stored / np.abs(stored).max(axis=1, keepdims=True, initial=1e-9))
         quantised = quantised.astype(np.int8, order="C")
@@ -156,13 +157,6 @@ class NeighbourIndex:
 def _cautious_threshold(held_out: np.ndarray, n_groups: int) -> float:
     """Add to the 99th percentile a margin for how little of the tail so few groups show."""
     return float(np.quantile(held_out, 0.99) + _MARGIN * held_out.std() / np.sqrt(n_groups))
-
-
-def _evenly_by_class(classes: np.ndarray) -> np.ndarray:
-    """Return up to `MOST_IMAGES` rows, taking each class's next in turn."""
-    order = np.argsort(classes, kind="stable")
-    turns = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
-    return np.sort(order[np.argsort(turns, kind="stable")[:MOST_IMAGES]])
 
 
 def _mean_of_nearest(distances: np.ndarray) -> np.ndarray:

@@ -14,9 +14,11 @@ from cuefuse.model.decision import DecisionRule, Outputs
 from cuefuse.model.neighbours import NeighbourIndex, compared_channels, embedded
 from cuefuse.model.operating_point import HeldOutScores
 from cuefuse.model.training_record import TrainingRecord
+from cuefuse.steps.descriptors import DescriptorLists
 from cuefuse.steps.picture import Picture
 from cuefuse.steps.roles import (
     Classifier,
+    Cue,
     ImageContext,
     ImageStep,
     learned_states,
@@ -120,6 +122,8 @@ class Predictor:
             if not isinstance(step, ImageStep):
                 return None
             parts = [encoded[step.key] for encoded in images]
+            if isinstance(step, Cue):
+                return DescriptorLists.of(parts)
             if isinstance(parts[0], WordLists):
                 return WordLists.joined(parts)
             return np.concatenate(parts).astype(np.float32)

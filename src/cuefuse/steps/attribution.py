@@ -31,6 +31,8 @@ class Placed(NamedTuple):
     keypoints: Keypoints
     attribution: np.ndarray
     placeless: float | None = None
+    #: The pixels between neighbouring keypoints, if the map is exact to that distance.
+    spacing: float = np.inf
 
 
 @runtime_checkable

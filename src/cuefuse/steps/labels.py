@@ -70,6 +70,12 @@ class Labels:
         counts = self.positive.sum(axis=0)
         return len(self) / (np.count_nonzero(counts) * counts[self.indices])
 
+    def evenly_by_class(self, count: int) -> np.ndarray:
+        """Return up to `count` rows, taking each class's next in turn."""
+        order = np.argsort(self.indices, kind="stable")
+        turns = np.arange(len(order)) - np.searchsorted(self.indices[order], self.indices[order])
+        return np.sort(order[np.argsort(turns, kind="stable")[:count]])
+
     def __len__(self) -> int:
         return len(self.matrix)
 

@@ -138,6 +138,10 @@ class Cue(ImageStep):
         """The usual Euclidean length of a descriptor, by which early fusion balances cues."""
         return 240.0
 
+    @property
+    def meaning(self) -> str:
+        return "the whole image"
+
     @abstractmethod
     def apply(self, image: ImageContext) -> np.ndarray:
         """Return (keypoints, dimension) uint8."""
@@ -221,6 +225,8 @@ class Channel(Step):
     #: The least novelty at which an image is of another kind, where such a level is known. Where
     #: the training images are all alike, so is their novelty, and any small change would pass it.
     novelty_floor: ClassVar[float] = 0
+    #: Whether its values are a score for each class, which `fusion` adds to its own.
+    gives_class_scores: ClassVar[bool] = False
 
     @property
     def class_token_width(self) -> int:
@@ -256,12 +262,9 @@ class Vectors(Channel):
 class SetStep(Step):
     """A step that works on many images at once, and may learn from their labels."""
 
-    #: Cross-validation refits a step that learns, and all after it, in every fold.
-    learns: ClassVar[bool] = False
-
     @cached_property
     def varies_by_fold(self) -> bool:
-        return any(isinstance(step, SetStep) and step.learns for step in self.walk())
+        return any(step.learns for step in self.walk())
 
     def fit(self, training: Training) -> State:
         """Learn from `training.output(input)` and `training.labels`."""
@@ -293,8 +296,7 @@ class Compressor(SetStep):
         return 1
 
     def resized(self, size: int) -> Self:
-        fields = {name: getattr(self, name) for name in type(self).model_fields}
-        return type(self)(**fields | {"size": size})
+        return self.replaced(size=size)
 
     @cached_property
     def smallest(self) -> Self:
@@ -314,6 +316,8 @@ class Classifier(SetStep):
     attributed_class: ClassVar[int | None] = None
     #: The calibration of a classifier that has no held-out scores to fit one to.
     fixed_calibration: ClassVar[State | None] = None
+    #: The settings of the run's `classifier` that hold even where an experiment names this type.
+    inherited_settings: ClassVar[tuple[str, ...]] = ()
     #: Whether every split gets the first split's dictionaries and compressors, which leaks.
     reuses_first_split: ClassVar[bool] = False
 
@@ -324,6 +328,10 @@ class Classifier(SetStep):
     @abstractmethod
     def cross_validate(self, training: Training) -> np.ndarray:
         """Return each training image's scores from the fold that held it out."""
+
+    def cross_validation_share(self, training: Training) -> float:
+        """Return the share of the training images that those scores were learned from."""
+        return 1 - 1 / len(training.folds)
 
     def threshold_scores(self, training: Training) -> np.ndarray:
         """Return held-out scores as like those of new images as can be had."""
@@ -399,13 +407,14 @@ def loaded_states(roots: Iterable[Step]) -> dict[str, State]:
 
 
 def learned_states(classifier: Classifier, training: Training) -> dict[str, State]:
-    steps = (step for step in classifier.walk() if isinstance(step, SetStep) and step.learns)
+    steps = (step for step in classifier.walk() if step.learns)
     return {step.key: training.state(step) for step in steps}
 
 
 def stored_form(result: Any) -> Any:
-    """Put one image's vector in a row of half-precision floats; words stay as they are."""
-    return result.astype(np.float16)[None] if isinstance(result, np.ndarray) else result
+    """Put one image's vector in a row of half-precision floats. Other results stay as they are."""
+    is_vector = isinstance(result, np.ndarray) and result.ndim == 1
+    return result.astype(np.float16)[None] if is_vector else result
 
 
 def check_same_keypoints(*steps: Words | Cue) -> None:

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -46,10 +46,17 @@ class Step(BaseModel):
     #: The stage of the workflow whose jobs compute and cache it, such as "descriptors". Without
     #: one, each job that reads the step computes it.
     job_stage: ClassVar[str] = ""
+    #: Whether it learns from labels. Cross-validation refits it, and all after it, in every fold.
+    learns: ClassVar[bool] = False
     #: Whether it runs a pretrained network, and so costs far more than reading its result.
     runs_network: ClassVar[bool] = False
     #: Whether a job must fetch and convert its state first; see `networks.backbone.Converted`.
     needs_conversion: ClassVar[bool] = False
+
+    @property
+    def meaning(self) -> str:
+        """What it sees in an image, in plain words for the report."""
+        return ""
 
     @cached_property
     def inputs(self) -> tuple[Step, ...]:
@@ -100,6 +107,10 @@ class Step(BaseModel):
         """The short side below which the step would have to enlarge a picture."""
         return 0
 
+    def seen_size(self, width: int, height: int) -> tuple[int, int] | None:
+        """Return the size to which the step scales a picture before it looks, if it does."""
+        return None
+
     def check_image_size(self, width: int, height: int) -> None:
         """Raise an InputError if the step cannot take images of this size."""
 
@@ -128,6 +139,9 @@ class Step(BaseModel):
             return write_input(value) if isinstance(value, Step) else value
 
         return {name: plain(getattr(self, name)) for name in type(self).model_fields}
+
+    def replaced(self, **changes: Any) -> Self:
+        return type(self)(**{n: getattr(self, n) for n in type(self).model_fields} | changes)
 
     def identity(self) -> dict[str, Any]:
         """Return the settings that decide the result."""

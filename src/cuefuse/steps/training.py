@@ -69,7 +69,7 @@ class Batch:
         return self._states(step)
 
     def output(self, step: Step) -> Any:
-        """Return a step's result for these images: `WordLists`, or an array with a row each."""
+        """Return a step's result for these images: an array with a row each, or lists."""
         return self.remember(step, "output", lambda: self._find(step))
 
     def _find(self, step: Step) -> Any:
@@ -128,10 +128,13 @@ class Training(Batch):
         """Give some rows of the results that no label has touched."""
         return lambda step: None if step.varies_by_fold else self.output(step)[rows]
 
-    @cached_property
-    def folds(self) -> list[Fold]:
+    def check_groups(self) -> None:
         if self.groups.max() == 0:
             raise InputError("Cross-validation needs training images of at least 2 groups.")
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        self.check_groups()
         fold_of = self._assign(self.n_folds)
         return [Fold(self, fold_of == fold, n) for n, fold in enumerate(np.unique(fold_of), 1)]
 
