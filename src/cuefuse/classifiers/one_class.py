@@ -1,5 +1,6 @@
 """Learning from good examples alone: how far an image's patches lie from remembered ones."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -54,8 +55,10 @@ class PatchMemory(Classifier):
     # There are no bad examples to calibrate on. This gives 0.5 at the threshold.
     fixed_calibration = {"slope": np.array(2.0), "offset": np.array(0.0)}  # noqa: RUF012
 
-    channels: tuple[Channel, ...] = Field(min_length=1, max_length=1, description="`patches`.")
-    size: PositiveInt = Field(2000, description="The most patches to remember.")
+    channels: tuple[Channel | Cue, ...] = Field(
+        min_length=1, description="`patches` or cues. Each has a memory, and they count alike."
+    )
+    size: PositiveInt = Field(2000, description="The most patches that a memory holds.")
     power: float = Field(14.0, ge=1, le=32, description="Distances are raised to this.")
     false_alarms: float = Field(
         0.05, gt=0, lt=1, description="The share of held-out good images above the threshold."
@@ -63,23 +66,26 @@ class PatchMemory(Classifier):
 
     @model_validator(mode="after")
     def _reads_patches(self) -> Self:
-        if not isinstance(self.channels[0], Patches):
-            raise ValueError("its one channel must be of the type `patches`.")
+        if not all(isinstance(channel, Patches | Cue) for channel in self.channels):
+            raise ValueError("its channels must be of the type `patches`, or cues.")
         return self
 
-    @property
-    def patches(self) -> Patches:
-        assert isinstance(self.channels[0], Patches)
-        return self.channels[0]
-
     def fit(self, training: Training) -> State:
-        gain = np.array(1 / self._threshold(training))
+        state = {"bias": np.array([1.0, -1.0])}
         # From as many patches as a fold has, so that the folds' threshold suits it.
-        memory = self._memory(training, round(np.mean([len(f.trained) for f in training.folds])))
-        return {"memory": memory, "gain": gain, "bias": np.array([1.0, -1.0])}
+        n_images = round(np.mean([len(fold.trained) for fold in training.folds]))
+        gains = self._scales(training) / self._threshold(training)
+        for (suffix, channel), gain in zip(self._named, gains, strict=True):
+            state[f"memory{suffix}"] = self._memory(channel, training, n_images)
+            state[f"gain{suffix}"] = np.array(gain)
+        return state
 
     def transform(self, state: State, batch: Batch) -> np.ndarray:
-        return _as_scores(state["gain"] * self._by_patch(state["memory"], batch).sum(axis=1))
+        parts = (
+            state[f"gain{suffix}"] * self._by_image(channel, state[f"memory{suffix}"], batch)
+            for suffix, channel in self._named
+        )
+        return _as_scores(np.sum(list(parts), axis=0))
 
     def cross_validate(self, training: Training) -> np.ndarray:
         return _as_scores(self._held_out(training) / self._threshold(training))
@@ -87,13 +93,19 @@ class PatchMemory(Classifier):
     def attribute_to_inputs(
         self, state: State, batch: Batch, attribution: Any
     ) -> list[tuple[Step, Any]]:
-        (parts,) = (
-            (attribution[1] - attribution[0])
-            * state["gain"]
-            * self._by_patch(state["memory"], batch)
-        )
-        dimension = self.patches.cue.dimension
-        return [(self.patches, np.repeat(parts / dimension, dimension))]
+        found: list[tuple[Step, Any]] = []
+        for suffix, channel in self._named:
+            (rows,) = _descriptors(channel, batch)
+            parts = self._by_patch(channel, state[f"memory{suffix}"], rows)
+            parts *= (attribution[1] - attribution[0]) * state[f"gain{suffix}"]
+            n_values = 1 if isinstance(channel, Cue) else rows.shape[1]
+            found.append((channel, np.repeat(parts / n_values, n_values)))
+        return found
+
+    @property
+    def _named(self) -> list[tuple[str, Step]]:
+        """Each channel, with what ends the names of its arrays."""
+        return [(str(index or ""), channel) for index, channel in enumerate(self.channels)]
 
     def _threshold(self, training: Training) -> float:
         """Return the k-th largest of n held-out values, which k in n + 1 new good images pass."""
@@ -101,20 +113,35 @@ class PatchMemory(Classifier):
         return max(ranked[-max(1, int(self.false_alarms * (len(ranked) + 1)))], 1e-100)
 
     def _held_out(self, training: Training) -> np.ndarray:
-        def anomaly_scores(fold: Fold) -> np.ndarray:
-            by_patch = self._by_patch(self._memory(fold.training, len(fold.trained)), fold.batch)
-            return by_patch.sum(axis=1, keepdims=True)
+        return self._scales(training) @ self._held_out_by_channel(training)
+
+    def _scales(self, training: Training) -> np.ndarray:
+        """Return factors under which every channel's median good image scores as the first's."""
+        medians = np.maximum(np.median(self._held_out_by_channel(training), axis=1), 1e-30)
+        return medians[0] / medians
+
+    def _held_out_by_channel(self, training: Training) -> np.ndarray:
+        def held_out(channel: Step) -> np.ndarray:
+            def anomaly_scores(fold: Fold) -> np.ndarray:
+                memory = self._memory(channel, fold.training, len(fold.trained))
+                return self._by_image(channel, memory, fold.batch)[:, None]
+
+            return training.out_of_fold(anomaly_scores)[:, 0]
 
         return training.remember(
-            self, "held out", lambda: training.out_of_fold(anomaly_scores)[:, 0]
+            self, "held out", lambda: np.array(list(map(held_out, self.channels)))
         )
 
-    def _memory(self, training: Training, n_images: int) -> np.ndarray:
+    def _memory(self, channel: Step, training: Training, n_images: int) -> np.ndarray:
         """Draw patches, and move each to the mean of a larger sample's nearest ones."""
-        rows = training.output(self.patches).reshape(-1, self.patches.cue.dimension)
-        order = np.random.default_rng(training.seed).permutation(len(rows))
-        order = order[: len(rows) // len(training.labels) * n_images]
-        memory, sample = rows[order[: self.size]], rows[order[: _SAMPLES_A_CENTRE * self.size]]
+        ends = np.cumsum([len(rows) for rows in _descriptors(channel, training)])
+        order = np.random.default_rng(training.seed).permutation(ends[-1])
+        order = order[: min(ends[-1] * n_images // len(ends), _SAMPLES_A_CENTRE * self.size)]
+        sources = np.searchsorted(ends, order, "right")
+        sample = np.empty((len(order), _cue(channel).dimension), np.float32)
+        for index, rows in enumerate(_descriptors(channel, training)):
+            sample[sources == index] = rows[order[sources == index] - ends[index]]
+        memory = sample[: self.size]
         for _ in range(_ITERATIONS if len(order) > self.size else 0):
             owners, sums = nearest(sample, memory)[0], np.zeros_like(memory)
             np.add.at(sums, owners, sample)
@@ -122,18 +149,21 @@ class PatchMemory(Classifier):
             memory = np.where(counts, sums / np.maximum(counts, 1), memory).astype(np.float32)
         return memory
 
-    def _by_patch(self, memory: np.ndarray, batch: Batch) -> np.ndarray:
-        """Return (images, patches) parts of the anomaly score."""
-        vectors, cue = batch.output(self.patches), self.patches.cue
-        squares = nearest(vectors.reshape(-1, cue.dimension), memory)[1].astype(float)
-        return (squares.reshape(len(vectors), -1) / cue.typical_length**2) ** (self.power / 2)
+    def _by_image(self, channel: Step, memory: np.ndarray, batch: Batch) -> np.ndarray:
+        images = _descriptors(channel, batch)
+        return np.array([self._by_patch(channel, memory, rows).sum() for rows in images])
+
+    def _by_patch(self, channel: Step, memory: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Return each patch's part of an image's anomaly score."""
+        squares = nearest(rows, memory)[1].astype(float) if len(rows) else np.zeros(0)
+        return (squares / _cue(channel).typical_length ** 2) ** (self.power / 2)
 
     def state_specs(self, state: State, n_classes: int) -> dict[str, ArraySpec]:
-        return {
-            "memory": ArraySpec((None, self.patches.cue.dimension), np.float32),
-            "gain": ArraySpec(()),
-            "bias": ArraySpec((n_classes,) if n_classes == 2 else (0,)),
-        }
+        specs = {"bias": ArraySpec((n_classes,) if n_classes == 2 else (0,))}
+        for suffix, channel in self._named:
+            specs[f"memory{suffix}"] = ArraySpec((None, _cue(channel).dimension), np.float32)
+            specs[f"gain{suffix}"] = ArraySpec(())
+        return specs
 
     def anomaly_scores(self, scores: np.ndarray) -> np.ndarray:
         return scores[:, 1] + 1
@@ -142,6 +172,15 @@ class PatchMemory(Classifier):
         """Of n + 1 good images one is the most unusual, so no lower rate can be reached."""
         least = 1 / (effective_count(self._held_out(training), training.groups) + 1)
         return {"false_alarms": {"asked": np.array(self.false_alarms), "least": np.array(least)}}
+
+
+def _cue(channel: Any) -> Cue:
+    return channel if isinstance(channel, Cue) else channel.cue
+
+
+def _descriptors(channel: Step, batch: Batch) -> Iterator[np.ndarray]:
+    """Yield each image's (patches, dimension) descriptors."""
+    return (rows.reshape(-1, _cue(channel).dimension) for rows in batch.output(channel))
 
 
 def nearest(rows: np.ndarray, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

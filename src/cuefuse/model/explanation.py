@@ -3,7 +3,7 @@
 import math
 import os
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from cuefuse.plotting import DPI, STYLE, rendered
 from cuefuse.storage.files import replacing
 from cuefuse.storage.overwriting import check_outputs
 
-_MOST_COLUMNS = 4
+_MOST_COLUMNS, _MOST_PIXELS = 4, 800
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,14 @@ class Explanation:
     answer: str | None = None
 
     @property
+    def anomaly_score(self) -> float:
+        return abs(sum(cue.total or 0 for cue in self.cues))
+
+    @property
     def title(self) -> str:
         if self.answer:
-            anomaly = abs(self.cues[0].total or 0)
             answer = "unknown" if self.is_unknown else self.answer
-            return f"{answer}: anomaly score {anomaly:.2f}, where the threshold is 1"
+            return f"{answer}: anomaly score {self.anomaly_score:.2f}, where the threshold is 1"
         title = f"{self.label}: probability {self.probability:.2f}, score {self.score:+.3f}"
         return f"unknown; if forced, {title}" if self.is_unknown else title
 
@@ -74,7 +77,11 @@ def _drawn(explanation: Explanation) -> bytes:
     """Return a PNG of the image and each cue's map. Maps of one kind share a scale."""
     from matplotlib.figure import Figure
 
-    rgb, cues = explanation.rgb, [cue for cue in explanation.cues if cue.has_place]
+    # A panel is only some hundred pixels wide.
+    every = math.ceil(max(explanation.rgb.shape) / _MOST_PIXELS)
+    rgb = np.asarray(Image.fromarray(explanation.rgb).reduce(every))
+    placed = (cue for cue in explanation.cues if cue.has_place)
+    cues = [replace(cue, map=cue.map[::every, ::every]) for cue in placed]
     rows = math.ceil((len(cues) + 1) / _MOST_COLUMNS)
     columns = math.ceil((len(cues) + 1) / rows)
     height = float(np.clip(2.8 * rgb.shape[0] / rgb.shape[1], 1, 4)) + 0.5
@@ -84,7 +91,7 @@ def _drawn(explanation: Explanation) -> bytes:
     for axes, cue in zip(panels, cues, strict=True):
         top = max(np.abs(other.map).max() for other in cues if other.exact == cue.exact) or 1
         # Below the threshold, even the most unusual patch stays pale.
-        top /= min(1, abs(cue.total or 1)) if explanation.answer else 1
+        top /= min(1, explanation.anomaly_score or 1) if explanation.answer else 1
         axes.imshow(rgb.mean(axis=2), cmap="gray", vmin=-150, vmax=255)
         opacity = 0.85 * np.sqrt(np.abs(cue.map) / top)
         axes.imshow(cue.map, cmap="bwr", vmin=-top, vmax=top, alpha=opacity)
