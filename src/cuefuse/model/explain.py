@@ -10,6 +10,8 @@ from cuefuse.model.predictor import Predictor
 from cuefuse.steps.attribution import Placed
 from cuefuse.steps.names import type_name
 
+_WIDEST_BLUR = 12
+
 
 def explain(model: Predictor, source: ImageLike, label: str | None) -> Explanation:
     image, classifier = model.open(source), model.classifier
@@ -52,6 +54,15 @@ def explain(model: Predictor, source: ImageLike, label: str | None) -> Explanati
 
 def _spread(placed: Placed) -> np.ndarray:
     """Lay keypoints' attribution on the image and smooth it, losing none at the border."""
-    heat = np.zeros((placed.keypoints.height, placed.keypoints.width))
-    np.add.at(heat, placed.keypoints.pixels, placed.attribution)
-    return cv2.GaussianBlur(heat, (0, 0), max(heat.shape) / 35, borderType=cv2.BORDER_REFLECT)
+    shape = np.array([placed.keypoints.height, placed.keypoints.width])
+    blur = min(shape.max() / 35, placed.spacing / 2)
+    # A wide blur of a large image is slow, and a coarser grid gives the same picture.
+    coarse = np.ceil(shape / max(blur / _WIDEST_BLUR, 1)).astype(int)
+    heat, (rows, columns) = np.zeros(coarse), placed.keypoints.pixels
+    cells = rows * coarse[0] // shape[0], columns * coarse[1] // shape[1]
+    np.add.at(heat, cells, placed.attribution)
+    heat = cv2.GaussianBlur(heat, (0, 0), min(blur, _WIDEST_BLUR), borderType=cv2.BORDER_REFLECT)
+    if (coarse == shape).all():
+        return heat
+    heat = cv2.resize(heat, shape[::-1].tolist()) * (coarse.prod() / shape.prod())
+    return heat + (placed.attribution.sum() - heat.sum()) / heat.size

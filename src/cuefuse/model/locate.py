@@ -75,6 +75,7 @@ def attribution_grid(
             continue
         has_network = any(source.runs_network for source in step.walk())
         binned, blur = _binned(placed, rows, columns), _NETWORK_BLUR if has_network else _BLUR
+        blur = min(blur, placed.spacing / 2 * GRID / sides.max())
         grid += cv2.GaussianBlur(binned, (0, 0), blur, borderType=cv2.BORDER_REFLECT)
     return grid
 
