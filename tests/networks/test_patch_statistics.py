@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 
 from cuefuse.networks.patch_statistics import ColourCovariance, RandomWords, _directions
 from cuefuse.networks.pixels import patch_edges, square_view
+from cuefuse.networks.pooling import CentralTokens
 from cuefuse.networks.tokens import Network
 from cuefuse.steps.picture import Picture
 from cuefuse.steps.roles import ImageContext
@@ -34,7 +35,14 @@ def test_colour_covariance_matches_its_definition(seen):
     assert_allclose(seen[1].output(step), rooted(both[:32, 32:].ravel()), atol=2e-3)
 
 
-@pytest.mark.parametrize("kind", [RandomWords, ColourCovariance])
+def test_central_tokens_match_their_definition(seen):
+    step, places = CentralTokens(network=seen[0]), (np.indices((4, 4)).reshape(2, -1) + 0.5) / 4
+    weights = np.exp(-np.square(places - 0.5).sum(axis=0) / (2 * 0.17**2))
+    mean = np.average(step.patch_tokens(seen[1]), axis=0, weights=weights)
+    assert_allclose(seen[1].output(step), mean / np.linalg.norm(mean), atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", [RandomWords, ColourCovariance, CentralTokens])
 def test_attribution_is_placed_without_loss(seen, random, kind):
     step = kind(network=seen[0])
     attribution = seen[1].output(step) * random.normal(size=step.length)

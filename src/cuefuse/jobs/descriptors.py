@@ -82,6 +82,8 @@ def image_inputs(
 
     steps: list[Any] = distinct(step.walk(is_read))
     computed = [source for source in steps if not is_read(source)]
+    # A step may run its input's network on other pixels, even where that one's result is cached.
+    running = [*computed, *(each for s in computed if s.runs_network for each in s.inputs)]
     # All detectors share one job, since they share their scale space.
     detectors = in_stage("keypoints", computed) if stage != "keypoints" else []
     found = detect_keypoints(plan, Mix(samplers=tuple(detectors))) if detectors else {}
@@ -92,7 +94,7 @@ def image_inputs(
         "extract_descriptors": paths(
             job for cue in cached for shard, job in cue.items() if holds_some(shard)
         ),
-        "convert_network": paths(convert_network(plan, s) for s in computed if s.needs_conversion),
+        "convert_network": paths(convert_network(plan, s) for s in running if s.needs_conversion),
     }
     # One shard of each cached cue is open at a time.
     held = sum(1e6 * max(job.resources["disk_mb"] for job in cue.values()) for cue in cached)

@@ -129,6 +129,9 @@ class Backbone(Converted):
     def least_side(self) -> int:
         return math.ceil(self.side * MOST_MAGNIFICATION)
 
+    def seen_size(self, width: int, height: int) -> tuple[int, int]:
+        return self.side, self.side
+
     def convert(self) -> State:
         from safetensors import safe_open
 
@@ -154,12 +157,16 @@ class Backbone(Converted):
 
     def run(self, image: ImageContext, view: View = "squeezed") -> list[np.ndarray]:
         """Return the graph's outputs, as `architectures` describes them."""
+        return self.run_on(image, self.seen(image, view))
+
+    def run_on(self, image: ImageContext, square: np.ndarray) -> list[np.ndarray]:
+        """The same for any (side, side, 3) pixels."""
         with _STARTING:
             if "session" not in self.__dict__:
                 graph, gpu = image.state(self)["onnx"], self.device if self.is_on_gpu else None
                 logging.getLogger("cuefuse.network").info("Started a network: %s", self.model)
                 self.__dict__["session"] = start_session(graph.tobytes(), gpu)
-        pixels = standardised(self.seen(image, view))
+        pixels = standardised(square)
         outputs = [each[0] for each in self.__dict__["session"].run(None, {"pixels": pixels})]
         tokens, n_patches = outputs[0], self.patches_a_side**2
         if n_patches >= len(tokens) or tokens.shape[1:] != (self.dimension,):

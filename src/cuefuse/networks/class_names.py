@@ -21,13 +21,17 @@ from cuefuse.steps.step import ArraySpec, State
 class ClassNames(Converted, Vectors):
     """The cosine between an image and a sentence for each class. Must be one of the named steps."""
 
-    signed = True
+    signed = gives_class_scores = True
 
     image: ClassToken = Field(description="A SigLIP's vector of the image.")
     prompt: str = Field(
         "this is a photo of {}.", pattern=r"\{\}", description="A name takes the place of `{}`."
     )
     classes: tuple[str, ...] = Field((), description="Filled in from the data set.")
+
+    @property
+    def meaning(self) -> str:
+        return "how well the classes' names describe the image"
 
     @property
     def length(self) -> int:

@@ -32,6 +32,10 @@ class RandomWords(OfOneView, Vectors):
     threshold: float = Field(2.5, ge=0, description="In deviations of a token along a direction.")
 
     @property
+    def meaning(self) -> str:
+        return "which parts occur, wherever they are"
+
+    @property
     def length(self) -> int:
         return self.size
 
@@ -57,6 +61,10 @@ class ColourCovariance(OfOneView, Vectors):
     )
 
     @property
+    def meaning(self) -> str:
+        return "which part has which colour"
+
+    @property
     def length(self) -> int:
         return self.network.dimension * len(_PALETTE)
 
@@ -74,9 +82,7 @@ class ColourCovariance(OfOneView, Vectors):
         return Placed(self.patches(image), placed)
 
     def _deviations(self, image: ImageContext) -> np.ndarray:
-        count, tokens = self.network.patches_a_side, self.patch_tokens(image)
-        along = np.exp(-np.square((np.arange(count) + 0.5) / count - 0.5) / (2 * self.spread**2))
-        weights = np.outer(along, along).astype(np.float32).ravel()
+        tokens, weights = self.patch_tokens(image), self.central_weights(self.spread)
         return (tokens - weights @ tokens / weights.sum()) * weights[:, None]
 
     def _colours(self, image: ImageContext) -> np.ndarray:

@@ -28,6 +28,10 @@ class TokenPooling(ImageStep, Vectors):
         """Return where the patches lie in the picture, row by row."""
 
     @property
+    def meaning(self) -> str:
+        return "the image as a whole"
+
+    @property
     def length(self) -> int:
         return 2 * self.class_token_width
 
@@ -55,6 +59,31 @@ class PooledTokens(OfOneView, TokenPooling):
 
     def tokens(self, image: ImageContext) -> np.ndarray:
         return centred(self.token_rows(image))
+
+
+class CentralTokens(OfOneView, Vectors):
+    """The mean token of the patches near the middle, of length 1."""
+
+    signed = True
+
+    spread: float = Field(0.17, ge=0.1, description="A Gaussian of this share of each side.")
+
+    @property
+    def meaning(self) -> str:
+        return "what lies in the middle"
+
+    @property
+    def length(self) -> int:
+        return self.network.dimension
+
+    def apply(self, image: ImageContext) -> np.ndarray:
+        total = self.central_weights(self.spread) @ self.patch_tokens(image)
+        return total / max(float(np.linalg.norm(total)), 1e-12)
+
+    def attribute_to_keypoints(self, image: ImageContext, attribution: np.ndarray) -> Placed:
+        terms = self.central_weights(self.spread)[:, None] * self.patch_tokens(image).astype(float)
+        sums = terms.sum(axis=0)
+        return Placed(self.patches(image), terms @ (attribution / np.where(sums, sums, np.inf)))
 
 
 class Pretrained(Backbone, TokenPooling):

@@ -56,7 +56,9 @@ class Network(Backbone, Cue):
             parts += [tokens[:1], tokens[-(self.patches_a_side**2) :]]
             # Roots, or a few large values would outweigh the rest.
             parts += [np.sign(rows) * np.abs(rows) ** 0.5 for rows in middle if self.middle_layers]
-        rows = np.vstack(parts)
+        return self.as_bytes(np.vstack(parts))
+
+    def as_bytes(self, rows: np.ndarray) -> np.ndarray:
         lengths = np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
         scaled = rows * (self.typical_length / lengths)
         return np.clip(np.rint(scaled + _ZERO), 0, 255).astype(np.uint8)
@@ -93,6 +95,12 @@ class OfOneView(ImageStep):
     def patch_tokens(self, image: ImageContext) -> np.ndarray:
         """Return (patches, width) floats, of about length 1."""
         return centred(self.token_rows(image)[1:]) / np.float32(self.network.typical_length)
+
+    def central_weights(self, spread: float) -> np.ndarray:
+        """Weigh the patches by a Gaussian about the middle, of this share of each side."""
+        count = self.network.patches_a_side
+        along = np.exp(-np.square((np.arange(count) + 0.5) / count - 0.5) / (2 * spread**2))
+        return np.outer(along, along).astype(np.float32).ravel()
 
     def patches(self, image: ImageContext) -> Keypoints:
         """Return where the patches lie in the picture, row by row."""
@@ -145,6 +153,10 @@ class ClassToken(OfOneView, Vectors):
     signed = True
 
     @property
+    def meaning(self) -> str:
+        return "what a network takes the whole image for"
+
+    @property
     def length(self) -> int:
         return self.network.dimension
 
@@ -167,6 +179,10 @@ class MiddleLayers(ImageStep, Vectors):
         if not self.network.middle_layers:
             raise ValueError("its network needs middle_layers: true.")
         return self
+
+    @property
+    def meaning(self) -> str:
+        return "textures and colours"
 
     @property
     def length(self) -> int:
