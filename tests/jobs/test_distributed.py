@@ -69,3 +69,21 @@ def test_pyramids_and_lrff_are_divided_too_and_score_as_in_one_job(drawn, tmp_pa
     files = [drawn / path for path in predictions.get_group("lrff30")["path"]]
     model = Model.load(tmp_path / "results/divided/model.cuefuse")
     assert_allclose(model.decision_function(files), scores["lrff30"], atol=1e-3)
+
+
+def test_a_large_fusion_with_patch_scores_is_divided_and_scores_as_in_one_job(drawn, tmp_path):
+    channels = ["fisher", {"type": "patch_scores", "cue": "cue"}]
+    fusion = {"type": "fusion", "skip_scores": False}
+    experiments = {
+        f"upto{most}": {"channels": channels, "classifier": fusion | {"max_exact": most}}
+        for most in (99, 30)
+    }
+    settings = {"images": str(drawn), "experiments": experiments, "tables": {}}
+    config = write_config(tmp_path, DISTRIBUTED | settings | {"save_model": "split1"})
+    assert jobs(snakemake(tmp_path, "--configfile", config))["fit_classes"] == 2
+    predictions = load_run(tmp_path / "results/divided").predictions.groupby("experiment")
+    scores = {name: np.stack(rows["scores"]) for name, rows in predictions}
+    assert np.corrcoef(scores["upto30"].ravel(), scores["upto99"].ravel())[0, 1] > 0.99
+    files = [drawn / path for path in predictions.get_group("upto30")["path"]]
+    model = Model.load(tmp_path / "results/divided/model.cuefuse")
+    assert_allclose(model.decision_function(files), scores["upto30"], atol=1e-3)

@@ -22,6 +22,10 @@ SUPERVISED = {
         "classifier": {"C": [1, 10], "weights": "tuned"},
     },
     "late_fusion": {"channels": ["hues"], "classifier": {"type": "lrff"}},
+    "fused": {
+        "channels": ["hues", "compact_shape", {"type": "patch_scores", "cue": "hue"}],
+        "classifier": {"type": "fusion", "skip_scores": False},
+    },
 }
 
 
@@ -51,7 +55,7 @@ def test_other_test_images_and_labels_change_no_fitted_file(drawn, tmp_path):
         files = [path for stage in stages for path in stored_files(variant, stage)]
         fitted.append([learned(variant / "results/_cache" / file) for file in files])
         shutil.rmtree(variant / "images")
-    assert len(fitted[0]) == 7 and fitted[0] == fitted[1]
+    assert len(fitted[0]) == 8 and fitted[0] == fitted[1]
     assert not predictions(tmp_path / "first").equals(predictions(tmp_path / "second"))
 
 

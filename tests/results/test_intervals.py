@@ -5,10 +5,12 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import binomtest
 
+from cuefuse.classifiers.fusion import Fusion
 from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.results.intervals import difference, estimate, weighted_map
 from cuefuse.results.outcomes import Outcome
 from cuefuse.steps.labels import Labels
+from tests.stand_ins import GivenSigned, batch, training
 
 METRIC, TRIALS = "mean_class_accuracy", 600
 #: Each class's groups and true recall; the images of a group, which are right or wrong together.
@@ -61,7 +63,14 @@ def nearest_mean(train, y, test):
     return ((test - (first + second) / 2) @ (second - first) > 0).astype(int)
 
 
-def learned(random, y, tests, n_values, signal):
+def fused(train, y, test):
+    """Learned fusion, whose channels are the quarters of the values."""
+    known, new = (dict(zip("abcd", np.hsplit(x, 4), strict=True)) for x in (train, test))
+    fusion = Fusion(channels=[GivenSigned(name=name) for name in "abcd"])
+    return batch(training(y, **known), **new).output(fusion).argmax(axis=1)
+
+
+def learned(random, y, tests, n_values, signal, learner=nearest_mean):
     """Return a real learner's outcomes, and what it scores on new images when fitted to all."""
 
     def draw(labels):
@@ -71,9 +80,9 @@ def learned(random, y, tests, n_values, signal):
 
     x, outcomes, new = draw(y), [], np.arange(1000) % 2
     for held in tests:
-        predicted = nearest_mean(x[~held], y[~held], x)
+        predicted = learner(x[~held], y[~held], x)
         outcomes.append(outcome(y, predicted, np.flatnonzero(held)))
-    return outcomes, 100 * np.mean(nearest_mean(x, y, draw(new)) == new)
+    return outcomes, 100 * np.mean(learner(x, y, draw(new)) == new)
 
 
 @pytest.mark.parametrize("is_repeated", [False, True])
@@ -88,6 +97,18 @@ def test_a_real_learner_is_covered_and_not_told_from_its_like(random, count, sha
         covered.append(found.low <= truth <= found.high)
         told_apart.append(not lead.low <= 0 <= lead.high)
     assert np.mean(covered) >= 0.93 and np.mean(told_apart) <= 0.06
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", [(40, 0), (20, 1.5)])
+def test_learned_fusion_is_covered(random, shape):
+    y, rows, covered = np.arange(60) % 2, np.arange(60), []
+    for _ in range(150):
+        outcomes, truth = learned(random, y, [rows % 5 == n for n in range(5)], *shape, fused)
+        found = estimate(outcomes, rows, METRIC)
+        covered.append(found.low <= truth <= found.high)
+    print(np.mean(covered))
+    assert np.mean(covered) >= 0.93
 
 
 def tagged(random, present, signal):

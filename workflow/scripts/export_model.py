@@ -21,6 +21,7 @@ with job(snakemake) as (inputs, outputs, params):
     )
     files = read_shard_lists(inputs.images)
     insights = examine(predictor, split, features, files, inputs.descriptors)
+    insights |= predictor.classifier.diagnostics(training)
     if params.is_timed:
         insights["time"] = timing(predictor, split, files)
     if params.is_saved:

@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from cuefuse.classifiers.balancing import balancing_offsets
+from cuefuse.classifiers.fusion import Fusion
 from cuefuse.classifiers.linear import Rows, fit_linear_svms
 from cuefuse.classifiers.lrff import Logistic, Lrff
 from cuefuse.classifiers.streamed_logistic import fit_streamed_logistic
@@ -39,6 +40,8 @@ def by_class(classifier: Classifier, training: Training) -> ByClass:
     best = classifier.best_estimator(training)
     if isinstance(best, Logistic):
         return _Regressions(best, training)
+    if isinstance(best, Fusion):
+        return _Fused(best, training)
     assert isinstance(best, StreamingSvm)
     return _Svms(best, training)
 
@@ -75,6 +78,39 @@ class _Svms:
     @staticmethod
     def _setting(chosen: State) -> Setting:
         return Setting(float(chosen["C"]), tuple(chosen["weights"].tolist()))
+
+
+@dataclass(frozen=True)
+class _Fused:
+    """The fusion's weights are chosen on a sample. Its regression is then a least-squares SVM."""
+
+    fusion: Fusion
+    training: Training
+
+    def choose(self) -> State:
+        return self.fusion.weights(self.training)
+
+    def features(self, chosen: State) -> Rows:
+        svms, setting = self._svms(chosen)
+        return svms.features(setting)
+
+    def solve(self, chosen: State, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
+        svms, setting = self._svms(chosen)
+        return svms.solve(setting, labels)
+
+    def assemble(
+        self, chosen: State, weights: np.ndarray, bias: np.ndarray, held_out: HeldOut
+    ) -> None:
+        svms, setting = self._svms(chosen)
+        svms.assemble(setting, weights, bias, held_out)
+        for divisor in held_out.keys() - {1}:
+            scores = self.fusion.fused(self.training, held_out[divisor])
+            self.training.keep(self.fusion, held_out_topic(divisor), scores)
+
+    def _svms(self, chosen: State) -> tuple[_Svms, State]:
+        self.training.keep(self.fusion, "weights", chosen)
+        svm = self.fusion.streamed_regression(self.training)
+        return _Svms(svm, self.training), {"C": chosen["C"], "weights": np.array(svm.weights)}
 
 
 @dataclass(frozen=True)

@@ -81,11 +81,12 @@ class CautiousChoice(Choice):
     """The first option, unless another is clearly better. An experiment's `among` writes this step.
 
     Accuracy moves in steps of a whole image, so options are compared by their log loss. Of those
-    that beat the first by more than two standard errors of the difference, the best is taken.
+    that beat the first by more than a margin, the best is taken.
     If the first makes no mistake, no other is tried.
     """
 
     options: tuple[Classifier, ...] = Field(min_length=2, description="The safest comes first.")
+    margin: NonNegativeFloat = Field(2.0, description="In standard errors.")
 
     @model_validator(mode="after")
     def _no_tolerance(self) -> Self:
@@ -102,7 +103,7 @@ class CautiousChoice(Choice):
             ]
         losses = held_out_losses(held_out, trial)
         return {
-            "chosen": np.array(clearly_best(losses, trial.groups, 2)),
+            "chosen": np.array(clearly_best(losses, trial.groups, self.margin)),
             "points": 100 * np.array([primary_metric(trial.labels, s) for s in held_out]),
             "losses": losses.mean(axis=1),
             "images": np.array(len(trial.labels)),
@@ -120,10 +121,11 @@ class CautiousChoice(Choice):
         def measured(index: int) -> str:
             return f"{state['points'][index]:.1f}%, log loss {state['losses'][index]:.3f}"
 
+        clearly = "clearly " if self.margin else ""
         if chosen:
-            verdict = f"clearly beat the default, {self.names[0]}"
+            verdict = f"{clearly}beat the default, {self.names[0]}"
         else:
-            verdict = f"is the default, and was not clearly beaten by {self.names[rival]}"
+            verdict = f"is the default, and was not {clearly}beaten by {self.names[rival]}"
         reason = (
             f"{self.names[chosen]} ({measured(chosen)}) {verdict} ({measured(rival)}), {images}"
         )

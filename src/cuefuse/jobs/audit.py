@@ -27,11 +27,14 @@ def audit(asked: Classifier, predictor: Predictor, training: Training) -> dict[s
     }
     if training.labels.positive.any(axis=0).sum() > 1:
         found["curve"] = learning_curve(predictor.classifier, training, held_out)
-    return found | predictor.classifier.diagnostics(training)
+    return found
 
 
 def learning_curve(classifier: Classifier, training: Training, held_out: np.ndarray) -> Arrays:
-    """Score every inner fold after training on an eighth, a quarter, half and all of the rest."""
+    """Score every inner fold after training on an eighth, a quarter and half of the rest.
+
+    The curve ends in the classifier's own held-out scores.
+    """
     labels, scores = training.labels, {}
     n_trained = min(len(fold.trained) for fold in training.folds)
     for divisor in CURVE_DIVISORS:
@@ -44,8 +47,9 @@ def learning_curve(classifier: Classifier, training: Training, held_out: np.ndar
     scores[1] = held_out
     before, after = (log_losses(scores.get(divisor, held_out), labels) for divisor in (2, 1))
     gains = np.bincount(training.groups, before - after)
+    parts = [(1 - 1 / len(training.folds)) / divisor for divisor in scores if divisor > 1]
     return {
-        "shares": (1 - 1 / len(training.folds)) / np.array(list(scores)),
+        "shares": np.array([*parts, classifier.cross_validation_share(training)]),
         "points": 100 * np.array([primary_metric(labels, each) for each in scores.values()]),
         "is_rising": np.array(gains.mean() > 2 * gains.std(ddof=1) / np.sqrt(len(gains))),
     }
