@@ -142,6 +142,7 @@ def _section(dataset: Dataset, description: str, suspects: dict[str, Any] | None
         "curve": advice.learning_curve(dataset),
         "answered": advice.answered(dataset.trial),
         "confusion": findings.confusion(dataset),
+        "cues": findings.cue_shares(dataset),
         "classes": findings.classes(dataset),
         "mistakes": findings.worst_mistakes(dataset),
         "preview": cache(partial(preview, dataset)),
@@ -151,10 +152,11 @@ def _section(dataset: Dataset, description: str, suspects: dict[str, Any] | None
 
 def stage_costs(run: Run) -> list[list[str]]:
     """Sum up the benchmark files that Snakemake writes beside each job's log."""
-    benchmarks = defaultdict(list)
+    benchmarks = defaultdict(set)
+    # A file that holds several steps is listed for each.
     for artifact in (a for dataset in run.datasets.values() for a in dataset.record.artifacts):
         path = run.folder.parent / artifact.path.replace(CACHE, "_logs", 1)
-        benchmarks[artifact.stage].append(path.with_suffix(".tsv"))
+        benchmarks[artifact.stage].add(path.with_suffix(".tsv"))
     rows = [["stage", "jobs", "seconds", "most memory, MB"]]
     for stage, title in _STAGES.items():
         # Logs can be deleted at any time.

@@ -69,6 +69,18 @@ def classes(dataset: Dataset) -> dict[str, Any]:
     }
 
 
+def cue_shares(dataset: Dataset) -> list[dict[str, Any]]:
+    """Return how much each cue counts in the saved model, or else the first split's; most first."""
+    found = dataset.audit("cues") or dataset.main.insights("cues")
+    rows = [
+        {"name": dataset.main.step_names.get(key, "channel"), "meaning": meaning, "share": share}
+        for key, meaning, share in zip(
+            *(found.get(name, ()) for name in ("steps", "meanings", "shares")), strict=True
+        )
+    ]
+    return sorted(rows, key=lambda row: -row["share"])
+
+
 def _precision_and_recall(dataset: Dataset) -> list[list[float | None]]:
     """Pool all splits. Several labels need a calibration, which only a saved model has."""
     hits, given, members = np.zeros((3, len(dataset.classes)))
