@@ -3,7 +3,7 @@ CORES ?= 2
 # Further arguments to `uv sync`, such as --extra slurm.
 SYNC ?=
 # The configs whose results are stored.
-REFERENCE ?= fernando2012 elfiky2012 sparse_codes location beyond probe few_images
+REFERENCE ?= fernando2012 elfiky2012 sparse_codes location beyond probe few_images pointing
 # Two of them are stored in part, which saves an hour.
 PART_elfiky2012 = datasets=sports8,scene15,butterflies,voc2007,voc2009
 PART_beyond = 'per_dataset={voc2007: {only: [fast, accurate]}, voc2009: {only: [fast, accurate]}}'

@@ -9,8 +9,10 @@ steps:
   network: {type: network, model: facebook/dinov2-small, foveated: true, middle_layers: true}
   tokens: {type: patch_tokens, network: network, keypoints: {type: network_patches, network: network}}
   unusual_patches: {type: patches, cue: tokens}
+  tiles: {type: tile_tokens, network: network}
 
 classifier: {type: patch_memory}
 
 experiments:
-  one_class: {channels: [unusual_patches]}
+  tiled: {channels: [unusual_patches, tiles]}
+  one_class: {channels: [unusual_patches], with_tiles: tiled}

@@ -1,4 +1,4 @@
-# `auto`'s network, SigLIP 2, and the classes' names. Downloads 1.6 GB once.
+# `auto`'s cues, SigLIP 2, and the classes' names. Downloads 1.6 GB once.
 
 extends: auto
 
@@ -10,13 +10,11 @@ steps:
 only: [best]
 
 experiments:
-  two_networks:
-    channels: [whole_image, middle_layers, patch_words, patch_colours, meaning]
-    classifier: &named
-      {type: named_svm, names: class_names, loss: squared, weights: [1, 5, 0.8, 0.5, 4]}
-  second_first:
-    channels: [whole_image, middle_layers, meaning]
-    classifier: {<<: *named, weights: [0.3, 1.5, 4]}
+  best_detail:
+    channels: [whole_image, middle_layers, patch_words, patch_colours, meaning, class_names, tile_scores]
+    classifier: {type: fusion, prior: [0.5, 0.6, 0.3, 0.2, 1, 0.5, 2], skip_scores: false}
   best:
-    among: [two_networks, second_first, all_layers, with_colour]
-    subsample: 2000
+    channels:
+      [whole_image, centre, middle_layers, patch_words, patch_colours, meaning, class_names, patch_scores]
+    classifier: {type: fusion, prior: [0.5, 0.2, 0.6, 0.3, 0.2, 1, 0.5, 0.7]}
+    with_tiles: best_detail

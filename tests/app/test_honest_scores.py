@@ -197,6 +197,20 @@ def test_each_layout_of_patients_scores_chance(tmp_path, distinct, layout):
         )
 
 
+def test_the_default_scores_chance_on_random_labels_with_views_of_each_photo(
+    tmp_path, distinct, random
+):
+    for number in range(60):
+        image = next(distinct)
+        for view in range(2):
+            save(augmented(image, random), tmp_path / f"photos/{number % 2}/p{number}/{view}.jpg")
+    cuefuse("train", "photos", "--out", "m", cwd=tmp_path)
+    score = pd.read_csv(tmp_path / "m.work/results/photos/tables/summary.csv").iloc[0]
+    assert score["images"] == 120 and score["low"] <= 50 <= score["high"]
+    held_out = Model.load(tmp_path / "m").predictor.held_out
+    assert np.mean(held_out.scores.argmax(axis=1) == held_out.labels.argmax(axis=1)) < 0.72
+
+
 def test_one_fixed_camera_trains_with_two_classes_and_with_one(tmp_path, data):
     scene = np.asarray(Image.open(data / "flower17/jpg/image_0001.jpg").reduce(2))
     write_frames(tmp_path / "frames", [scene], 20, 12, seed=0)

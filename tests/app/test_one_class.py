@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from cuefuse import Model, load_run, train
+from cuefuse.config.experiments import build_experiments
 from cuefuse.config.merge import load_settings
 from cuefuse.reporting.figures import primary_scores
 from tests.running import cuefuse, planned
@@ -24,7 +25,7 @@ def parts(folder, seeds, scratched=False):
 def test_one_class_takes_a_presets_place():
     for preset, has_network in (("auto", True), ("texture", False)):
         settings = load_settings({"one_class": True, "extends": preset})
-        assert list(settings.experiments) == ["one_class"]
+        assert [each.name for each in build_experiments(settings, "")] == ["one_class"]
         assert ("network" in settings.steps) == has_network
 
 

@@ -5,6 +5,7 @@ from cuefuse.config.experiments import build_experiments
 from cuefuse.config.merge import load_settings
 from cuefuse.errors import InputError
 from cuefuse.home import PRESETS
+from cuefuse.networks.tiles import TileTokens
 from cuefuse.networks.tokens import Network
 
 
@@ -45,6 +46,36 @@ def test_another_preset_s_names_are_refused(trained, pair):
     with pytest.raises(InputError, match="Add --preset accurate"):
         trained(pair)
     assert trained(pair, "accurate").name == "accurate"
+
+
+def test_the_run_s_classifier_settings_hold_for_the_fusion(trained):
+    fusion = trained("classifier.balanced=false classifier.C=1 classifier.max_exact=9").classifier
+    assert (fusion.balanced, fusion.C, fusion.max_exact) == (False, (1,), 9)
+
+
+@pytest.mark.parametrize(
+    ("pairs", "preset", "is_tiled"),
+    [
+        ("", None, False),
+        ("tiles=true", None, True),
+        ("tiles=true", "best", True),
+        ("tiles=true", "pretrained", False),
+        ("", "detail", True),
+        ("one_class=true", None, False),
+        ("one_class=true", "detail", True),
+    ],
+)
+def test_tiles_are_seen_where_asked_for_and_the_picture_is_large_enough(
+    trained, pairs, preset, is_tiled
+):
+    experiment = trained(pairs, preset)
+    assert any(isinstance(step, TileTokens) for step in experiment.classifier.walk()) == is_tiled
+    assert experiment.size.of(4000, 3000) == ((2688, 2016) if is_tiled else (360, 270))
+
+
+def test_a_larger_network_input_is_not_made_from_a_shrunk_picture(trained):
+    assert min(trained("steps.network.side=448").size.of(4000, 3000)) >= 448
+    assert trained(preset="accurate").size.least_side == 0
 
 
 def test_one_setting_changes_the_network(trained):

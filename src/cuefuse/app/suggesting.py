@@ -10,9 +10,8 @@ import pandas as pd
 from cuefuse._native.threads import without_blas_threads
 from cuefuse.app.earlier_labels import earlier_rows
 from cuefuse.app.pool import encoded_pool
-from cuefuse.classifiers.choice import Choice
 from cuefuse.classifiers.svm import Svm
-from cuefuse.config.experiments import build_experiments
+from cuefuse.config.experiments import build_experiments, named_steps
 from cuefuse.config.merge import read_settings
 from cuefuse.datasets.inspection import Inspected, inspect_all
 from cuefuse.datasets.label_rows import LabelRows
@@ -34,6 +33,9 @@ from cuefuse.model.trained import Model, check_count
 from cuefuse.reporting.labelling import Pick, page_path, write_page
 
 PathLike = str | os.PathLike[str]
+
+# Without labels, how much each cue counts towards the likeness of two images.
+_LIKENESS = {"whole_image": 1, "middle_layers": 5, "patch_words": 0.8, "patch_colours": 0.5}
 
 
 def suggest(
@@ -135,13 +137,12 @@ def _distinct(
 
 
 def untrained(pixels: PixelRule = ORDINARY) -> Predictor:
-    """Return the default preset's first candidate, which can describe images but has no classes."""
-    (experiment,) = build_experiments(read_settings([], [], first="auto"), "")
-    assert isinstance(experiment.classifier, Choice)
-    classifier = experiment.classifier.options[0]
-    assert isinstance(classifier, Svm)
+    """Return a model that describes images by the default preset's cues, but has no classes."""
+    settings = read_settings([], [], first="auto")
+    (experiment,), steps = build_experiments(settings, ""), named_steps(settings)
+    classifier = Svm.model_validate({"channels": [steps[name] for name in _LIKENESS]})
     states = {network.key: converted(network) for network in networks_of(classifier)}
-    states[classifier.key] = {"weights": np.array(classifier.weights)}
+    states[classifier.key] = {"weights": np.array(list(_LIKENESS.values()))}
     return Predictor(classifier, states, {}, [], False, experiment.size, {}, pixels)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from cuefuse.classifiers.choice import CautiousChoice, Choice
 from cuefuse.config.merge import amend, for_dataset
-from cuefuse.config.registry import StepBuilder
+from cuefuse.config.registry import StepBuilder, step_class
 from cuefuse.config.schema import ExperimentSettings, Settings
 from cuefuse.config.sources import dataset_names
 from cuefuse.errors import InputError, UnavailableError, unknown
@@ -20,6 +20,7 @@ from cuefuse.steps.roles import Classifier, Cue
 from cuefuse.steps.step import Step
 
 MAX_COMBINATIONS = 1000
+_IMAGES_TO_COMPARE = 2000
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,12 @@ def experiments_by_dataset(settings: Settings) -> dict[str, tuple[Settings, list
 def build_experiments(settings: Settings, dataset: str) -> list[Experiment]:
     """Build and check the experiments that run on a data set, with sweeps laid out."""
     builder = _Builder(settings)
+    stand_ins = {spec.with_tiles for spec in settings.experiments.values()}
+    only = settings.experiments.keys() - stand_ins if settings.only is None else set(settings.only)
     built = [
         builder.experiment(full_name, spec, changes)
         for name, full_name, spec, changes in _variants(settings)
-        if (settings.only is None or {name, full_name} & set(settings.only))
-        and (spec.datasets is None or dataset in spec.datasets)
+        if {name, full_name} & only and (spec.datasets is None or dataset in spec.datasets)
     ]
     builder.check_unused_steps()
     for each in built:
@@ -163,6 +165,8 @@ class _Builder:
         self, name: str, spec: ExperimentSettings, changes: dict[str, Any]
     ) -> Experiment:
         classifier = self._among(name, spec) if spec.among else self._chosen(name, spec, changes)
+        if spec.with_tiles:
+            classifier = self._with_tiles(name, spec.with_tiles, classifier)
         size = WorkingSize(
             long_side=spec.image_size or self.settings.image_size,
             enlarge=self.settings.enlarge,
@@ -172,6 +176,18 @@ class _Builder:
             s.key: self.step_names[s.key] for s in classifier.walk() if s.key in self.step_names
         }
         return Experiment(name, classifier, size, names)
+
+    def _with_tiles(self, name: str, other: str, whole: Classifier) -> Classifier:
+        tiled = self._reference(f"{name}.with_tiles", other)
+        if not self.settings.tiles:
+            return whole
+        # Without bad images, cross-validation cannot compare them.
+        if tiled.is_one_class:
+            return tiled
+        names = "the whole image", "tiles"
+        return CautiousChoice(
+            options=(whole, tiled), names=names, margin=0, subsample=_IMAGES_TO_COMPARE
+        )
 
     def _chosen(self, name: str, spec: ExperimentSettings, changes: dict[str, Any]) -> Classifier:
         options = {
@@ -204,14 +220,20 @@ class _Builder:
             raise InputError(f"experiments.{key}: {unknown('experiment', other, plain)}")
         return self._classifier(other, plain[other], {})
 
+    def _classifier_settings(self, spec: ExperimentSettings) -> dict[str, Any]:
+        usual = self.settings.classifier
+        own = amend({"classifier": usual}, {"classifier": spec.classifier})["classifier"]
+        # Building the classifier names any fault in its type.
+        with suppress(InputError):
+            names = getattr(step_class(own.get("type")), "inherited_settings", ())
+            own = {name: usual[name] for name in names if name in usual} | own
+        return own | {"channels": spec.channels}
+
     def _classifier(
         self, name: str, spec: ExperimentSettings, changes: dict[str, Any]
     ) -> Classifier:
         where = f"experiments.{name}"
-        steps = amend({"classifier": self.settings.classifier}, {"classifier": spec.classifier})
-        steps = self.settings.steps | {
-            "classifier": steps["classifier"] | {"channels": spec.channels}
-        }
+        steps = self.settings.steps | {"classifier": self._classifier_settings(spec)}
         changed = set()
         for path, value in (spec.set | changes).items():
             step, _, setting = path.partition(".")

@@ -111,6 +111,7 @@ def _completed(given: Config, folder: Path, default: str) -> Config:
         # The one-class config takes the presets' place, without a network if they have none.
         names = _extends(given)
         first = "one_class_handmade" if set(names) & _HANDMADE else "one_class"
+        given = ({"tiles": True} if "detail" in names else {}) | given
         given = given | {"extends": [first, *(name for name in names if name not in PRESETS)]}
         merged, is_complete = _extended(given, folder, ())
     if is_complete:

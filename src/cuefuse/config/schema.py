@@ -87,6 +87,11 @@ class ExperimentSettings(Section):
     subsample: PositiveInt | None = Field(
         None, description="With `choose` or `among`: compare on about this many training images."
     )
+    with_tiles: str | None = Field(
+        None,
+        description="Under `tiles`, an experiment that takes its place if cross-validation finds "
+        "that one better. It runs on its own only if `only` names it.",
+    )
     image_size: Side | None = Field(None, description="Replaces the run's `image_size`.")
     datasets: DatasetNames | None = Field(
         None, description="Of the published data sets, run on these only."
@@ -263,7 +268,13 @@ class Settings(Section):
     min_class_size: PositiveInt = Field(1, description="Drop classes with fewer images.")
     image_size: Side = Field(
         400,
-        description="Images are scaled to this long side, in pixels; but they are not shrunk below what a network sees.",
+        description="Images are scaled to this long side, in pixels, but are not shrunk below "
+        "what a network sees.",
+    )
+    tiles: bool | None = Field(
+        None,
+        description="Whether experiments try their `with_tiles`; else they do on large images that "
+        "are grey or much alike.",
     )
     enlarge: bool = Field(True, description="Whether smaller images grow to `image_size`.")
     mirror: bool = Field(False, description="Also train on each training image's mirror image.")

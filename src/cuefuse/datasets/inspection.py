@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from tqdm import tqdm
 
@@ -31,21 +32,23 @@ from cuefuse.storage.rows import StoredRows
 from cuefuse.storage.spools import Spool, SpooledRows
 
 # Raise this when a file may be read differently, or `FACTS` changes.
-_VERSION = 3
+_VERSION = 4
 _READ_AT_ONCE = 1 << 24
 # The least long side to decode: to tell flat and grey, and to fill the fingerprint of a 4:3 photo.
 _GLANCE, _FINGERPRINT_DECODE = 32, SIDE * 4 // 3
+_THUMBNAIL = 6
 _CHUNK, _FEWEST_FOR_PROCESSES, _MOST_WORKERS = 32, 3000, 16
 
 #: What opening a file showed. `stamp` is a hash of its path that changes with any write, even one
 #: that keeps its date. `kind` is the raster's, and `low` and `high` are its extremes.
-#: `patient` and `study` are the `specimen_key`s of a DICOM file's ids.
+#: `patient` and `study` are the `specimen_key`s of a DICOM file's ids. `thumbnail` is RGB.
 FACTS = np.dtype(
     [
         *(("stamp", "S16"), ("content", "S16"), ("width", "i4"), ("height", "i4")),
         *(("kind", "S7"), ("low", "f8"), ("high", "f8")),
         *(("is_flat", "?"), ("is_grey", "?"), ("is_translucent", "?")),
         *(("patient", "S16"), ("study", "S16")),
+        ("thumbnail", f"V{3 * _THUMBNAIL**2}"),
     ]
 )
 
@@ -163,8 +166,8 @@ def _inspect(
             # In one read, which the hash and the decoder share.
             is_small = path.stat().st_size < _READ_AT_ONCE
             with io.BytesIO(path.read_bytes()) if is_small else path.open("rb") as file:
-                size = WorkingSize(_FINGERPRINT_DECODE if has_fingerprint else _GLANCE)
-                raster = read_raster(file, size, choice)
+                least = WorkingSize(_FINGERPRINT_DECODE if has_fingerprint else _GLANCE)
+                raster = read_raster(file, least, choice)
                 content = stream_digest(file)
             ranges = {} if raster.kind == "8-bit" else {raster.kind: extremes(raster.values)}
             rgb = as_viewed(raster, PixelRule(ranges=ranges))
@@ -177,4 +180,6 @@ def _inspect(
     values = raster.kind, *ranges.get(raster.kind, (0, 255))
     facts: tuple[Any, ...] = stamp, content, *raster.size, *values, is_flat, is_grey, is_translucent
     facts += tuple(map(specimen_key, (raster.patient, raster.study)))
+    size = (_THUMBNAIL, _THUMBNAIL)
+    facts += (cv2.resize(rgb[::spread, ::spread], size, interpolation=cv2.INTER_AREA).tobytes(),)
     return facts, fingerprint(rgb) if has_fingerprint else b""

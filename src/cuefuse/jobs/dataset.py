@@ -19,6 +19,7 @@ from cuefuse.config.experiments import (
 )
 from cuefuse.config.schema import Settings
 from cuefuse.config.step_table import step_table
+from cuefuse.datasets.listing import TRAIN
 from cuefuse.datasets.objects import Object, read_objects
 from cuefuse.hashing import digest
 from cuefuse.jobs.boxes import locate_evidence, search_windows, write_records
@@ -37,6 +38,7 @@ from cuefuse.jobs.record import (
     SplitRecord,
     file_kind,
 )
+from cuefuse.jobs.resolution import calls_for_tiles, shrinking_notes
 from cuefuse.jobs.survey import Survey, Writers, survey
 from cuefuse.location.kernel_detector import DETECTORS
 from cuefuse.steps.roles import dictionaries, in_stage
@@ -50,10 +52,22 @@ def plan_dataset(
     """Nothing is written here, so that a run which is refused leaves no trace."""
     last = LastRun(results / settings.name, name) if settings.freeze_dictionaries else None
     found = survey(name, settings, results, last)
-    if (named := with_class_names(settings, found.latest.table.classes)).steps != settings.steps:
-        settings, experiments = named, build_experiments(named, name)
+    facts, filled = (
+        found.given.manifest.facts,
+        with_class_names(settings, found.latest.table.classes),
+    )
+    is_tiled = settings.tiles is None and calls_for_tiles(
+        facts[found.given.table.roles[0] == TRAIN]
+    )
+    if is_tiled or filled.steps != settings.steps:
+        settings = filled.model_copy(update={"tiles": is_tiled or settings.tiles})
+        experiments = build_experiments(settings, name)
     n_train = min(len(split.originals) for split in found.latest.splits)
     notes = check_experiments(experiments, found.latest.manifest, n_train)
+    main = _main(settings, experiments)
+    if found.description.status == "own":
+        has_choice = any(e.with_tiles for n, e in settings.experiments.items() if n == main.name)
+        notes += shrinking_notes(main, facts, is_chosen=is_tiled and has_choice)
     try_own_steps(experiments, Path(found.latest.manifest.listing.files[0]), found.pixel_rule)
     plan = _plan(name, settings, experiments, found, last)
     taken = last.dictionaries(experiments, plan) if last else {}
@@ -62,7 +76,7 @@ def plan_dataset(
         plan.frozen[key]: partial(write_arrays, groups=[("", state)])
         for key, state in taken.items()
     }
-    (files, lists), main = _lists(plan, found, name), _main(settings, experiments)
+    files, lists = _lists(plan, found, name)
     records = {}
     for experiment in experiments:
         records[experiment.name], saved = _experiment(
