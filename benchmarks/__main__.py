@@ -13,7 +13,9 @@ from benchmarks import (
     copies,
     decisions,
     default,
+    draws,
     few_labels,
+    inspection,
     limits,
     networks,
     runs,
@@ -22,7 +24,8 @@ from benchmarks import (
 from benchmarks.processes import own_cache
 from cuefuse._native.memory import tune_memory
 
-_MODULES = default, runs, checking, copies, decisions, attribution, few_labels, limits, networks
+_MODULES = default, runs, checking, copies, decisions, attribution, few_labels, inspection
+_MODULES += draws, limits, networks
 RUNS = {name: run for module in _MODULES for name, run in module.ALL.items()}
 
 
