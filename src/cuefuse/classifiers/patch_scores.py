@@ -64,7 +64,11 @@ class PatchScores(SetStep, Vectors):
     def attribute_to_inputs(
         self, state: State, batch: Batch, attribution: Any
     ) -> list[tuple[Step, Any]]:
-        """Since exp(z) - 1 is the mean of exp(s) - 1, each patch gets its part of that mean."""
+        """Since exp(z) - 1 is the mean of exp(s) - 1, each patch gets its part of that mean.
+
+        The patches that speak for the class then share theirs in proportion to their scores. Else
+        the best one would hide the rest of its object.
+        """
         from scipy.special import exprel
 
         (rows,) = batch.output(self.cue)
@@ -73,6 +77,9 @@ class PatchScores(SetStep, Vectors):
         # Divided by exp(z) above and below where that is large, so that nothing overflows.
         shift = np.maximum(whole, 0)
         parts = (np.exp(scores - shift) - np.exp(-shift)) / (len(rows) * exprel(-np.abs(whole)))
+        above = np.maximum(scores, 0)
+        shared = np.maximum(parts, 0).sum(axis=0) * above / np.maximum(above.sum(axis=0), 1e-300)
+        parts = np.minimum(parts, 0) + shared
         return [(self.cue, parts @ (attribution / np.where(whole, whole, np.inf)))]
 
     def state_specs(self, state: State, n_classes: int) -> dict[str, ArraySpec]:

@@ -17,7 +17,7 @@ from cuefuse.storage.files import replacing
 from cuefuse.storage.overwriting import check_writable, may_replace
 from cuefuse.text import for_terminal
 
-_SIZE = WorkingSize(800)
+_SIZE, _LABEL_HEIGHT = WorkingSize(800), 24
 _COLOURS = ("#ffd400", "#00e5ff", "#ff7ad9", "#7dff5a", "#ff9d3b")
 
 
@@ -58,7 +58,8 @@ class Drawings:
             pen.rectangle(sides, outline=colour, width=3)
             text = f"{for_terminal(box.label)} {box.score:.2f}"
             left = max(0, min(sides[0] + 4, image.width - pen.textlength(text, font_size=18) - 4))
-            place = left, sides[1] + 2
+            # Above the box if there is room, or it would hide a small one.
+            place = left, sides[1] + (2 if sides[1] < _LABEL_HEIGHT else -_LABEL_HEIGHT)
             pen.rectangle(pen.textbbox(place, text, font_size=18, stroke_width=3), fill=colour)
             pen.text(place, text, "black", font_size=18)
         with replacing(target) as partial:
