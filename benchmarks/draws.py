@@ -39,8 +39,8 @@ def _divided(images: ImageTable, few: bool, seed: int) -> tuple[np.ndarray, np.n
 
 def _errors(dataset: Dataset, few: bool) -> Iterator[dict[str, float]]:
     record, images = dataset.record, dataset.images
-    files = {dataset.results_folder / a.path for a in record.artifacts if a.stage == "encodings"}
-    features, ids = Features(by_step(sorted(files))), np.array(images.hashes)
+    files = [dataset.results_folder / a.path for a in record.artifacts if a.stage == "encodings"]
+    features, ids = Features(by_step(dict.fromkeys(files))), np.array(images.hashes)
     for seed in range(_DRAWS):
         train, test = _divided(images, few, seed)
         source = features.source("split1", ids[train].tolist())
