@@ -1,8 +1,9 @@
-"""Frames of a fixed camera, made from one photo, and the small changes that images undergo."""
+"""Frames of a fixed camera, drawn surfaces, and the small changes that images undergo."""
 
 import io
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -46,3 +47,14 @@ def shifted(image: Image.Image, share: float = 0.03) -> Image.Image:
 
 
 DRIFTS = {"shifted": shifted, "quality 60": saved_again, "halved": lambda image: image.reduce(2)}
+
+
+def surface(random: np.random.Generator, has_crack: bool) -> Image.Image:
+    """Draw a grainy grey surface of 640 by 480 pixels, and perhaps a short crack anywhere on it."""
+    grain = cv2.resize(random.normal(size=(160, 213)), (640, 480), interpolation=cv2.INTER_CUBIC)
+    pixels = (random.uniform(130, 170) + 12 * grain).clip(0, 255).astype(np.uint8)
+    if has_crack:
+        steps = random.normal((8, 0), (1, 3), (6, 2))
+        points = random.uniform((10, 30), (570, 450)) + steps.cumsum(axis=0)
+        cv2.polylines(pixels, [points.astype(np.int32)], False, 70, 2, cv2.LINE_AA)
+    return Image.fromarray(pixels)

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cuefuse import load_run
+from benchmarks.cameras import surface
+from cuefuse import Model, load_run
 from tests.networks.tiny import WITHOUT_PYTORCH, save_tiny_network, save_tiny_siglip
 from tests.running import call, cuefuse, stored_files, write_config
 
@@ -83,3 +84,35 @@ def test_without_the_weights_train_stops_and_says_what_to_do(drawn, tmp_path):
     done = cuefuse("train", drawn, "--out", "m", fails=True, cwd=tmp_path, env=offline)
     assert "--preset accurate" in done.stderr and "hf download facebook/dinov2-small" in done.stderr
     assert "Traceback" not in done.stderr and not (tmp_path / "m").exists()
+
+
+@pytest.mark.parametrize("settings", [{}, {"keep_descriptors": ["network"]}, {"one_class": "good"}])
+def test_tiles_of_images_of_any_size_score_in_the_workflow_as_in_the_model(
+    tmp_path, random, settings
+):
+    for number in range(20):
+        path = tmp_path / f"photos/{('good', 'crack')[number % 2]}/{number}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        surface(random, number % 2).crop((0, 0, 640, 300 + 9 * number)).save(path)
+    network = {"model": save_tiny_network(tmp_path / "tiny"), "side": 56}
+    steps = {"network": network, "tiles": {"shrink": 4}}
+    config = {"steps": steps, "splits": 1, "save_model": "split1", "shard_size": 10} | settings
+    options = ["--preset", "detail", "--configfile", write_config(tmp_path, config)]
+    cuefuse("train", "photos", "--out", "m", *options, cwd=tmp_path)
+    run, model = load_run(tmp_path / "m.work/results/photos"), Model.load(tmp_path / "m")
+    files = [tmp_path / "photos" / path for path in run.predictions["path"]]
+    scores = np.stack(run.predictions["scores"])
+    np.testing.assert_allclose(model.decision_function(files), scores, rtol=1e-3, atol=1e-3)
+    assert len(run.descriptors("tiles", "good/0.png")) < len(
+        run.descriptors("tiles", "good/18.png")
+    )
+    why = model.explain(files[0])
+    assert "tiles" in [cue.name for cue in why.cues] and all(
+        c.exact for c in why.cues if c.has_place
+    )
+    parts = [cue.map.sum() if cue.has_place else cue.total for cue in why.cues]
+    assert sum(parts) + why.bias == pytest.approx(why.score, abs=0.01)
+    if not settings:
+        assert run.features("tile_scores").shape == (20, 2)
+        page = (tmp_path / "m.work/results/photos/report.html").read_text()
+        assert "How much each cue counts" in page and "The few places that speak most" in page

@@ -27,7 +27,7 @@ from cuefuse.storage.npz import read_arrays, verify_arrays
 from cuefuse.storage.rows import StoredRows
 from cuefuse.storage.user_cache import add_to_cache, outputs_folder
 
-_IMAGES_A_FILE = 64
+_IMAGES_A_FILE, _HELD_PIXELS = 64, 20_000_000
 
 logger = logging.getLogger("cuefuse.cache")
 
@@ -43,6 +43,9 @@ class DescriptorCache:
         preprocessing: Preprocessing,
     ) -> None:
         self._states = states
+        # A file's pictures are held until it is written, and those for tiles are large.
+        n_held = _HELD_PIXELS // max(preprocessing[0].least_side, 1) ** 2
+        self._images_a_file = min(max(n_held, 1), _IMAGES_A_FILE)
         self._folders = {
             network: _network_folder(network, states[network.key], preprocessing)
             for network in networks_of(step)
@@ -68,7 +71,7 @@ class DescriptorCache:
 
     def recording(self, pictures: Pictures) -> Pictures:
         """Pass described pictures on, and cache them some at a time."""
-        pictures, size = iter(pictures), _IMAGES_A_FILE if self._folders else 1
+        pictures, size = iter(pictures), self._images_a_file if self._folders else 1
         while batch := list(itertools.islice(pictures, size)):
             self.add(batch)
             yield from batch
