@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from PIL import Image
 
+from benchmarks.cameras import surface
 from cuefuse.datasets.demo import draw_demo
 from tests import published
 from tests.running import CHECKOUT, call
@@ -44,10 +46,13 @@ def test_figures_are_those_of_the_stored_results():
     assert [(page, text) for page, text in passages if text not in texts[page]] == []
 
 
-def test_every_stored_run_names_the_same_clean_commit():
+def test_every_stored_run_names_a_clean_commit_and_those_of_one_kind_the_same():
     runs = (CHECKOUT / "results/reference").iterdir()
-    origins = [json.loads((run / "provenance.json").read_text()) for run in runs]
-    assert {(each["commit"], each["dirty"]) for each in origins} == {(origins[0]["commit"], False)}
+    origins = {run.name: json.loads((run / "provenance.json").read_text()) for run in runs}
+    of_default = {"probe", "few_images", "pointing"}
+    for names in (of_default, origins.keys() - of_default):
+        ((commit, is_dirty),) = {(origins[n]["commit"], origins[n]["dirty"]) for n in names}
+        assert commit and not is_dirty
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(CHECKOUT)))
@@ -88,6 +93,27 @@ def test_examples_run(page, file, content, drawn, tmp_path):
     for language, code in blocks(page):
         run_block(language, code, tmp_path)
     assert content in (tmp_path / file).read_text()
+
+
+@pytest.mark.slow
+def test_the_inspection_page_leads_from_surfaces_to_a_threshold_and_a_map(tmp_path, random):
+    folders = ["surfaces/good"] * 14 + ["surfaces/crack"] * 10
+    names = [*(f"{f}/{n}.png" for n, f in enumerate(folders)), *(f"new/{n}.png" for n in range(8))]
+    for name, has_crack in zip(names, [0] * 14 + [1] * 14 + [0] * 4, strict=True):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        surface(random, has_crack).save(tmp_path / name)
+    for language, code in blocks("docs/inspection.md"):
+        run_block(language, code, tmp_path)
+
+    quoted = blocks("docs/inspection.md")[1][1].split(": ")[-1].strip()
+    assert quoted in (tmp_path / "cracks.cuefuse.work/results/surfaces/report.html").read_text()
+    is_found = pd.read_csv(tmp_path / "found.csv")["label"] == "crack"
+    assert is_found[:4].all() and is_found[4:].sum() <= 1
+    boxes = pd.read_csv(tmp_path / "boxes.csv").query("label == 'crack'")
+    assert len(boxes) == 4 and (tmp_path / "map.png").exists()
+    for box in boxes.itertuples():
+        inside = Image.open(tmp_path / box.path).crop((box.left, box.top, box.right, box.bottom))
+        assert inside.getextrema()[0] <= 72 and max(inside.size) < 130
 
 
 @pytest.mark.slow

@@ -107,7 +107,6 @@ def test_learned_fusion_is_covered(random, shape):
         outcomes, truth = learned(random, y, [rows % 5 == n for n in range(5)], *shape, fused)
         found = estimate(outcomes, rows, METRIC)
         covered.append(found.low <= truth <= found.high)
-    print(np.mean(covered))
     assert np.mean(covered) >= 0.93
 
 
