@@ -1,6 +1,7 @@
 """Starting without labels or with one class, and holding a rate of false alarms."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from cuefuse._native.threads import without_blas_threads
 from cuefuse.app.pool import encoded_pool
 from cuefuse.app.suggesting import untrained
 from cuefuse.classifiers.metrics import primary_metric
+from cuefuse.config.experiments import build_experiments
+from cuefuse.config.merge import read_settings
 from cuefuse.datasets.published import read_published
 from cuefuse.hashing import file_digest
 from cuefuse.model import picks
@@ -27,7 +30,9 @@ class Described:
     """Some of a data set's images, as the default preset describes them."""
 
     def __init__(self, name: str, data: Path) -> None:
-        found, self.model = read_published(name, data), untrained()
+        found, unlabelled = read_published(name, data), untrained()
+        (auto,) = build_experiments(read_settings([], [], first="auto"), "")
+        self.model = replace(unlabelled, classifier=auto.classifier)
         rows = np.random.default_rng(0).permutation(len(found.paths))[:_IMAGES]
         by_id = dict(sorted((file_digest(Path(found.files[row])), row) for row in rows))
         files = {image: Path(found.files[row]) for image, row in by_id.items()}
@@ -35,7 +40,7 @@ class Described:
             self.encoded = [each for some in encoded_pool(self.model, files, 2) for each in some]
         self.ids, self.classes = np.array(list(by_id)), found.classes
         self.labels = found.labels[np.array(list(by_id.values()))]
-        self.vectors = embedded(self.model.classifier, self.model.batch(self.encoded))
+        self.vectors = embedded(unlabelled.classifier, self.model.batch(self.encoded))
 
     def some(self, rows: np.ndarray) -> list[Encoded]:
         return [self.encoded[row] for row in rows]
