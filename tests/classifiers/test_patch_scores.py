@@ -54,7 +54,7 @@ def test_the_parts_sum_to_the_score_and_are_ordered_as_the_patches_scores(seed, 
     random = np.random.default_rng(seed)
     rows = random.integers(0, 256, (50, 16), np.uint8)
     weights = (scale * random.normal(size=(16, 2))).astype(np.float32)
-    state = {"weights": weights, "bias": bias - 128 * weights.sum(axis=0)}
+    state = {"weights": weights[None], "bias": bias - 128 * weights.sum(axis=0, keepdims=True)}
     one = batch(training(Y), patches=DescriptorLists.of([rows]))
     score = STEP.transform(state, one)[0]
     ((_, parts),) = STEP.attribute_to_inputs(state, one, score * [0, 1])
@@ -62,6 +62,14 @@ def test_the_parts_sum_to_the_score_and_are_ordered_as_the_patches_scores(seed, 
     assert_allclose(score[1], np.logaddexp.reduce(literal) - np.log(50), rtol=1e-4, atol=1e-3)
     assert_allclose(parts.sum(), score[1], rtol=1e-5)
     assert (np.diff(parts[literal.argsort()]) >= -1e-6).all()
+
+
+def test_new_images_score_as_held_out_ones_do_on_average(random):
+    fitted = training(Y, patches=patch_lists(random, Y, 100, 15))
+    held_out = fitted.output(STEP)[Y == 0] @ [-1, 1]
+    new = batch(fitted, patches=patch_lists(random, np.zeros(300), 100)).output(STEP) @ [-1, 1]
+    assert abs(new.mean() - held_out.mean()) < 0.4 * held_out.std()
+    assert np.mean(new > np.quantile(held_out, 0.9)) < 0.15
 
 
 def test_an_image_without_patches_has_finite_scores(random):

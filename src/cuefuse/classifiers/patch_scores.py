@@ -14,7 +14,7 @@ from cuefuse.steps.descriptors import DescriptorLists
 from cuefuse.steps.labels import Labels
 from cuefuse.steps.roles import Cue, SetStep, Vectors
 from cuefuse.steps.step import ArraySpec, State, Step
-from cuefuse.steps.training import Batch, Training
+from cuefuse.steps.training import Batch, Fold, Training
 
 MOST_IMAGES = 2000
 # A fit sees a quarter of each image's patches, within these bounds.
@@ -30,9 +30,12 @@ _LEAST_EXPONENT = -30
 class PatchScores(SetStep, Vectors):
     """A score for each class from the patches that speak most for it. For `fusion`.
 
-    It is the mean of the inner folds' fits. Training images get their own fold's held-out scores.
+    A training image gets the scores of the inner fold that held it out, and a new image the mean of
+    all folds' scores. Under the mean of their weights it would score otherwise, and a threshold
+    from the training images would let too many pass.
     """
 
+    version = 2
     learns = signed = gives_class_scores = True
 
     cue: Cue = Field(description="The patches' descriptors, however many an image has.")
@@ -51,15 +54,29 @@ class PatchScores(SetStep, Vectors):
         return n_classes
 
     def fit(self, training: Training) -> State:
-        fits = self._fold_fits(training)
-        return {name: np.mean([fit[name] for fit in fits], axis=0) for name in fits[0]}
+        rows = training.labels.evenly_by_class(self.images)
+        patches, log_shares = _sampled(training.output(self.cue)[rows], training.seed)
+        some = patches[:: len(patches) // _TYPICAL_IMAGES + 1].astype(np.float32)
+        mean, scale = some.mean(axis=(0, 1)), _DEVIATION / np.maximum(some.std(axis=(0, 1)), 1)
+        fits = []
+        for is_trained in (~fold.is_held[rows] for fold in training.folds):
+            values = patches[is_trained] - mean
+            values *= scale
+            labels = training.labels[rows[is_trained]]
+            fits.append(fit_patch_scores(values, log_shares[is_trained], labels, self.penalty))
+        weights = np.array([each for each, _ in fits]) * scale[:, None]
+        return {"weights": weights, "bias": np.array([bias for _, bias in fits]) - mean @ weights}
 
     def transform(self, state: State, batch: Batch) -> np.ndarray:
-        return np.array([_log_mean_exp(_scores(state, rows)) for rows in batch.output(self.cue)])
+        images = batch.output(self.cue)
+        return np.array([_log_mean_exp(_scores(state, rows)).mean(axis=(0, 1)) for rows in images])
 
     def transform_training(self, state: State, training: Training) -> np.ndarray:
-        fits = self._fold_fits(training)
-        return training.out_of_fold(lambda fold: self.transform(fits[fold.number - 1], fold.batch))
+        def held_out(fold: Fold) -> np.ndarray:
+            own = {name: arrays[fold.number - 1, None] for name, arrays in state.items()}
+            return self.transform(own, fold.batch)
+
+        return training.out_of_fold(held_out)
 
     def attribute_to_inputs(
         self, state: State, batch: Batch, attribution: Any
@@ -76,48 +93,35 @@ class PatchScores(SetStep, Vectors):
         whole = _log_mean_exp(scores)
         # Divided by exp(z) above and below where that is large, so that nothing overflows.
         shift = np.maximum(whole, 0)
-        parts = (np.exp(scores - shift) - np.exp(-shift)) / (len(rows) * exprel(-np.abs(whole)))
+        parts = (np.exp(scores - shift) - np.exp(-shift)) / exprel(-np.abs(whole))
         above = np.maximum(scores, 0)
-        shared = np.maximum(parts, 0).sum(axis=0) * above / np.maximum(above.sum(axis=0), 1e-300)
-        parts = np.minimum(parts, 0) + shared
-        return [(self.cue, parts @ (attribution / np.where(whole, whole, np.inf)))]
+        shares = above / np.maximum(above.sum(axis=1, keepdims=True), 1e-300)
+        parts = np.minimum(parts, 0) + shares * np.maximum(parts, 0).sum(axis=1, keepdims=True)
+        parts = parts.mean(axis=0)
+        totals = parts.sum(axis=0)
+        return [(self.cue, parts @ (attribution / np.where(totals, totals, np.inf)))]
 
     def state_specs(self, state: State, n_classes: int) -> dict[str, ArraySpec]:
-        weights = ArraySpec((self.cue.dimension, n_classes))
-        return {"weights": weights, "bias": ArraySpec((n_classes,))}
+        n_folds = max(len(np.atleast_1d(state.get("bias", ()))), 1)
+        weights = ArraySpec((n_folds, self.cue.dimension, n_classes))
+        return {"weights": weights, "bias": ArraySpec((n_folds, n_classes))}
 
     def memory_bytes(self) -> float:
         return 9 * _MOST_IN_ALL * self.cue.dimension
 
-    def _fold_fits(self, training: Training) -> list[State]:
-        return training.remember(self, "folds", lambda: self._fitted_folds(training))
-
-    def _fitted_folds(self, training: Training) -> list[State]:
-        rows = training.labels.evenly_by_class(self.images)
-        patches, log_shares = _sampled(training.output(self.cue)[rows], training.seed)
-        some = patches[:: len(patches) // _TYPICAL_IMAGES + 1].astype(np.float32)
-        mean, scale = some.mean(axis=(0, 1)), _DEVIATION / np.maximum(some.std(axis=(0, 1)), 1)
-        fits = []
-        for is_trained in (~fold.is_held[rows] for fold in training.folds):
-            values = patches[is_trained] - mean
-            values *= scale
-            labels = training.labels[rows[is_trained]]
-            weights, bias = fit_patch_scores(values, log_shares[is_trained], labels, self.penalty)
-            weights *= scale[:, None]
-            fits.append({"weights": weights, "bias": bias - mean @ weights})
-        return fits
-
 
 def _scores(state: State, rows: np.ndarray) -> np.ndarray:
-    """Return (patches, classes). An image without patches has one that says nothing."""
+    """Return (folds, patches, classes). An image without patches has one that says nothing."""
     if not len(rows):
-        return np.zeros((1, len(state["bias"])), np.float32)
-    return rows.astype(np.float32) @ state["weights"] + state["bias"]
+        return 0 * state["bias"][:, None]
+    return rows.astype(np.float32) @ state["weights"] + state["bias"][:, None]
 
 
 def _log_mean_exp(scores: np.ndarray) -> np.ndarray:
-    top = scores.max(axis=0)
-    return top + np.log(np.exp(np.maximum(scores - top, _LEAST_EXPONENT)).mean(axis=0))
+    """Return (folds, 1, classes)."""
+    top = scores.max(axis=1, keepdims=True)
+    powers = np.exp(np.maximum(scores - top, _LEAST_EXPONENT))
+    return top + np.log(powers.mean(axis=1, keepdims=True))
 
 
 def _sampled(images: DescriptorLists, seed: int) -> tuple[np.ndarray, np.ndarray]:
