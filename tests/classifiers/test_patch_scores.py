@@ -64,12 +64,15 @@ def test_the_parts_sum_to_the_score_and_are_ordered_as_the_patches_scores(seed, 
     assert (np.diff(parts[literal.argsort()]) >= -1e-6).all()
 
 
-def test_new_images_score_as_held_out_ones_do_on_average(random):
-    fitted = training(Y, patches=patch_lists(random, Y, 100, 15))
-    held_out = fitted.output(STEP)[Y == 0] @ [-1, 1]
-    new = batch(fitted, patches=patch_lists(random, np.zeros(300), 100)).output(STEP) @ [-1, 1]
-    assert abs(new.mean() - held_out.mean()) < 0.4 * held_out.std()
-    assert np.mean(new > np.quantile(held_out, 0.9)) < 0.15
+def test_a_new_image_gets_the_mean_of_what_the_folds_give_held_out_ones(random):
+    images = patch_lists(random, Y, 100)
+    fitted = training(Y, patches=images)
+    fits = list(zip(*fitted.state(STEP).values(), strict=True))
+    literal = np.array(
+        [[np.log(np.exp(rows @ w + b).mean(axis=0)) for w, b in fits] for rows in images]
+    )
+    assert_allclose(batch(fitted, patches=images).output(STEP), literal.mean(axis=1), atol=1e-4)
+    assert_allclose(fitted.output(STEP), literal[range(90), fitted.fold_numbers - 1], atol=1e-4)
 
 
 def test_an_image_without_patches_has_finite_scores(random):
