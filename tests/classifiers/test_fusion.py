@@ -108,6 +108,8 @@ def test_patch_scores_are_skipped_where_they_cannot_gain(random, count, signal, 
     fitted = training(y, a=vectors(random, y, signal), patches=patch_lists(random, y))
     fusion = Fusion(channels=[A, PATCHES])
     assert (PATCHES in fusion.best_estimator(fitted).channels) == is_used
+    assert len(fusion.choices(fitted)["shares"]) == 1 + is_used
+    assert (PATCHES.key in fitted.seconds) == is_used
     assert PATCHES in fusion.replaced(skip_scores=False).best_estimator(fitted).channels
 
 

@@ -146,6 +146,8 @@ class Fusion(Classifier):
         return 1 - 1 / (training.groups.max() + 1)
 
     def choices(self, training: Training) -> dict[str, Any]:
+        if (best := self.best_estimator(training)) is not self:
+            return best.choices(training)
         return {"shares": self.weights(training)["shares"].round(3).tolist()}
 
     def diagnostics(self, training: Training) -> dict[str, State]:
@@ -189,7 +191,7 @@ class Fusion(Classifier):
         spreads = np.append(1, np.zeros(len(scores)))
         if (counted := importance * _can_be_held_out(labels, groups)).any():
             trials = [
-                (np.array([_gram(_vectors(k, training, rows, fold)) for k in self._kernels]), held)
+                (np.array([self._gram(k, training, rows, fold) for k in self._kernels]), held)
                 for fold, held in self._trials(training, rows)
             ]
             search = WeightSearch(
@@ -235,7 +237,7 @@ class Fusion(Classifier):
         def solved(fold: Fold | None, groups: np.ndarray) -> HeldOutRidge:
             system = np.diag(1 / (chosen["C"] * self._importance(training.labels)))
             for weight, kernel in weighted:
-                system += np.float32(weight) * _gram(_vectors(kernel, training, rows, fold))
+                system += np.float32(weight) * self._gram(kernel, training, rows, fold)
             return HeldOutRidge(system, training.labels.matrix.astype(float), groups)
 
         whole, weight_vectors = solved(None, training.groups), []
@@ -249,6 +251,20 @@ class Fusion(Classifier):
             return _Regression(weight_vectors, bias, None)
         fits = (solved(f, groups) if f else whole for f, groups in self._trials(training, rows))
         return _Regression(weight_vectors, bias, np.sum([fit.scores for fit in fits], axis=0))
+
+    def _gram(
+        self, kernel: Linear, training: Training, rows: np.ndarray, fold: Fold | None
+    ) -> np.ndarray:
+        """About the mean, since a fixed camera's frames differ by less than float32 would keep."""
+
+        def compute() -> np.ndarray:
+            vectors = _vectors(kernel, training, rows, fold)
+            centred = vectors - vectors.mean(axis=0)
+            return centred @ centred.T
+
+        # A small set's serves the search for the weights, and then the regression.
+        is_reused = not fold and len(training.labels) <= self.subsample
+        return training.remember(kernel, "centred gram", compute) if is_reused else compute()
 
     def _class_scores(self, training: Training) -> tuple[np.ndarray, np.ndarray]:
         """Return (cues, images, classes) scores, and the (cues, classes) that were taken off them.
@@ -292,12 +308,6 @@ def _vectors(
         return kernel.embed(training.output(kernel.input)[rows])
     both = np.vstack([fold.training.output(kernel.input), fold.batch.output(kernel.input)])
     return kernel.embed(both[np.argsort(np.append(fold.trained, fold.held))[rows]])
-
-
-def _gram(vectors: np.ndarray) -> np.ndarray:
-    """About the mean, since a fixed camera's frames differ by less than float32 would keep."""
-    centred = vectors - vectors.mean(axis=0)
-    return centred @ centred.T
 
 
 def _variance(vectors: np.ndarray) -> float:
