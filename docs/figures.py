@@ -66,8 +66,10 @@ def passages() -> Iterator[tuple[str, str]]:
     yield "README.md", f"to 200 values for a loss of at most {loss.max():.1f} points"
     yield "docs/reproduction.md", f"{loss.scene15:.1f} points on 15 Scenes, and {loss.voc2007:.1f}"
 
-    evidence = pd.read_csv(REFERENCE / "location/tables/evidence.csv", index_col="label")
-    yield "README.md", f"in {evidence['pointing']['pretrained']:.0f}% of VOC 2007's cases"
+    evidence = pd.read_csv(REFERENCE / "pointing/tables/evidence.csv", index_col="label")
+    yield "README.md", f"in {evidence['pointing']['auto']:.0f}% of VOC 2007's cases"
+    yield "docs/evidence.md", f"a true box in {evidence['pointing']['auto']:.1f}% of the cases"
+    yield "docs/evidence.md", f"{evidence['overlap']['auto']:.0f}% of its boxes overlap"
     yield from (("docs/reproduction.md", text) for text in _reproduction(compressors))
 
 
