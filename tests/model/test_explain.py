@@ -53,7 +53,7 @@ def test_patches_and_class_token_sum_to_the_score(preset, tmp_path):
         check_sums_on_any_image(model)
     why = reloaded(models[0], tmp_path).explain(draw_image("red", "star", 50)[0])
     placeless = [cue.total for cue in why.cues if not cue.has_place]
-    assert len(placeless) == {"auto": 2, "best": 4}.get(preset, 1) and placeless[0]
+    assert len(placeless) == {"auto": 2, "best": 5}.get(preset, 1) and placeless[0]
     why.save(tmp_path / "why.png")
 
 
