@@ -32,9 +32,7 @@ def balancing_offsets(held_out: np.ndarray, labels: Labels, groups: np.ndarray) 
     weights = _image_weights(labels, groups)
     counts = weights @ labels.positive
     rarity = np.log(counts.max() / np.where(counts, counts, counts.max()))
-    # A class of one group is never held out and trained on at once, so its scores tell nothing.
-    n_groups = np.array([len(np.unique(groups[members])) for members in labels.positive.T])
-    weights = weights / counts[labels.indices] * np.where(n_groups > 1, 1, 1e-9)[labels.indices]
+    weights = weights / counts[labels.indices] * np.where(can_be_held_out(labels, groups), 1, 1e-9)
     targets = smoothed_targets(labels, weights)
 
     def loss(point: np.ndarray) -> float:
@@ -43,6 +41,14 @@ def balancing_offsets(held_out: np.ndarray, labels: Labels, groups: np.ndarray) 
 
     slope, multiple = minimize(loss, [1.0, 1.0], bounds=[(1e-3, None), (0, None)]).x
     return min(multiple / slope, _LARGEST_MULTIPLE) * rarity
+
+
+def can_be_held_out(labels: Labels, groups: np.ndarray) -> np.ndarray:
+    """A class of one group is never held out and trained on at once, so its scores tell nothing."""
+    if labels.multilabel:
+        return np.full(len(labels), len(np.unique(groups)) > 1)
+    n_groups = np.array([len(np.unique(groups[members])) for members in labels.positive.T])
+    return (n_groups > 1)[labels.indices]
 
 
 def _image_weights(labels: Labels, groups: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from cuefuse.classifiers.balancing import balancing_offsets, is_unequal
+from cuefuse.classifiers.balancing import balancing_offsets, can_be_held_out, is_unequal
 from cuefuse.classifiers.kernels import Linear, vectors_of
 from cuefuse.classifiers.linear import are_streamable
 from cuefuse.classifiers.metrics import primary_metric
@@ -189,7 +189,7 @@ class Fusion(Classifier):
         prior = np.array(self.prior or np.ones(len(are_scores)))
         point = np.log([*prior[~are_scores], *prior[are_scores], 1 / np.median(self.C)])
         spreads = np.append(1, np.zeros(len(scores)))
-        if (counted := importance * _can_be_held_out(labels, groups)).any():
+        if (counted := importance * can_be_held_out(labels, groups)).any():
             trials = [
                 (np.array([self._gram(k, training, rows, fold) for k in self._kernels]), held)
                 for fold, held in self._trials(training, rows)
@@ -326,11 +326,3 @@ def _gain(scores: np.ndarray, labels: Labels, importance: np.ndarray) -> float:
     scores, targets = _contrasts(scores, labels), _contrasts(labels.matrix, labels)
     agreement, power = (importance @ (scores * other).sum(axis=1) for other in (targets, scores))
     return float(max(agreement, 0) / (power or 1))
-
-
-def _can_be_held_out(labels: Labels, groups: np.ndarray) -> np.ndarray:
-    """A class of one group is never held out and trained on at once, so its scores tell nothing."""
-    if labels.multilabel:
-        return np.full(len(labels), len(np.unique(groups)) > 1)
-    n_groups = np.array([len(np.unique(groups[members])) for members in labels.positive.T])
-    return (n_groups > 1)[labels.indices]
