@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from cuefuse.classifiers.one_class import nearest
+from cuefuse.steps.attribution import per_unit
 from cuefuse.steps.descriptors import DescriptorLists
 from cuefuse.steps.labels import Labels
 from cuefuse.steps.roles import Cue, SetStep, Vectors
@@ -98,8 +99,7 @@ class PatchScores(SetStep, Vectors):
         shares = above / np.maximum(above.sum(axis=1, keepdims=True), 1e-300)
         parts = np.minimum(parts, 0) + shares * np.maximum(parts, 0).sum(axis=1, keepdims=True)
         parts = parts.mean(axis=0)
-        totals = parts.sum(axis=0)
-        return [(self.cue, parts @ (attribution / np.where(totals, totals, np.inf)))]
+        return [(self.cue, parts @ per_unit(attribution, parts.sum(axis=0)))]
 
     def state_specs(self, state: State, n_classes: int) -> dict[str, ArraySpec]:
         n_folds = max(len(np.atleast_1d(state.get("bias", ()))), 1)

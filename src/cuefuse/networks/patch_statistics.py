@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from cuefuse.networks.tokens import OfOneView
-from cuefuse.steps.attribution import Placed
+from cuefuse.steps.attribution import Placed, per_unit
 from cuefuse.steps.roles import ImageContext, Vectors
 
 # In OpenCV's Lab, less 128: five greys, and eight hues at two lightnesses and two chromas.
@@ -44,7 +44,7 @@ class RandomWords(OfOneView, Vectors):
 
     def attribute_to_keypoints(self, image: ImageContext, attribution: np.ndarray) -> Placed:
         excess = self._excess(image)
-        return Placed(self.patches(image), excess @ _for_each(attribution, excess.sum(axis=0)))
+        return Placed(self.patches(image), excess @ per_unit(attribution, excess.sum(axis=0)))
 
     def _excess(self, image: ImageContext) -> np.ndarray:
         reach = self.patch_tokens(image) @ _directions(self.network.dimension, self.size)
@@ -78,7 +78,7 @@ class ColourCovariance(OfOneView, Vectors):
         for sign in (1, -1):
             pulls = np.maximum(sign * deviations, 0).astype(float)
             won = np.where(signs == sign, attribution.reshape(signs.shape), 0)
-            placed += ((pulls @ _for_each(won, pulls.T @ colours)) * colours).sum(axis=1)
+            placed += ((pulls @ per_unit(won, pulls.T @ colours)) * colours).sum(axis=1)
         return Placed(self.patches(image), placed)
 
     def _deviations(self, image: ImageContext) -> np.ndarray:
@@ -110,7 +110,3 @@ def _directions(width: int, count: int) -> np.ndarray:
 def _rooted(values: np.ndarray) -> np.ndarray:
     roots = np.copysign(np.sqrt(np.abs(values)), values)
     return roots / max(float(np.linalg.norm(roots)), 1e-12)
-
-
-def _for_each(attribution: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    return attribution / np.where(totals, totals, np.inf)

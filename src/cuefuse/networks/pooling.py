@@ -8,7 +8,7 @@ from pydantic import Field
 from cuefuse.keypoints.samplers import CentralTiling, Tiling
 from cuefuse.networks.backbone import Backbone
 from cuefuse.networks.tokens import OfOneView, centred
-from cuefuse.steps.attribution import Placed
+from cuefuse.steps.attribution import Placed, per_unit
 from cuefuse.steps.keypoints import Keypoints
 from cuefuse.steps.roles import ImageContext, ImageStep, Vectors
 
@@ -44,9 +44,7 @@ class TokenPooling(ImageStep, Vectors):
         """Divide each value of the mean among the patches. The other tokens have no place."""
         tokens, patches = self.tokens(image), self.patches(image)
         others, of_mean = tokens[1:].astype(float), attribution[tokens.shape[1] :]
-        # Where the tokens sum to 0, so does the mean, and there is nothing to divide.
-        sums = others.sum(axis=0)
-        placed = others[-len(patches.weights) :] @ (of_mean / np.where(sums, sums, np.inf))
+        placed = others[-len(patches.weights) :] @ per_unit(of_mean, others.sum(axis=0))
         return Placed(patches, placed, float(attribution.sum() - placed.sum()))
 
 
@@ -82,8 +80,7 @@ class CentralTokens(OfOneView, Vectors):
 
     def attribute_to_keypoints(self, image: ImageContext, attribution: np.ndarray) -> Placed:
         terms = self.central_weights(self.spread)[:, None] * self.patch_tokens(image).astype(float)
-        sums = terms.sum(axis=0)
-        return Placed(self.patches(image), terms @ (attribution / np.where(sums, sums, np.inf)))
+        return Placed(self.patches(image), terms @ per_unit(attribution, terms.sum(axis=0)))
 
 
 class Pretrained(Backbone, TokenPooling):

@@ -35,6 +35,11 @@ class Placed(NamedTuple):
     spacing: float = np.inf
 
 
+def per_unit(attribution: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Return each sum's attribution for a unit of its terms. A sum of 0 has none to divide."""
+    return attribution / np.where(totals, totals, np.inf)
+
+
 @runtime_checkable
 class AttributesToKeypoints(Protocol):
     """An `ImageStep` whose vector is made of parts that belong to keypoints."""
