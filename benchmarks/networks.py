@@ -8,12 +8,12 @@ import numpy as np
 from benchmarks.processes import measure
 from benchmarks.runs import Figures
 from cuefuse.datasets.published import PUBLISHED, read_published
+from cuefuse.graphs.runtime import Session
 from cuefuse.images.loading import WorkingSize, load_image
 from cuefuse.networks.pixels import DEVIATION, MEAN, network_input
 from cuefuse.networks.quantisation import agreement
 from cuefuse.networks.tokens import Network
 from cuefuse.steps.picture import Picture
-from cuefuse.steps.roles import ImageContext
 
 _MODELS = [f"facebook/dinov2-{size}" for size in ("small", "with-registers-small", "base")]
 _MODELS += ["google/siglip2-base-patch16-224"]
@@ -34,13 +34,14 @@ def fidelity(data: Path, _work: Path) -> Figures:
     for model in _MODELS:
         expected = _by_transformers(Network(model=model), pictures)
         for step in (Network(model=model, floats=floats) for floats in (True, False)):
-            states = {step.key: step.convert()}
-            found = (step.run(ImageContext(picture, states))[0] for picture in pictures)
+            session = Session(graph := step.convert()["onnx"].tobytes())
+            inputs = (network_input(picture.rgb, step.side) for picture in pictures)
+            found = (session.run({"pixels": pixels})["tokens"][0] for pixels in inputs)
             cosines = list(map(agreement, found, expected))
             yield (
                 f"`{model}` {'in floats' if step.floats else 'as delivered'}",
                 f"cosine {np.mean(cosines):.5f}, at least {min(cosines):.5f} on {len(files)} "
-                f"images; {states[step.key]['onnx'].size / 1e6:.0f} MB",
+                f"images; {len(graph) / 1e6:.0f} MB",
             )
 
 

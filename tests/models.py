@@ -93,10 +93,11 @@ def fit_preset(name, **amended):
     return [fit_classifier(option, 2, kinds=KINDS[:3]) for option in options]
 
 
-def fit_classifier(classifier, each, multilabel=False, kinds=KINDS):
+def fit_classifier(classifier, each, multilabel=False, kinds=KINDS, remembers=False):
     states, names = loaded_states([classifier]), ["_".join(kind) for kind in kinds]
     states |= {s.key: _converted(s) for s in classifier.walk() if isinstance(s, Converted)}
-    blank = Predictor(classifier, states, {}, names, False, WorkingSize(SIDE), {})
+    size = WorkingSize(SIDE, least_side=max(step.least_side for step in classifier.walk()))
+    blank = Predictor(classifier, states, {}, names, False, size, {})
     images = [blank.open(draw_image(*kind, seed)[0]) for kind in kinds for seed in range(each)]
     for step in dictionaries(classifier):
         states[step.key] = step.learn(
@@ -105,7 +106,9 @@ def fit_classifier(classifier, each, multilabel=False, kinds=KINDS):
     matrix = Labels.of_classes(np.arange(len(images)) // each, len(kinds)).matrix
     source = blank.batch(list(map(blank.encode, images)))._source
     training = Training(source, Labels(matrix, multilabel), np.arange(len(images)))
-    return Model(Predictor.fit(classifier, training, states, names, WorkingSize(SIDE), {}))
+    predictor = Predictor.fit(classifier, training, states, names, size, {})
+    ids = [f"{0xABC + number:016x}" for number in range(len(images))]
+    return Model(predictor.remembering(training, ids) if remembers else predictor)
 
 
 _converted = cache(lambda step: step.convert())

@@ -11,17 +11,15 @@ from cuefuse.networks.class_names import ClassNames
 from cuefuse.networks.pixels import DEVIATION, MEAN, network_input
 from cuefuse.networks.quantisation import agreement
 from cuefuse.networks.tokens import ClassToken, Network
-from cuefuse.steps.picture import Picture
-from cuefuse.steps.roles import ImageContext
-from tests.networks.tiny import needs_transformers, save_tiny_network, save_tiny_siglip
+from tests.networks.tiny import (
+    needs_transformers,
+    network_outputs,
+    save_tiny_network,
+    save_tiny_siglip,
+)
 
 pytestmark = [pytest.mark.slow, needs_transformers]
 IMAGE = draw_image("red", "star", 0)[0][:, 20:]
-
-
-def ours(step, images):
-    states = {step.key: step.convert()}
-    return [step.run(ImageContext(Picture(image), states)) for image in images]
 
 
 def oracle(model, **options):
@@ -47,7 +45,7 @@ def tensor(array):
 )
 def test_tokens_and_middle_layers_in_floats(settings, side, tmp_path):
     step = Network(model=save_tiny_network(tmp_path, **settings), side=side, floats=True)
-    network, ((tokens, middle),) = oracle(step.model), ours(step, [IMAGE])
+    network, ((tokens, middle),) = oracle(step.model), network_outputs(step, [IMAGE])
     expected = network(tensor(network_input(IMAGE, side)), output_hidden_states=True)
     assert_allclose(tokens, expected.last_hidden_state[0], atol=2e-4)
     patches = [network.layernorm(x[0, -((side // 14) ** 2) :]) for x in expected.hidden_states[1:4]]
@@ -57,7 +55,7 @@ def test_tokens_and_middle_layers_in_floats(settings, side, tmp_path):
 
 def test_siglip_s_towers(tmp_path):
     step = Network(model=save_tiny_siglip(tmp_path), side=64, floats=True)
-    network, ((tokens, _),) = oracle(step.model), ours(step, [IMAGE])
+    network, ((tokens, _),) = oracle(step.model), network_outputs(step, [IMAGE])
     pixels = network_input(IMAGE, 64) * DEVIATION[:, None, None] + MEAN[:, None, None]
     expected = network.vision_model(tensor(2 * pixels - 1).float())
     assert_allclose(tokens[0], expected.pooler_output[0], atol=2e-4)
@@ -74,7 +72,7 @@ def test_the_default_network_in_floats_and_as_delivered(data):
     network = oracle(hub.DEFAULT_MODEL, revision=Network().revision)
     expected = [network(tensor(network_input(x, 224))).last_hidden_state[0].numpy() for x in images]
     for floats, least in ((True, 0.9999), (False, 0.99)):
-        found = ours(Network(floats=floats), images)
+        found = network_outputs(Network(floats=floats), images)
         assert min(agreement(a[0], b) for a, b in zip(found, expected, strict=True)) > least
 
 

@@ -12,18 +12,18 @@ from safetensors.numpy import load_file, save_file
 from cuefuse import Model
 from cuefuse.config.registry import as_settings, from_settings
 from cuefuse.errors import InputError
-from cuefuse.networks import backbone, quantisation, runtime
+from cuefuse.graphs import runtime
+from cuefuse.networks import backbone, quantisation
 from cuefuse.networks.class_names import as_words
 from cuefuse.networks.tokens import Network
-from cuefuse.steps.picture import Picture
-from cuefuse.steps.roles import ImageContext
 from tests.models import fit_preset
-from tests.networks.tiny import save_tiny_network
+from tests.networks.tiny import network_outputs, save_tiny_network
 from tests.running import call
+from tests.stand_ins import apply
 
 
 def tokens_of(step, rgb):
-    return step.run(ImageContext(Picture(rgb), {step.key: step.convert()}))[0]
+    return next(network_outputs(step, [rgb]))[0]
 
 
 def byte_weights(step):
@@ -35,7 +35,11 @@ def test_bytes_agree_with_floats_and_cannot_saturate(tmp_path, rgb):
     step = Network(model=save_tiny_network(tmp_path), side=56)
     floats = tokens_of(Network(model=step.model, side=56, floats=True), rgb)
     assert 0.995 < quantisation.agreement(tokens_of(step, rgb), floats) < 1
-    assert 2 * 255 * max(np.abs(each.astype(int)).max() for each in byte_weights(step)) < 2**15
+    weights = byte_weights(step)
+    assert len(weights) == 4 * 4 - 1
+    for pairs in (each.astype(int).reshape(-1, 2, each.shape[1]) for each in weights):
+        sums = [np.maximum(sign * pairs, 0).sum(axis=1).max() for sign in (1, -1)]
+        assert 255 * 126 <= 255 * max(sums) < 2**15
     assert_array_equal(step.convert()["onnx"], step.convert()["onnx"])
 
 
@@ -72,7 +76,7 @@ def test_other_architectures_are_refused(tmp_path):
 
 def test_a_damaged_graph_gets_a_message():
     with pytest.raises(InputError, match="cannot run the model's network"):
-        runtime.start_session(bytes(range(99)))
+        runtime.Session(bytes(range(99)))
 
 
 def test_a_gpu_has_its_own_key_and_falls_back_on_the_cpu(
@@ -85,7 +89,8 @@ def test_a_gpu_has_its_own_key_and_falls_back_on_the_cpu(
     monkeypatch.setattr(runtime, "_on_gpu", lambda *_: print("EP Error") or 1 / 0)
     on_gpu = Network(**settings)
     assert len({in_bytes.key, in_floats.key, on_gpu.key}) == 3
-    assert_array_equal(tokens_of(on_gpu, rgb), tokens_of(in_floats, rgb))
+    found, expected = (apply(s, rgb, {s.key: s.convert()}) for s in (on_gpu, in_floats))
+    assert_array_equal(found, expected)
     assert not capsys.readouterr().out and caplog.text.count("so the CPU does") == 1
     # A job takes the plan's word for it, whatever its own node has.
     assert from_settings(as_settings(in_bytes)).key == in_bytes.key
@@ -93,7 +98,7 @@ def test_a_gpu_has_its_own_key_and_falls_back_on_the_cpu(
 
 def test_telemetry_is_off_and_nothing_is_left_in_the_home_folder(tmp_path):
     script = (
-        "import os, cuefuse.networks.runtime as runtime; runtime.has_gpu_runtime()\n"
+        "import os, cuefuse.graphs.runtime as runtime; runtime.has_gpu_runtime()\n"
         "print(os.environ['ORT_DISABLE_TELEMETRY'], os.environ['HF_HUB_DISABLE_TELEMETRY'])"
     )
     environment = {name: text for name, text in os.environ.items() if "TELEMETRY" not in name}
@@ -124,9 +129,6 @@ def test_a_network_gets_its_own_mean_and_deviation(tmp_path, rgb):
     (tmp_path / "preprocessor_config.json").write_text(json.dumps(stated))
     own, square = Network(model=str(tmp_path), side=56, floats=True), rgb[:56, :56]
     pixels = (square / 127.5 - 1).transpose(2, 0, 1)[None].astype(np.float32)
-    expected = runtime.start_session(usual.convert()["onnx"].tobytes()).run(
-        None, {"pixels": pixels}
-    )
-    image = ImageContext(Picture(np.ascontiguousarray(square)), {own.key: own.convert()})
-    assert_allclose(own.run(image)[0], expected[0][0], atol=1e-4)
-    assert from_settings(json.loads(json.dumps(as_settings(own)))).graph_key == own.graph_key
+    expected = runtime.Session(usual.convert()["onnx"].tobytes()).run({"pixels": pixels})
+    assert_allclose(tokens_of(own, square), expected["tokens"][0], atol=1e-4)
+    assert from_settings(json.loads(json.dumps(as_settings(own)))).graph_keys == own.graph_keys

@@ -8,6 +8,9 @@ import pytest
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 
+from cuefuse.graphs.runtime import Session
+from cuefuse.networks.pixels import network_input
+
 needs_transformers = pytest.mark.skipif(
     not all(map(importlib.util.find_spec, ("torch", "transformers"))),
     reason="needs PyTorch and Transformers, as oracles",
@@ -94,3 +97,10 @@ def save(folder, config, shapes):
     (folder / "config.json").write_text(json.dumps(config))
     save_file(weights, folder / "model.safetensors", {"format": "pt"})
     return str(folder)
+
+
+def network_outputs(step, images):
+    """Yield the tokens and the middle layers' rows, straight from the network's own graph."""
+    session = Session(step.convert()["onnx"].tobytes(), step.gpu)
+    for rgb in images:
+        yield [x[0] for x in session.run({"pixels": network_input(rgb, step.side)}).values()]

@@ -80,7 +80,8 @@ def train_model(request: Request) -> Path | None:
 def _check_out(out: Path) -> None:
     if out.suffix.lower() == ".onnx":
         raise InputError(
-            f"train does not export ONNX, so {out} would mislead. Name it {out.stem}.cuefuse."
+            f"train does not write ONNX. Name the model {out.stem}.cuefuse, and then run "
+            f"`cuefuse export {out.stem}.cuefuse --out {out.name}`."
         )
     check_outputs([out], is_our_archive, "Give --out another name for the model.")
 

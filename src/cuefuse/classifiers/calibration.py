@@ -22,8 +22,11 @@ def probabilities(calibration: Arrays, scores: np.ndarray, multilabel: bool) -> 
 def log_odds(calibration: Arrays, scores: np.ndarray, index: int, multilabel: bool) -> np.ndarray:
     """Return a class's. They order images as its probabilities do, and never round to a tie."""
     logits = scores.astype(float) * calibration["slope"] + calibration["offset"]
-    others = 0 if multilabel else np.logaddexp.reduce(np.delete(logits, index, axis=1), axis=1)
-    return logits[:, index] - others
+    if multilabel:
+        return logits[:, index]
+    others = logits[:, np.delete(np.arange(logits.shape[1]), index)]
+    top = others.max(axis=1)
+    return logits[:, index] - top - np.log(np.exp(others - top[:, None]).sum(axis=1))
 
 
 def calibrate(scores: np.ndarray, labels: Labels, balanced: bool = False) -> Arrays:

@@ -33,7 +33,7 @@ class NamedSvm(Svm):
     def channel_scores(self, state: State, batch: Batch) -> np.ndarray | None:
         if (parts := super().channel_scores(state, batch)) is None:
             return None
-        return np.array([*parts, state["name_weight"] * self._matches(batch, len(state["bias"]))])
+        return np.stack([*parts, state["name_weight"] * self._matches(batch, len(state["bias"]))])
 
     def attribute_to_inputs(
         self, state: State, batch: Batch, attribution: Any
@@ -60,7 +60,7 @@ class NamedSvm(Svm):
         return super().cross_validate(training) + weight * (matches - matches.mean(axis=0))
 
     def _matches(self, batch: Batch, n_classes: int) -> np.ndarray:
-        matches = np.asarray(batch.output(self.names), float)
+        matches = batch.output(self.names)[:].astype(float)
         # Before corrections, the labels may have had other classes than the names are of.
         return matches if matches.shape[1] == n_classes else np.zeros((len(matches), n_classes))
 

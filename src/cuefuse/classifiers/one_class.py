@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, PositiveInt, model_validator
 
 from cuefuse.classifiers.design_effect import effective_count
+from cuefuse.graphs.tensor import row_blocks, take
 from cuefuse.keypoints.samplers import Tiling
 from cuefuse.networks.tokens import NetworkPatches
 from cuefuse.steps.attribution import Placed
@@ -15,6 +16,8 @@ from cuefuse.steps.step import ArraySpec, State, Step
 from cuefuse.steps.training import Batch, Fold, Training
 
 _SAMPLES_A_CENTRE, _ITERATIONS, _ROWS = 8, 2, 4096
+# An exported model computes in float32, which an anomaly score could pass.
+_LARGEST = 1e30
 
 
 class Patches(ImageStep, Vectors):
@@ -29,6 +32,10 @@ class Patches(ImageStep, Vectors):
         if not isinstance(self.cue.sampler, Tiling | NetworkPatches):
             raise ValueError("its cue must describe a tiling, or a network's patches.")
         return self
+
+    @property
+    def is_traced(self) -> bool:  # type: ignore[override]
+        return self.cue.is_traced
 
     @property
     def length(self) -> int:
@@ -85,7 +92,16 @@ class PatchMemory(Classifier):
             state[f"gain{suffix}"] * self._by_image(channel, state[f"memory{suffix}"], batch)
             for suffix, channel in self._named
         )
-        return _as_scores(np.sum(list(parts), axis=0))
+        return _as_scores(np.stack(list(parts)).sum(axis=0))
+
+    def patch_scores(self, state: State, batch: Batch) -> dict[Cue, np.ndarray]:
+        """Each patch's part of the anomaly score counts against the good class."""
+        found = {}
+        for suffix, channel in self._named:
+            (rows,) = _descriptors(channel, batch)
+            parts = state[f"gain{suffix}"] * self._by_patch(channel, state[f"memory{suffix}"], rows)
+            found[_cue(channel)] = np.minimum(parts, _LARGEST)[:, None] * np.array([-1, 1])
+        return found
 
     def cross_validate(self, training: Training) -> np.ndarray:
         return _as_scores(self._held_out(training) / self._threshold(training))
@@ -151,11 +167,11 @@ class PatchMemory(Classifier):
 
     def _by_image(self, channel: Step, memory: np.ndarray, batch: Batch) -> np.ndarray:
         images = _descriptors(channel, batch)
-        return np.array([self._by_patch(channel, memory, rows).sum() for rows in images])
+        return np.stack([self._by_patch(channel, memory, rows).sum() for rows in images])
 
     def _by_patch(self, channel: Step, memory: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Return each patch's part of an image's anomaly score."""
-        squares = nearest(rows, memory)[1].astype(float) if len(rows) else np.zeros(0)
+        squares = nearest(rows, memory)[1].astype(float)
         return (squares / _cue(channel).typical_length ** 2) ** (self.power / 2)
 
     def state_specs(self, state: State, n_classes: int) -> dict[str, ArraySpec]:
@@ -189,14 +205,15 @@ def nearest(rows: np.ndarray, memory: np.ndarray) -> tuple[np.ndarray, np.ndarra
     centre = memory.mean(axis=0)
     memory, owners, squares = memory - centre, [], []
     half_norms = np.square(memory).sum(axis=1) / 2
-    for block in (rows[first : first + _ROWS] - centre for first in range(0, len(rows), _ROWS)):
+    for block in (some - centre for some in row_blocks(rows, _ROWS)):
         closeness = block @ memory.T
         closeness -= half_norms
         owners.append(closeness.argmax(axis=1))
-        squares.append(np.square(block - memory[owners[-1]]).sum(axis=1))
+        squares.append(np.square(block - take(memory, owners[-1])).sum(axis=1))
     return np.concatenate(owners), np.concatenate(squares)
 
 
 def _as_scores(anomaly: np.ndarray) -> np.ndarray:
     """The threshold is at an anomaly score of 1."""
-    return np.column_stack([1 - anomaly, anomaly - 1])
+    anomaly = np.minimum(anomaly, _LARGEST)
+    return np.stack([1 - anomaly, anomaly - 1], axis=1)

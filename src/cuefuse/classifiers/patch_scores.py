@@ -70,7 +70,11 @@ class PatchScores(SetStep, Vectors):
 
     def transform(self, state: State, batch: Batch) -> np.ndarray:
         images = batch.output(self.cue)
-        return np.array([_log_mean_exp(_scores(state, rows)).mean(axis=(0, 1)) for rows in images])
+        return np.stack([_log_mean_exp(_scores(state, rows)).mean(axis=(0, 1)) for rows in images])
+
+    def patch_scores(self, state: State, batch: Batch) -> dict[Cue, np.ndarray]:
+        (rows,) = batch.output(self.cue)
+        return {self.cue: _scores(state, rows).mean(axis=0)}
 
     def transform_training(self, state: State, training: Training) -> np.ndarray:
         def held_out(fold: Fold) -> np.ndarray:
@@ -112,9 +116,11 @@ class PatchScores(SetStep, Vectors):
 
 def _scores(state: State, rows: np.ndarray) -> np.ndarray:
     """Return (folds, patches, classes). An image without patches has one that says nothing."""
-    if not len(rows):
+    if isinstance(rows, np.ndarray) and not len(rows):
         return 0 * state["bias"][:, None]
-    return rows.astype(np.float32) @ state["weights"] + state["bias"][:, None]
+    # All folds side by side, since OpenVINO cannot multiply any number of rows by a stack.
+    products = rows.astype(np.float32) @ np.hstack(list(state["weights"]))
+    return (products.reshape(-1, *state["bias"].shape) + state["bias"]).transpose(1, 0, 2)
 
 
 def _log_mean_exp(scores: np.ndarray) -> np.ndarray:

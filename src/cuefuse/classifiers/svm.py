@@ -19,6 +19,7 @@ from cuefuse.classifiers.dual import fit_least_squares, fit_svms
 from cuefuse.classifiers.kernels import Kernel, Linear, as_kernel, as_linear
 from cuefuse.classifiers.linear import Rows, are_streamable, fit_linear_svms
 from cuefuse.classifiers.metrics import primary_metric
+from cuefuse.graphs.tensor import row_blocks
 from cuefuse.steps.names import type_name
 from cuefuse.steps.roles import Channel, Classifier
 from cuefuse.steps.step import ArraySpec, State, Step
@@ -121,7 +122,7 @@ class Svm(Classifier):
             vectors = batch.output(kernel.input)
             if isinstance(kernel, Linear):
                 primal_weights = state[f"planes{index}"].astype(float)
-                blocks = np.array_split(vectors, len(vectors) // 128 + 1)
+                blocks = row_blocks(vectors, 128)
                 parts.append(
                     gain
                     * np.concatenate([kernel.embed(block) @ primal_weights for block in blocks])
@@ -129,7 +130,7 @@ class Svm(Classifier):
             else:
                 gram = kernel.gram(vectors, state[f"support{index}"])
                 parts.append(gain * (gram @ state["coefficients"].astype(float)))
-        return np.array(parts)
+        return np.stack(parts)
 
     def attribute_to_inputs(
         self, state: State, batch: Batch, attribution: Any

@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -14,11 +14,14 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageCms, UnidentifiedImageError
 
 from cuefuse.errors import InputError
+from cuefuse.graphs.runtime import in_graph
+from cuefuse.graphs.tensor import Array
 from cuefuse.images import formats, rasters
 from cuefuse.images.dicom import read_dicom
 from cuefuse.images.intensity import PixelRule
 from cuefuse.images.pillow import from_pillow, read_pillow
 from cuefuse.images.rasters import PixelSettings, Raster
+from cuefuse.images.resampling import by_area, enlarged
 from cuefuse.images.tiff import read_tiff
 
 #: A file's path or content, a PIL image, or (height, width) grey or (height, width, 3 or 4) RGB(A).
@@ -39,18 +42,36 @@ class WorkingSize(NamedTuple):
 
     long_side: int
     enlarge: bool = True
-    #: Shrinking stops at this short side, since a step would otherwise enlarge the picture again.
+    #: Above 0 if a network is to see the picture. Shrinking stops at this short side, since the
+    #: network's view would otherwise enlarge it again.
     least_side: int = 0
 
-    def of(self, width: int, height: int) -> tuple[int, int]:
-        factor = min(self.long_side / max(width, height), np.inf if self.enlarge else 1)
-        factor = max(factor, min(self.least_side / min(width, height), 1))
-        return max(1, round(width * factor)), max(1, round(height * factor))
+    def of(self, width: Array, height: Array) -> tuple[Array, Array]:
+        long, short = np.maximum(width, height), np.minimum(width, height)
+        factor = np.minimum(self.long_side / long, np.inf if self.enlarge else 1)
+        factor = np.maximum(factor, np.minimum(self.least_side / short, 1))
+        width, height = np.maximum(np.rint(np.stack([width, height]) * factor), 1).astype(np.int64)
+        return width, height
 
-    def scale(self, rgb: np.ndarray) -> np.ndarray:
+    def scale(self, rgb: Array) -> Array:
+        if self.least_side:
+            return _scaled_for_a_network(rgb, self)
         size = self.of(rgb.shape[1], rgb.shape[0])
         method = cv2.INTER_AREA if max(size) < max(rgb.shape[:2]) else cv2.INTER_CUBIC
         return cv2.resize(rgb, size, interpolation=method)
+
+
+@in_graph
+def _scaled_for_a_network(rgb: Array, size: WorkingSize) -> Array:
+    old_height, old_width, _ = rgb.shape
+    width, height = size.of(old_width, old_height)
+    growth, either = width + height - old_width - old_height, rgb.graph.either
+
+    def resized() -> Array:
+        larger, smaller = (partial(f, rgb, width, height) for f in (enlarged, by_area))
+        return either(growth > 0, larger, smaller)
+
+    return either(growth == 0, lambda: rgb, resized)
 
 
 def read_raster(file: BinaryIO, size: WorkingSize, choice: PixelSettings | None) -> Raster:

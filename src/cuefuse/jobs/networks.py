@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cuefuse.errors import InputError
+from cuefuse.hashing import digest
 from cuefuse.home import user_cache
 from cuefuse.jobs.headers import by_step, header
 from cuefuse.jobs.plan import Job, Plan, once
@@ -17,7 +18,7 @@ from cuefuse.text import file_name
 
 @once
 def convert_network(plan: Plan, step: Converted) -> Job:
-    output = f"networks/{file_name(plan.label(step))}-{step.key[:12]}.npz"
+    output = f"networks/{file_name(plan.label(step))}-{digest(step.key, step.graph_keys)[:12]}.npz"
     cost = step.conversion_cost()
     return plan.add("convert_network", step, [output], {}, cost)
 
@@ -26,7 +27,7 @@ def converted(step: Converted) -> State:
     """Convert a network once for all work folders, if the user's cache can be written."""
     if not isinstance(step, Backbone):
         return step.convert()
-    file = user_cache() / "networks" / f"{step.graph_key}.npz"
+    file = user_cache() / "networks" / f"{step.graph_keys[0]}.npz"
     with suppress(InputError, OSError):
         return read_arrays(file, "graph")
     state = step.convert()

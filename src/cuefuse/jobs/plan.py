@@ -103,7 +103,9 @@ class Plan:
 
     def stem(self, rule: str, step: Step, *identity: Any) -> str:
         """Name a step's files, with a hash of all that decides their content."""
-        key = digest(_VERSION, rule, step.key, self.size, self.pixel_rule, *identity)
+        key = digest(
+            _VERSION, rule, step.key, self.size, self.pixel_rule, *identity, *step.graph_keys
+        )
         return f"{file_name(self.label(step))}-{key[:12]}"
 
     def add(

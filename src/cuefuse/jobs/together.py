@@ -17,7 +17,7 @@ class Together(ImageStep):
     )
 
     def apply(self, image: ImageContext) -> list[np.ndarray]:
-        return [stored_form(image.output(member)) for member in self.members]  # type: ignore[arg-type]
+        return list(map(stored_form, image.outputs(self.members)))  # type: ignore[arg-type]
 
     def result_bytes(self, workload: Workload) -> float:
         return sum(member.result_bytes(workload) for member in self.members)

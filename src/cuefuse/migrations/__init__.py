@@ -8,7 +8,9 @@ from typing import Any
 
 from cuefuse.datasets.training_images import TrainingImages
 from cuefuse.images.intensity import PixelRule
-from cuefuse.migrations import format1, format2, format3, format4, old_networks
+from cuefuse.images.loading import WorkingSize
+from cuefuse.migrations import format1, format2, format3, format4, old_networks, old_operators
+from cuefuse.steps.roles import stored_steps
 from cuefuse.steps.step import State, Step
 from cuefuse.storage import npz
 from cuefuse.storage.files import read_versioned
@@ -49,7 +51,16 @@ def model_settings(about: Json, groups: dict[str, State], version: int) -> Json:
 
 def model_states(steps: list[Step], states: dict[str, State], version: int) -> dict[str, State]:
     """Upgrade what a model's steps hold, by their keys."""
-    return states if version > 3 else states | old_networks.states(steps, states)
+    if version < 4:
+        return states | old_networks.states(steps, states)
+    old = {key: state for key, state in states.items() if version == 4 and "onnx" in state}
+    return states | {key: old_operators.standard_graph(state) for key, state in old.items()}
+
+
+def working_size(stored: WorkingSize, classifier: Step, version: int) -> WorkingSize:
+    """A model that is one graph scales its images in that graph. A least side of 1 never binds."""
+    is_graph = all(step.is_traced for step in stored_steps(classifier))
+    return stored._replace(least_side=1) if is_graph and version <= 4 else stored
 
 
 def model_origin(origin: Json, version: int) -> Json:

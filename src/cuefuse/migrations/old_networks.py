@@ -10,8 +10,9 @@ import numpy as np
 
 from cuefuse.config.registry import nested_steps
 from cuefuse.errors import InputError
+from cuefuse.graphs.builder import OPSET
 from cuefuse.networks.architectures import by_any_name, image_graph, tower_config
-from cuefuse.networks.graph import Graph
+from cuefuse.networks.graph import NetworkGraph
 from cuefuse.networks.pooling import Pretrained
 from cuefuse.steps.step import State, Step
 
@@ -40,7 +41,7 @@ def _config(state: State) -> dict[str, Any]:
 def _as_graph(state: State, side: int) -> State:
     config = tower_config(_config(state))
     if config and config.get("qkv_bias", True) and config.get("hidden_act", "gelu") == "gelu":
-        graph = image_graph(Graph(), config, by_any_name(state, state.__getitem__), side)
+        graph = image_graph(NetworkGraph(), config, by_any_name(state, state.__getitem__), side)
     else:
         graph = _traced(state, side)
     return {"onnx": np.frombuffer(graph, np.uint8)}
@@ -75,5 +76,5 @@ def _traced(state: State, side: int) -> bytes:
 
     with warnings.catch_warnings(action="ignore"):
         pixels, graph = torch.zeros(1, 3, side, side), io.BytesIO()
-        torch.onnx.export(Tokens().eval(), (pixels,), graph, input_names=["pixels"], dynamo=False)
+        torch.onnx.export(Tokens().eval(), (pixels,), graph, opset_version=OPSET, dynamo=False)
     return graph.getvalue()

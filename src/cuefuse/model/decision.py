@@ -38,7 +38,7 @@ class Decisions(NamedTuple):
     def predicted(self) -> np.ndarray:
         """The index of each image's likeliest given class, or `UNKNOWN` or `UNSURE`."""
         indices = np.where(self.given, self.probabilities, -1).argmax(axis=1)
-        return np.select([self.is_unknown, self.is_unsure], [UNKNOWN, UNSURE], indices)
+        return np.where(self.is_unknown, UNKNOWN, np.where(self.is_unsure, UNSURE, indices))
 
 
 class Found(NamedTuple):

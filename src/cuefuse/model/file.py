@@ -258,7 +258,7 @@ def _predictor(groups: dict[str, State], path: Path) -> Predictor:
         calibration=groups["calibration"],
         classes=about.classes,
         multilabel=about.multilabel,
-        size=size,
+        size=migrations.working_size(size, classifier, version),
         step_names={key: place.name for key, place in places.items() if place.name},
         pixels=migrations.pixel_rule(about.pixels),
         neighbours=NeighbourIndex(**groups["store"]) if groups["store"] else None,

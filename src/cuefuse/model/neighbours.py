@@ -44,7 +44,7 @@ def embedded(
         parts.append(
             weights[index] ** 0.5 * _unit(vectors if is_signed else np.sqrt(np.abs(vectors)))
         )
-    return _unit(projected(np.hstack(parts, dtype=np.float32)))
+    return _unit(projected(np.concatenate(parts, axis=1).astype(np.float32)))
 
 
 def projected(vectors: np.ndarray) -> np.ndarray:
@@ -56,7 +56,8 @@ def projected(vectors: np.ndarray) -> np.ndarray:
     if (length := vectors.shape[1]) <= LENGTH:
         return vectors
     bits = np.frombuffer(hashlib.shake_128(b"cuefuse").digest(length), np.uint8) & 1
-    signed = np.pad(np.where(bits, vectors, -vectors), ((0, 0), (0, -length % LENGTH)))
+    padding = np.zeros((len(vectors), -length % LENGTH), vectors.dtype)
+    signed = np.concatenate([np.where(bits, vectors, -vectors), padding], axis=1)
     return signed.reshape(len(vectors), -1, LENGTH).sum(axis=1)
 
 
@@ -160,5 +161,10 @@ def _cautious_threshold(held_out: np.ndarray, n_groups: int) -> float:
 
 
 def _mean_of_nearest(distances: np.ndarray) -> np.ndarray:
-    nearest = np.ma.masked_invalid(np.sort(distances, axis=1)[:, :_NEAREST])
-    return nearest.mean(axis=1).filled(1)
+    """An infinite distance does not count. If all are, the mean is 1."""
+    nearest = np.sort(distances, axis=1)[:, :_NEAREST]
+    counts, sums = (
+        (nearest < np.inf).sum(axis=1),
+        np.where(nearest < np.inf, nearest, 0).sum(axis=1),
+    )
+    return np.where(counts > 0, sums / np.maximum(counts, 1), 1)

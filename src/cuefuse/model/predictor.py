@@ -114,7 +114,8 @@ class Predictor:
         return ImageContext(Picture(rgb), self.states)
 
     def encode(self, image: ImageContext) -> Encoded:
-        outputs = {s.key: stored_form(image.output(s)) for s in stored_steps(self.classifier)}
+        steps = stored_steps(self.classifier)
+        outputs = {s.key: stored_form(x) for s, x in zip(steps, image.outputs(steps), strict=True)}
         return outputs | {_IS_BLANK: image.picture.is_blank}
 
     def batch(self, images: Sequence[Encoded]) -> Batch:
@@ -145,7 +146,7 @@ class Predictor:
             novelty = self.neighbours.novelty(self.embedded(batch))
         else:
             novelty = self.classifier.anomaly_scores(scores)
-        return Outputs(scores, novelty, np.array([encoded[_IS_BLANK] for encoded in images]))
+        return Outputs(scores, novelty, np.stack([encoded[_IS_BLANK] for encoded in images]))
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         return probabilities(self.calibration, scores, self.multilabel)

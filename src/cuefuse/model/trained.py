@@ -18,6 +18,7 @@ from cuefuse.home import usable_cores
 from cuefuse.images.loading import ImageLike, detached
 from cuefuse.model.explain import explain
 from cuefuse.model.explanation import Explanation
+from cuefuse.model.export import write_export
 from cuefuse.model.file import read_model, write_model
 from cuefuse.model.locate import Box, find_boxes
 from cuefuse.model.neighbours import LENGTH, NO_INDEX
@@ -73,6 +74,24 @@ class Model:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model; an existing file is replaced only once the new one is whole."""
         write_model(Path(path), self.predictor)
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        unknown: float | None = None,
+        *,
+        find: Any = None,
+        false_alarms: float | None = None,
+        recall: float | None = None,
+        unsure: float | None = None,
+    ) -> None:
+        """Write one ONNX file that answers as `classify` does under these options.
+
+        It serves the presets `auto`, `best` and `detail`, and models of one class.
+        """
+        predictor = self.predictor
+        rule = predictor.rule.with_options(unknown, _name(find), false_alarms, recall, unsure)
+        write_export(Path(path), predictor, rule)
 
     def decision_function(self, images: ImageLike | Iterable[ImageLike]) -> np.ndarray:
         """Return (images, classes) scores, as in the workflow's `predictions.parquet`."""

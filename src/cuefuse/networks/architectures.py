@@ -14,7 +14,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from cuefuse.networks.graph import Affine, Graph
+from cuefuse.graphs.tensor import Array
+from cuefuse.networks.graph import Affine, NetworkGraph, attention, gelu, layer_norm, tanh_gelu
 from cuefuse.networks.hub import Normalisation
 from cuefuse.networks.pixels import DEVIATION, MEAN
 
@@ -85,49 +86,50 @@ def usual_normalisation(config: Mapping[str, Any]) -> Normalisation:
     return tuple(MEAN.tolist()), tuple(DEVIATION.tolist())
 
 
-def image_graph(graph: Graph, config: Mapping[str, Any], weights: Weights, side: int) -> bytes:
+def image_graph(
+    graph: NetworkGraph, config: Mapping[str, Any], weights: Weights, side: int
+) -> bytes:
     build = _siglip if config["model_type"] == "siglip" else _dinov2
-    return graph.serialised([1, 3, side, side], build(graph, config, weights, side))
+    tokens, middle = build(graph, config, weights, side)
+    return graph.serialised({"tokens": tokens, "middle": middle} | graph.matmuls)
 
 
 def text_graph(config: Mapping[str, Any], weights: Weights) -> bytes:
-    """From a text's (1, 64, width) token embeddings to SigLIP's vector of it, in floats."""
-    graph, positions = Graph(), weights("text_model.embeddings.position_embedding.weight")
-    x = graph.op("Add", "pixels", positions)
+    """From a text's (1, 64, width) token `embeddings` to SigLIP's `vector` of it, in floats."""
+    graph, positions = NetworkGraph(), weights("text_model.embeddings.position_embedding.weight")
+    x = graph.input("embeddings", np.float32, (1, *positions.shape)) + positions
     *_, x = _encoded(graph, config, x, _siglip_layers(config, weights, "text_model"))
     norm, head = (_affine(weights, f"text_model.{name}") for name in ("final_layer_norm", "head"))
-    last = graph.op("Slice", x, *np.array([[-1], [len(positions)], [1]]))
-    vector = graph.normalised_matmul("head", last, norm, _epsilon(config), head)
-    return graph.serialised([1, *positions.shape], [vector])
+    vector = graph.normalised_matmul("head", x[:, -1:], norm, _epsilon(config), head)
+    return graph.serialised({"vector": vector})
 
 
-def _dinov2(graph: Graph, config: Mapping[str, Any], weights: Weights, side: int) -> list[str]:
+def _dinov2(
+    graph: NetworkGraph, config: Mapping[str, Any], weights: Weights, side: int
+) -> list[Array]:
     has_registers = config["model_type"] == "dinov2_with_registers"
     table = weights("embeddings.position_embeddings")[0]
-    x = _patches(graph, config, _affine(weights, "embeddings.patch_embeddings.projection"))
-    x = graph.op("Add", x, _positions(table[1:], side // config["patch_size"], has_registers))
+    x = _patches(graph, config, _affine(weights, "embeddings.patch_embeddings.projection"), side)
+    x = x + _positions(table[1:], side // config["patch_size"], has_registers)
     first = [weights("embeddings.cls_token") + table[0]]
     first += [weights("embeddings.register_tokens")] if has_registers else []
-    x = graph.op("Concat", *first, x, axis=1)
+    x = np.concatenate([*first, x], axis=1)
     after = list(_encoded(graph, config, x, _dinov2_layers(config, weights)))
     norm = _affine(weights, "layernorm")
-    last = graph.normalised(after[-1], norm, _epsilon(config))
-    return [last, _middle_statistics(graph, config, after, norm, side)]
+    last = layer_norm(after[-1], norm, _epsilon(config))
+    return [last, _middle_statistics(config, after, norm, side)]
 
 
 def _middle_statistics(
-    graph: Graph, config: Mapping[str, Any], after: Sequence[str], norm: Affine, side: int
-) -> str:
-    patches = np.array([[-((side // config["patch_size"]) ** 2)], [2**31], [1]])
-    rows = []
+    config: Mapping[str, Any], after: Sequence[Array], norm: Affine, side: int
+) -> Array:
+    n_patches, rows = (side // config["patch_size"]) ** 2, []
     for quarters in (1, 2, 3):
         tokens = after[max(len(after) * quarters // 4, 1) - 1]
-        x = graph.normalised(graph.op("Slice", tokens, *patches), norm, _epsilon(config))
-        mean = graph.op("ReduceMean", x, axes=[1])
-        centred = graph.op("Sub", x, mean)
-        variance = graph.op("ReduceMean", graph.op("Mul", centred, centred), axes=[1])
-        rows += [mean, graph.op("Sqrt", variance)]
-    return graph.op("Concat", *rows, axis=1)
+        x = layer_norm(tokens[:, -n_patches:], norm, _epsilon(config))
+        mean = x.mean(axis=1, keepdims=True)
+        rows += [mean, np.sqrt(np.square(x - mean).mean(axis=1, keepdims=True))]
+    return np.concatenate(rows, axis=1)
 
 
 def _dinov2_layers(config: Mapping[str, Any], weights: Weights) -> Iterator[_Layer]:
@@ -150,26 +152,27 @@ def _dinov2_layers(config: Mapping[str, Any], weights: Weights) -> Iterator[_Lay
         )
 
 
-def _siglip(graph: Graph, config: Mapping[str, Any], weights: Weights, side: int) -> list[str]:
+def _siglip(
+    graph: NetworkGraph, config: Mapping[str, Any], weights: Weights, side: int
+) -> list[Array]:
     table = weights("vision_model.embeddings.position_embedding.weight")
-    x = _patches(graph, config, _affine(weights, "vision_model.embeddings.patch_embedding"))
-    x = graph.op("Add", x, _positions(table, side // config["patch_size"], antialias=False))
+    x = _patches(graph, config, _affine(weights, "vision_model.embeddings.patch_embedding"), side)
+    x = x + _positions(table, side // config["patch_size"], antialias=False)
     after = list(_encoded(graph, config, x, _siglip_layers(config, weights, "vision_model")))
     norm = _affine(weights, "vision_model.post_layernorm")
-    last = graph.normalised(after[-1], norm, _epsilon(config))
+    last = layer_norm(after[-1], norm, _epsilon(config))
     whole = _attention_pool(graph, config, lambda name: weights(f"vision_model.head.{name}"), last)
-    return [
-        graph.op("Concat", whole, last, axis=1),
-        _middle_statistics(graph, config, after, norm, side),
-    ]
+    return [np.concatenate([whole, last], axis=1), _middle_statistics(config, after, norm, side)]
 
 
-def _attention_pool(graph: Graph, config: Mapping[str, Any], weights: Weights, tokens: str) -> str:
+def _attention_pool(
+    graph: NetworkGraph, config: Mapping[str, Any], weights: Weights, tokens: Array
+) -> Array:
     """SigLIP has no class token. One learned query pools the patches instead."""
     matrices, biases = (np.split(weights(f"attention.in_proj_{n}"), 3) for n in ("weight", "bias"))
     query = weights("probe") @ matrices[0].T + biases[0]
     keys, values = (graph.matmul(f"pool.{n}", tokens, (matrices[n], biases[n])) for n in (1, 2))
-    x = graph.op("MultiHeadAttention", query, keys, values, num_heads=config["num_attention_heads"])
+    x = attention(graph.constant(query), keys, values, config["num_attention_heads"])
     x = graph.matmul("pool.proj", x, _affine(weights, "attention.out_proj"))
     affines = (_affine(weights, name) for name in ("layernorm", "mlp.fc1", "mlp.fc2"))
     return _mlp(graph, config, "pool", x, *affines)
@@ -184,44 +187,47 @@ def _siglip_layers(config: Mapping[str, Any], weights: Weights, tower: str) -> I
 
 
 def _encoded(
-    graph: Graph, config: Mapping[str, Any], x: str, layers: Iterator[_Layer]
-) -> Iterator[str]:
+    graph: NetworkGraph, config: Mapping[str, Any], x: Array, layers: Iterator[_Layer]
+) -> Iterator[Array]:
     """Yield the tokens after each layer."""
     for at, layer in enumerate(layers):
         y = graph.normalised_matmul(f"{at}.qkv", x, layer.first_norm, _epsilon(config), layer.qkv)
-        parts = graph.op("Split", y, n_outputs=3, axis=2)
-        y = graph.op("MultiHeadAttention", *parts, num_heads=config["num_attention_heads"])
-        x = graph.op("Add", x, graph.matmul(f"{at}.proj", y, layer.proj))
+        queries, keys, values = y.op("Split", n_outputs=3, axis=2)
+        y = attention(queries, keys, values, config["num_attention_heads"])
+        x = x + graph.matmul(f"{at}.proj", y, layer.proj)
         x = _mlp(graph, config, str(at), x, layer.second_norm, layer.fc1, layer.fc2)
         yield x
 
 
 def _mlp(
-    graph: Graph,
+    graph: NetworkGraph,
     config: Mapping[str, Any],
     at: str,
-    x: str,
+    x: Array,
     norm: Affine,
     fc1: Affine,
     fc2: Affine,
-) -> str:
+) -> Array:
     y = graph.normalised_matmul(f"{at}.fc1", x, norm, _epsilon(config), fc1)
     if config.get("use_swiglu_ffn"):
-        gate, y = graph.op("Split", y, n_outputs=2, axis=2)
-        y = graph.op("Mul", graph.op("Mul", gate, graph.op("Sigmoid", gate)), y)
+        gate, y = y.op("Split", n_outputs=2, axis=2)
+        y = gate * gate.op("Sigmoid") * y
     else:
-        y = graph.op("FastGelu" if config["model_type"] == "siglip" else "Gelu", y)
-    return graph.op("Add", x, graph.matmul(f"{at}.fc2", y, fc2))
+        y = tanh_gelu(y) if config["model_type"] == "siglip" else gelu(y)
+    return x + graph.matmul(f"{at}.fc2", y, fc2)
 
 
-def _patches(graph: Graph, config: Mapping[str, Any], projection: Affine) -> str:
+def _patches(
+    graph: NetworkGraph, config: Mapping[str, Any], projection: Affine, side: int
+) -> Array:
     """The projection also turns ImageNet's standardisation into the network's own."""
     mean, deviation = np.array(config.get("normalisation") or usual_normalisation(config))
     scale, shift = np.array([DEVIATION / deviation, (MEAN - mean) / deviation], np.float32)
     weight, bias = projection
     weight, bias = weight * scale[:, None, None], bias + weight.sum(axis=(2, 3)) @ shift
-    x = graph.op("Conv", "pixels", weight, bias, strides=weight.shape[2:])
-    return graph.op("Transpose", graph.op("Reshape", x, np.array([0, 0, -1])), perm=[0, 2, 1])
+    pixels = graph.input("pixels", np.float32, (1, 3, side, side))
+    x = pixels.op("Conv", weight, bias, strides=weight.shape[2:])
+    return x.reshape(1, len(bias), -1).transpose(0, 2, 1)
 
 
 def _positions(table: np.ndarray, count: int, antialias: bool) -> np.ndarray:

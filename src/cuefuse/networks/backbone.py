@@ -1,16 +1,17 @@
-"""What every step that runs a pretrained network has: its settings, its graph and its session."""
+"""What every step that runs a pretrained network has: its settings and its graph."""
 
 import logging
 import math
-import threading
 from abc import abstractmethod
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from pydantic import Field, PositiveInt
 
 from cuefuse.errors import InputError
+from cuefuse.graphs.runtime import has_gpu_runtime
+from cuefuse.graphs.tensor import Array
 from cuefuse.hashing import digest
 from cuefuse.networks import hub
 from cuefuse.networks.architectures import (
@@ -19,19 +20,17 @@ from cuefuse.networks.architectures import (
     tower_config,
     usual_normalisation,
 )
-from cuefuse.networks.graph import Graph
+from cuefuse.networks.graph import NetworkGraph
 from cuefuse.networks.pixels import MOST_MAGNIFICATION, View, square_view, standardised
 from cuefuse.networks.quantisation import checked_graph
-from cuefuse.networks.runtime import has_gpu_runtime, start_session
 from cuefuse.steps.costs import Cost, Workload
 from cuefuse.steps.roles import ImageContext, ImageStep
 from cuefuse.steps.step import ArraySpec, State
 
 # In floats they fill the 2 GB that an ONNX graph can hold.
 _MOST_WEIGHTS = 500_000_000
-# Raise this, and the steps' versions, when the same weights would give another graph.
-_GRAPH_VERSION = 1
-_STARTING = threading.Lock()
+# Raise this when the same weights would give another graph.
+_GRAPH_VERSION = 2
 
 
 class Converted(ImageStep):
@@ -51,7 +50,7 @@ class Converted(ImageStep):
 class Backbone(Converted):
     """A frozen vision transformer."""
 
-    runs_network = True
+    runs_network = is_traced = True
 
     model: str = Field(hub.DEFAULT_MODEL, description="A Hugging Face name, or a folder.")
     revision: str | None = Field(None, description="Its commit on the hub; else a pinned one.")
@@ -81,11 +80,6 @@ class Backbone(Converted):
         if self.side < filled["patch"]:
             raise ValueError(f"side must be at least a patch, {self.patch} pixels.")
 
-    def __getstate__(self) -> dict[Any, Any]:
-        """A session cannot be pickled. The copy starts its own."""
-        fields = {name: value for name, value in self.__dict__.items() if name != "session"}
-        return super().__getstate__() | {"__dict__": fields}
-
     def _release(self) -> hub.Release:
         if self.model in hub.PINNED and not (self.revision or self.model_hash):
             return hub.PINNED[self.model]
@@ -104,16 +98,19 @@ class Backbone(Converted):
             del identity["normalisation"]
         return identity
 
-    @property
-    def graph_key(self) -> str:
-        """A hash of all that decides the graph."""
+    @cached_property
+    def graph_keys(self) -> tuple[str, ...]:
         network = self.model_hash or self.model, self.revision, *(self.normalisation or ())
-        return digest(_GRAPH_VERSION, *network, self.side, self.floats)
+        return (digest(_GRAPH_VERSION, *network, self.side, self.floats),)
 
     @property
     def is_on_gpu(self) -> bool:
         """Multiplications in int8 have no GPU kernel."""
         return bool(self.floats and self.device and self.device.startswith("cuda"))
+
+    @property
+    def gpu(self) -> str | None:
+        return self.device if self.is_on_gpu else None
 
     @property
     def dimension(self) -> int:
@@ -145,33 +142,21 @@ class Backbone(Converted):
             # Opened for each array, or the whole mapped file would count as our memory.
             weights = by_any_name(names, lambda name: safe_open(path, "np").get_tensor(name))
             build = partial(image_graph, config=config, weights=weights, side=self.side)
-            graph = build(Graph()) if self.floats else checked_graph(build, self.side)
+            graph = build(NetworkGraph()) if self.floats else checked_graph(build, self.side)
         return {"onnx": np.frombuffer(graph, np.uint8)}
 
-    def seen(self, image: ImageContext, view: View) -> np.ndarray:
+    def seen(self, image: ImageContext, view: View) -> Array:
         """Return the (side, side, 3) pixels that the network is given."""
-        shared, key = image.picture.results, f"{view} view of {self.side}"
-        if key not in shared:
-            shared[key] = square_view(image.picture.rgb, self.side, view)
-        return shared[key]
+        return image.remember(
+            f"{view} view of {self.side}", lambda: square_view(image.picture.rgb, self.side, view)
+        )
 
-    def run(self, image: ImageContext, view: View = "squeezed") -> list[np.ndarray]:
-        """Return the graph's outputs, as `architectures` describes them."""
-        return self.run_on(image, self.seen(image, view))
-
-    def run_on(self, image: ImageContext, square: np.ndarray) -> list[np.ndarray]:
-        """The same for any (side, side, 3) pixels."""
-        with _STARTING:
-            if "session" not in self.__dict__:
-                graph, gpu = image.state(self)["onnx"], self.device if self.is_on_gpu else None
-                logging.getLogger("cuefuse.network").info("Started a network: %s", self.model)
-                self.__dict__["session"] = start_session(graph.tobytes(), gpu)
-        pixels = standardised(square)
-        outputs = [each[0] for each in self.__dict__["session"].run(None, {"pixels": pixels})]
-        tokens, n_patches = outputs[0], self.patches_a_side**2
-        if n_patches >= len(tokens) or tokens.shape[1:] != (self.dimension,):
-            raise InputError(f"'{self.model}' gives no class token and {n_patches} patch tokens.")
-        return outputs
+    def run(self, image: ImageContext, square: Array) -> list[Array]:
+        """Add the network to a graph. Return its outputs, as `architectures` describes them."""
+        logging.getLogger("cuefuse.network").info("Started a network: %s", self.model)
+        pixels, dims = standardised(square), (1, None, self.dimension)
+        outputs = square.graph.call(self.key, image.state(self)["onnx"], pixels, dims)
+        return [each[0] for each in outputs]
 
     def state_specs(self, state: State, n_classes: int) -> dict[str, ArraySpec]:
         return {"onnx": ArraySpec((None,), np.uint8)}

@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import Field
 
 from cuefuse.errors import InputError
+from cuefuse.graphs.runtime import Session
 from cuefuse.networks import hub
 from cuefuse.networks.architectures import by_any_name, text_graph, tower_config
 from cuefuse.networks.backbone import Converted
-from cuefuse.networks.runtime import start_session
 from cuefuse.networks.tokens import ClassToken, without_place
 from cuefuse.steps.attribution import Placed
 from cuefuse.steps.costs import Cost
@@ -21,7 +21,7 @@ from cuefuse.steps.step import ArraySpec, State
 class ClassNames(Converted, Vectors):
     """The cosine between an image and a sentence for each class. Must be one of the named steps."""
 
-    signed = gives_class_scores = True
+    signed = gives_class_scores = is_traced = True
 
     image: ClassToken = Field(description="A SigLIP's vector of the image.")
     prompt: str = Field(
@@ -47,13 +47,13 @@ class ClassNames(Converted, Vectors):
             raise InputError(f"'{model}' cannot read classes' names. Use a SigLIP.")
         path = hub.fetch(model, revision, "model.safetensors")
         with hub.naming_faults(model), safe_open(path, "np") as file:
-            session = start_session(text_graph(config, by_any_name(file.keys(), file.get_tensor)))
+            session = Session(text_graph(config, by_any_name(file.keys(), file.get_tensor)))
             # The whole table takes 790 MB.
             table = file.get_slice("text_model.embeddings.token_embedding.weight")
             texts = []
-            for text in self._tokenised(session.get_inputs()[0].shape[1]):
+            for text in self._tokenised(config.get("max_position_embeddings", 64)):
                 embedded = np.concatenate([table[n : n + 1] for n in text.ids], dtype=np.float32)
-                texts.append(session.run(None, {"pixels": embedded[None]})[0].ravel())
+                texts.append(session.run({"embeddings": embedded[None]})["vector"].ravel())
         return {"texts": np.array(texts) / np.linalg.norm(texts, axis=1, keepdims=True)}
 
     def _tokenised(self, length: int) -> list[Any]:

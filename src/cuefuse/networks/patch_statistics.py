@@ -3,11 +3,13 @@
 import hashlib
 from functools import cache
 
-import cv2
 import numpy as np
 from pydantic import Field
 
-from cuefuse.networks.tokens import OfOneView
+from cuefuse.graphs.runtime import in_graph
+from cuefuse.graphs.tensor import Array, byte_matmul
+from cuefuse.images.resampling import by_area
+from cuefuse.networks.tokens import ZERO, OfOneView
 from cuefuse.steps.attribution import Placed, per_unit
 from cuefuse.steps.roles import ImageContext, Vectors
 
@@ -18,6 +20,8 @@ _TINTS = [(L, c * np.cos(h), c * np.sin(h)) for L in (-60, 20) for c in (22, 55)
 _SPREADS = np.array([35, 12, 12], np.float32)
 _PALETTE = np.array(_GREYS + _TINTS, np.float32) / _SPREADS
 _SPOTS_A_SIDE = 4
+_TO_XYZ = np.array([[0.4125, 0.3576, 0.1804], [0.2127, 0.7152, 0.0722], [0.0193, 0.1192, 0.9502]])
+_TO_LAB = np.array([[0, 116 * 2.55, 0], [500, -500, 0], [0, 200, -200]])
 
 
 class RandomWords(OfOneView, Vectors):
@@ -26,7 +30,7 @@ class RandomWords(OfOneView, Vectors):
     Few tokens pass any one, so a rare part of the image counts as it does in a bag of words.
     """
 
-    signed = True
+    signed = is_traced = True
 
     size: int = Field(2048, ge=1, le=65535, description="The number of directions.")
     threshold: float = Field(2.5, ge=0, description="In deviations of a token along a direction.")
@@ -47,14 +51,15 @@ class RandomWords(OfOneView, Vectors):
         return Placed(self.patches(image), excess @ per_unit(attribution, excess.sum(axis=0)))
 
     def _excess(self, image: ImageContext) -> np.ndarray:
-        reach = self.patch_tokens(image) @ _directions(self.network.dimension, self.size)
-        return np.maximum(reach - np.float32(self.threshold), 0)
+        signs, length = _directions(self.network.dimension, self.size), self.network.typical_length
+        at_threshold = (ZERO * signs.sum(axis=0) + self.threshold * length).astype(np.float32)
+        return np.maximum(byte_matmul(self.token_rows(image)[1:], signs) - at_threshold, 0) / length
 
 
 class ColourCovariance(OfOneView, Vectors):
     """How the patches' tokens vary with their colours: what has which colour. In signed roots."""
 
-    signed = True
+    signed = is_traced = True
 
     spread: float = Field(
         0.3, ge=0.1, description="Favour the middle by a Gaussian of this share of each side."
@@ -86,27 +91,38 @@ class ColourCovariance(OfOneView, Vectors):
         return (tokens - weights @ tokens / weights.sum()) * weights[:, None]
 
     def _colours(self, image: ImageContext) -> np.ndarray:
-        """Return (patches, colours) fractions of the palette's colours."""
-        count = self.network.patches_a_side
-        size = (_SPOTS_A_SIDE * count,) * 2
-        spots = cv2.resize(self.network.seen(image, self.view), size, interpolation=cv2.INTER_AREA)
-        lab = (cv2.cvtColor(spots, cv2.COLOR_RGB2Lab).reshape(-1, 3) - np.float32(128)) / _SPREADS
-        closeness = _PALETTE @ lab.T - np.square(_PALETTE).sum(axis=1, keepdims=True) / 2
-        # The floor keeps numbers clear of the denormal range, where products are slow.
-        fractions = np.exp(np.maximum(closeness - closeness.max(axis=0), -30))
-        fractions = (fractions / fractions.sum(axis=0)).T.reshape(
-            count, _SPOTS_A_SIDE, count, _SPOTS_A_SIDE, -1
-        )
-        return fractions.mean(axis=(1, 3)).reshape(count**2, -1)
+        return patch_colours(self.network.seen(image, self.view), self.network.patches_a_side)
+
+
+@in_graph
+def patch_colours(square: Array, count: int) -> Array:
+    """Return (patches, colours) fractions of the palette's colours, in `count` patches a side."""
+    side = _SPOTS_A_SIDE * count
+    lab = _lab(by_area(square, side, side).reshape(side * side, 3)) / _SPREADS
+    closeness = lab @ _PALETTE.T - np.square(_PALETTE).sum(axis=1) / 2
+    # The floor keeps numbers clear of the denormal range, where products are slow.
+    powers = np.exp(np.maximum(closeness - closeness.max(axis=1, keepdims=True), -30))
+    fractions = powers / powers.sum(axis=1, keepdims=True)
+    rows = fractions.reshape(count, _SPOTS_A_SIDE, side * len(_PALETTE)).mean(axis=1)
+    return rows.reshape(count**2, _SPOTS_A_SIDE, len(_PALETTE)).mean(axis=1)
+
+
+def _lab(rgb: Array) -> Array:
+    """From rows of sRGB to CIELab, in the whole numbers of OpenCV's bytes less 128."""
+    values = rgb / 255
+    linear = np.where(values > 0.04045, ((values + 0.055) / 1.055) ** 2.4, values / 12.92)
+    xyz = linear @ (_TO_XYZ.T / _TO_XYZ.sum(axis=1))
+    roots = np.where(xyz > 0.008856, xyz ** (1 / 3), 7.787 * xyz + 16 / 116)
+    return np.rint(roots @ _TO_LAB.T - np.array([16 * 2.55 + 128, 0, 0]))
 
 
 @cache
 def _directions(width: int, count: int) -> np.ndarray:
     """Return signs from a hash, which no release of NumPy changes."""
     bits = np.frombuffer(hashlib.shake_128(b"random words").digest(width * count), np.uint8) & 1
-    return bits.reshape(width, count) * np.float32(2) - 1
+    return bits.reshape(width, count).astype(np.int8) * 2 - 1
 
 
 def _rooted(values: np.ndarray) -> np.ndarray:
-    roots = np.copysign(np.sqrt(np.abs(values)), values)
-    return roots / max(float(np.linalg.norm(roots)), 1e-12)
+    roots = np.sign(values) * np.sqrt(np.abs(values))
+    return roots / np.maximum(np.linalg.norm(roots), 1e-12)

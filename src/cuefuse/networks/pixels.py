@@ -1,18 +1,16 @@
 """A picture as a network takes it, and where its patches then lie in the picture."""
 
-import itertools
 from typing import Literal
 
-import cv2
 import numpy as np
-from PIL import Image
 
+from cuefuse.graphs.runtime import in_graph
+from cuefuse.graphs.tensor import Array
+from cuefuse.images.resampling import by_area, warped
 from cuefuse.keypoints.samplers import CENTRAL_SHARE
 
 #: ImageNet's.
 MEAN, DEVIATION = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)])
-# Rounded once. An 8-bit network amplifies the last bits, so stored models depend on them.
-_STANDARDISED = ((np.arange(256)[:, None] / 255 - MEAN) / DEVIATION).T.astype(np.float32)
 # A foveated view keeps a central square of this share of the short side undistorted, and shrinks
 # the margins so many times more. A squarer picture may be a tile, and keeps more: at last, all.
 _FOVEA, _SHRINKING = 0.8, 3
@@ -22,48 +20,38 @@ MOST_MAGNIFICATION = max(1 / CENTRAL_SHARE, _SHRINKING / (1 + (_SHRINKING - 1) *
 View = Literal["squeezed", "centre", "foveated"]
 
 
-def network_input(rgb: np.ndarray, side: int, view: View = "squeezed") -> np.ndarray:
+@in_graph
+def standardised(square: Array) -> Array:
     """Return (1, 3, side, side) float32."""
+    bands = square.transpose(2, 0, 1)[None].astype(np.float32)
+    return (bands - 255 * MEAN[:, None, None]) / (255 * DEVIATION[:, None, None])
+
+
+@in_graph
+def square_view(rgb: Array, side: int, view: View) -> Array:
+    """Return (side, side, 3) uint8."""
+    if view == "squeezed":
+        return by_area(rgb, side, side).reshape(side, side, 3)
+    borders = places_in_picture(np.arange(side + 1), rgb.shape[1::-1], side, view)
+    return warped(rgb, borders[0], borders[1])
+
+
+def network_input(rgb: np.ndarray, side: int, view: View = "squeezed") -> np.ndarray:
     return standardised(square_view(rgb, side, view))
 
 
-def standardised(square: np.ndarray) -> np.ndarray:
-    return np.stack([table.take(square[..., n]) for n, table in enumerate(_STANDARDISED)])[None]
+def places_in_picture(places: np.ndarray, size: tuple[Array, ...], side: int, view: View) -> Array:
+    """Return (2, places): where places along a view's sides lie across and down the picture.
 
-
-def square_view(rgb: np.ndarray, side: int, view: View) -> np.ndarray:
-    if view == "squeezed":
-        return cv2.resize(rgb, (side, side), interpolation=cv2.INTER_AREA)
-    picture, square = Image.fromarray(rgb), Image.new("RGB", (side, side))
-    across, down = (
-        list(itertools.pairwise(_knots(length, picture.size, side, view)))
-        for length in picture.size
-    )
-    for ((left, x0), (right, x1)), ((top, y0), (bottom, y1)) in itertools.product(across, down):
-        piece = picture.resize(
-            (right - left, bottom - top), Image.Resampling.BICUBIC, (x0, y0, x1, y1)
-        )
-        square.paste(piece, (left, top))
-    return np.asarray(square)
-
-
-def patch_edges(
-    length: int, sides: tuple[int, int], side: int, patch: int, view: View
-) -> np.ndarray:
-    """Return where the borders of the patches lie along one of the picture's axes."""
-    return np.interp(
-        np.arange(0, side + 1, patch), *np.transpose(_knots(length, sides, side, view))
-    )
-
-
-def _knots(length: int, sides: tuple[int, int], side: int, view: View) -> list[tuple[int, float]]:
-    """Return pairs of a place in the view and in the picture. The scale is even between them."""
-    share = CENTRAL_SHARE if view == "centre" else max(_FOVEA, min(sides) / max(sides))
-    middle = share * min(sides)
-    margin = (length - middle) / 2
-    if view == "centre":
-        return [(0, margin), (side, length - margin)]
-    band = min(round(side * margin / (_SHRINKING * middle + 2 * margin)), side // 2 - 1)
-    if view == "squeezed" or band < 1:
-        return [(0, 0), (side, length)]
-    return [(0, 0), (band, margin), (side - band, length - margin), (side, length)]
+    A margin of the picture is cut off by the central view, and fills a band of the foveated one.
+    """
+    lengths = np.stack(size)[:, None]
+    short, long = lengths.min(), lengths.max()
+    middle = short * (CENTRAL_SHARE if view == "centre" else np.maximum(_FOVEA, short / long))
+    margin = (lengths - middle) / 2
+    band = np.minimum(np.rint(side * margin / (_SHRINKING * middle + 2 * margin)), side // 2 - 1)
+    band = band * (view == "foveated")
+    margin = margin if view == "centre" else np.where(band < 1, 0, margin)
+    inner = np.minimum(np.maximum(places, band), side - band)
+    in_middle = (inner - band) * (lengths - 2 * margin) / (side - 2 * band)
+    return margin + in_middle + (places - inner) * margin / np.maximum(band, 1)

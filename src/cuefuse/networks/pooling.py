@@ -7,6 +7,7 @@ from pydantic import Field
 
 from cuefuse.keypoints.samplers import CentralTiling, Tiling
 from cuefuse.networks.backbone import Backbone
+from cuefuse.networks.pixels import View
 from cuefuse.networks.tokens import OfOneView, centred
 from cuefuse.steps.attribution import Placed, per_unit
 from cuefuse.steps.keypoints import Keypoints
@@ -16,7 +17,7 @@ from cuefuse.steps.roles import ImageContext, ImageStep, Vectors
 class TokenPooling(ImageStep, Vectors):
     """The class token and the mean of the other tokens. Subclasses say where those come from."""
 
-    signed = True
+    signed = is_traced = True
     novelty_floor = 0.5
 
     @abstractmethod
@@ -42,6 +43,8 @@ class TokenPooling(ImageStep, Vectors):
 
     def attribute_to_keypoints(self, image: ImageContext, attribution: np.ndarray) -> Placed:
         """Divide each value of the mean among the patches. The other tokens have no place."""
+        # The graph that gives the vector also gives the tokens.
+        image.output(self)
         tokens, patches = self.tokens(image), self.patches(image)
         others, of_mean = tokens[1:].astype(float), attribution[tokens.shape[1] :]
         placed = others[-len(patches.weights) :] @ per_unit(of_mean, others.sum(axis=0))
@@ -62,7 +65,7 @@ class PooledTokens(OfOneView, TokenPooling):
 class CentralTokens(OfOneView, Vectors):
     """The mean token of the patches near the middle, of length 1."""
 
-    signed = True
+    signed = is_traced = True
 
     spread: float = Field(0.17, ge=0.1, description="A Gaussian of this share of each side.")
 
@@ -76,7 +79,7 @@ class CentralTokens(OfOneView, Vectors):
 
     def apply(self, image: ImageContext) -> np.ndarray:
         total = self.central_weights(self.spread) @ self.patch_tokens(image)
-        return total / max(float(np.linalg.norm(total)), 1e-12)
+        return total / np.maximum(np.linalg.norm(total), 1e-12)
 
     def attribute_to_keypoints(self, image: ImageContext, attribution: np.ndarray) -> Placed:
         terms = self.central_weights(self.spread)[:, None] * self.patch_tokens(image).astype(float)
@@ -94,10 +97,10 @@ class Pretrained(Backbone, TokenPooling):
         return self.dimension
 
     def tokens(self, image: ImageContext) -> np.ndarray:
-        results, key = image.picture.results, f"{self.key} tokens"
-        if key not in results:
-            results[key] = self.run(image, "centre" if self.centre else "squeezed")[0]
-        return results[key]
+        view: View = "centre" if self.centre else "squeezed"
+        return image.remember(
+            f"{self.key} tokens", lambda: self.run(image, self.seen(image, view))[0]
+        )
 
     def patches(self, image: ImageContext) -> Keypoints:
         tiling = CentralTiling if self.centre else Tiling

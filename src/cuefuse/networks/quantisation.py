@@ -9,34 +9,35 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from cuefuse.networks.graph import Graph
+from cuefuse.graphs.runtime import Session
+from cuefuse.networks.graph import NetworkGraph
 from cuefuse.networks.pixels import network_input
-from cuefuse.networks.runtime import start_session
 
-#: On the trial pictures. Rare images do worse, and must stay above 0.99.
-LEAST_COSINE = 0.996
+# On the trial pictures. Rare images do worse, and must stay above 0.99.
+_MEAN_COSINE, _LEAST_COSINE = 0.997, 0.993
 # The share of the first layers to keep in floats, tried in turn. Flat backgrounds upset those.
-_FRACTIONS_IN_FLOATS = (1 / 6, 1 / 2)
+_FRACTIONS_IN_FLOATS = (0, 1 / 6, 1 / 2)
+# Never in int8: on a drawing, rounding its inputs alone takes DINOv2's cosine down to 0.9.
+_IN_FLOATS = "0.fc1"
 
 
-def checked_graph(build: Callable[[Graph], bytes], side: int) -> bytes:
+def checked_graph(build: Callable[[NetworkGraph], bytes], side: int) -> bytes:
     """`build` fills a graph with a network, and returns its bytes."""
     pictures = [network_input(rgb, side) for rgb in trial_pictures()]
     expected, peaks = _in_floats(build, pictures)
     for share in _FRACTIONS_IN_FLOATS:
         chosen = _int8_peaks(peaks, share)
-        if _agrees(graph := build(Graph(chosen, float16=True)), pictures, expected):
+        if _agrees(graph := build(NetworkGraph(chosen, float16=True)), pictures, expected):
             return graph
-    graph = build(Graph(float16=True))
-    return graph if _agrees(graph, pictures, expected) else build(Graph())
+    graph = build(NetworkGraph(float16=True))
+    return graph if _agrees(graph, pictures, expected) else build(NetworkGraph())
 
 
 def _int8_peaks(peaks: dict[str, np.ndarray], share: float) -> dict[str, np.ndarray]:
-    """An MLP's fc2 is never in int8: it would double the error."""
     n_layers = sum(name.endswith(".qkv") for name in peaks)
     layers = range(math.ceil(share * n_layers), n_layers)
-    names = (f"{layer}.{kind}" for layer in layers for kind in ("qkv", "proj", "fc1"))
-    return {name: peaks[name] for name in names}
+    names = (f"{layer}.{kind}" for layer in layers for kind in ("qkv", "proj", "fc1", "fc2"))
+    return {name: peaks[name] for name in names if name != _IN_FLOATS}
 
 
 def trial_pictures() -> list[np.ndarray]:
@@ -49,24 +50,24 @@ def trial_pictures() -> list[np.ndarray]:
 
 
 def _in_floats(
-    build: Callable[[Graph], bytes], pictures: list[np.ndarray]
+    build: Callable[[NetworkGraph], bytes], pictures: list[np.ndarray]
 ) -> tuple[list[np.ndarray], dict[str, np.ndarray]]:
     """Return the tokens, and each product's largest inputs in every other picture.
 
     So half of the pictures that check the bytes had no part in setting their scales.
     """
-    watched = Graph(watched=True)
-    session = start_session(build(watched))
-    outputs = [session.run(None, {"pixels": pixels}) for pixels in pictures]
-    largest = zip(*(each[-len(watched.matmuls) :] for each in outputs[::2]), strict=True)
-    peaks = {n: np.max(each, axis=0) for n, each in zip(watched.matmuls, largest, strict=True)}
-    return [each[0] for each in outputs], peaks
+    watched = NetworkGraph(watched=True)
+    session = Session(build(watched))
+    outputs = [session.run({"pixels": pixels}) for pixels in pictures]
+    peaks = {n: np.max([each[n] for each in outputs[::2]], axis=0) for n in watched.matmuls}
+    return [each["tokens"] for each in outputs], peaks
 
 
 def _agrees(graph: bytes, pictures: list[np.ndarray], expected: list[np.ndarray]) -> bool:
-    session = start_session(graph)
-    found = (session.run(None, {"pixels": pixels})[0] for pixels in pictures)
-    return all(agreement(a[0], b[0]) >= LEAST_COSINE for a, b in zip(found, expected, strict=True))
+    session = Session(graph)
+    found = (session.run({"pixels": pixels})["tokens"] for pixels in pictures)
+    cosines = [agreement(a[0], b[0]) for a, b in zip(found, expected, strict=True)]
+    return bool(np.mean(cosines) >= _MEAN_COSINE and min(cosines) >= _LEAST_COSINE)
 
 
 def agreement(found: np.ndarray, expected: np.ndarray) -> float:

@@ -8,10 +8,11 @@ import math
 from functools import cached_property
 from typing import Annotated
 
-import cv2
 import numpy as np
 from pydantic import Field, PositiveInt
 
+from cuefuse.graphs.tensor import Array, Tensor, arange
+from cuefuse.images.resampling import by_area
 from cuefuse.networks.tokens import Network
 from cuefuse.steps.costs import Workload
 from cuefuse.steps.keypoints import Keypoints, Points
@@ -22,6 +23,8 @@ Shrink = Annotated[
     float,
     Field(ge=1, le=16, description="How far an image is shrunk, if that leaves about four tiles."),
 ]
+# The further factors by which an image may be shrunk. Graphs have float32, so NumPy gets the same.
+_FURTHER = (1.02 ** np.arange(800)).astype(np.float32)
 
 
 class TilePatches(Sampler):
@@ -42,23 +45,26 @@ class TilePatches(Sampler):
         """The pixels from one tile to the next, as the network sees them."""
         return self.patch * max(self.side // self.patch - 2 * self.margin, 1)
 
-    def span(self, n_tiles: float) -> float:
+    def span(self, n_tiles: Array) -> Array:
         return self.side + (n_tiles - 1) * self.stride
 
-    def counts(self, width: float, height: float) -> tuple[int, int]:
-        """Return the number of tiles across and down."""
-        shrink = np.clip((width * height) ** 0.5 / self.span(2), 1, self.shrink)
-        while True:
-            across, down = (
-                max(round((length / shrink - self.side) / self.stride) + 1, 1)
-                for length in (width, height)
-            )
-            if across * down <= self.most:
-                return across, down
-            shrink *= 1.02
+    def counts(self, width: Array, height: Array) -> tuple[Array, Array]:
+        """Return the number of tiles across and down, at the least shrinking that `most` allows."""
+        lengths = np.stack([width, height]).astype(np.float32)
+        shrink = np.clip(np.sqrt(lengths[0] * lengths[1]) / self.span(2), 1, self.shrink)
+        further = (lengths[:, None] / (shrink * _FURTHER) - self.side) / self.stride
+        across, down = np.maximum(np.rint(further) + 1, 1).astype(np.int64)
+        first = (across * down <= self.most).argmax()
+        return across[first], down[first]
 
-    def n_patches(self, n_tiles: int) -> int:
-        return int(self.span(n_tiles)) // self.patch
+    def owners(self, n_tiles: Array) -> tuple[Array, Array]:
+        """Along one axis, return each patch's tile, and its place in that tile."""
+        patches, step = arange(self.n_patches(n_tiles)), self.stride // self.patch
+        tiles = np.clip((patches - self.margin) // step, 0, n_tiles - 1)
+        return tiles, patches - tiles * step
+
+    def n_patches(self, n_tiles: Array) -> Array:
+        return self.span(n_tiles) // self.patch
 
     def apply(self, image: ImageContext) -> Keypoints:
         sides = image.picture.width, image.picture.height
@@ -79,7 +85,7 @@ class TilePatches(Sampler):
 class TileTokens(Cue):
     """The patch tokens of overlapping tiles, near the image's own resolution."""
 
-    runs_network = True
+    runs_network = is_traced = True
 
     network: Network = Field(description="The network to run on each tile.")
     most: MostTiles = 25
@@ -114,20 +120,28 @@ class TileTokens(Cue):
     def apply(self, image: ImageContext) -> np.ndarray:
         grid, network, picture = self.sampler, self.network, image.picture
         across, down = grid.counts(picture.width, picture.height)
-        size = self.seen_size(picture.width, picture.height)
-        seen = cv2.resize(picture.rgb, size, interpolation=cv2.INTER_AREA)
-        count, step = network.patches_a_side, grid.stride // grid.patch
-        tokens = np.empty((grid.n_patches(down), grid.n_patches(across), self.dimension), np.uint8)
-        for row, column in np.ndindex(down, across):
-            tile = seen[row * grid.stride :, column * grid.stride :][: grid.side, : grid.side]
-            found = network.as_bytes(network.run_on(image, tile)[0][-(count**2) :])
-            # A later tile is laid over the earlier ones, but for its own margin.
-            kept = np.s_[grid.margin * bool(row) : count, grid.margin * bool(column) : count]
-            tokens[row * step :, column * step :][kept] = found.reshape(count, count, -1)[kept]
-        return tokens.reshape(-1, self.dimension)
+        seen = by_area(picture.rgb, grid.span(across), grid.span(down))
+        side, count = grid.side, network.patches_a_side
+
+        def tokens_of(number: Tensor) -> Array:
+            top, left = number // across * grid.stride, number % across * grid.stride
+            tile = seen[top : top + side, left : left + side].reshape(side, side, 3)
+            tokens = network.run(image, tile)[0][-(count**2) :]
+            return network.as_bytes(tokens.reshape(count**2, self.dimension))
+
+        tokens = seen.graph.loop(across * down, tokens_of)
+        (columns, x), (rows, y) = grid.owners(across), grid.owners(down)
+        places = (rows[:, None] * across + columns) * count**2 + y[:, None] * count + x
+        return tokens.reshape(-1, self.dimension)[places.ravel()]
 
     def image_seconds(self, workload: Workload) -> float:
         return self.sampler.n_tiles(workload) * self.network.image_seconds(workload)
 
     def memory_bytes(self) -> float:
         return self.network.memory_bytes()
+
+    def as_map(self, image: ImageContext, values: Array) -> Array:
+        """Turn a row for each patch into an even (rows, columns, values) grid over the picture."""
+        grid, picture = self.sampler, image.picture
+        columns, rows = map(grid.n_patches, grid.counts(picture.width, picture.height))
+        return values.reshape(rows, columns, values.shape[1])

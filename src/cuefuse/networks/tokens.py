@@ -7,18 +7,20 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from cuefuse.cues.local import LocalCue
+from cuefuse.graphs.tensor import Array
 from cuefuse.hashing import digest
 from cuefuse.keypoints.samplers import Tiling
 from cuefuse.networks.architectures import N_MIDDLE_ROWS
 from cuefuse.networks.backbone import Backbone
-from cuefuse.networks.pixels import View, patch_edges
+from cuefuse.networks.pixels import View, places_in_picture
 from cuefuse.steps.attribution import Placed
 from cuefuse.steps.costs import Workload
 from cuefuse.steps.keypoints import Keypoints, Lattice, Points
 from cuefuse.steps.roles import Cue, ImageContext, ImageStep, Sampler, Vectors
 
-#: A row is scaled to a root mean square of `_LEVELS`, and stored about `_ZERO`.
-_ZERO, _LEVELS = 128, 16
+#: A row is scaled to a root mean square of `_LEVELS`, and stored about `ZERO`.
+ZERO, _LEVELS = 128, 16
+_MAP_SIDE = 64
 
 
 class Network(Backbone, Cue):
@@ -44,6 +46,12 @@ class Network(Backbone, Cue):
         return Tiling(divisions=view * len(self.view_names))
 
     @property
+    def _n_rows(self) -> int:
+        return len(self.view_names) * (
+            1 + self.patches_a_side**2 + N_MIDDLE_ROWS * self.middle_layers
+        )
+
+    @property
     def view_names(self) -> list[View]:
         whole: View = "foveated" if self.foveated else "squeezed"
         return [whole, "centre"] if self.centre else [whole]
@@ -51,17 +59,17 @@ class Network(Backbone, Cue):
     def apply(self, image: ImageContext) -> np.ndarray:
         parts = []
         for view in self.view_names:
-            tokens, *middle = self.run(image, view)
+            tokens, *middle = self.run(image, self.seen(image, view))
             # Any tokens between those are registers, which belong to no place.
             parts += [tokens[:1], tokens[-(self.patches_a_side**2) :]]
             # Roots, or a few large values would outweigh the rest.
             parts += [np.sign(rows) * np.abs(rows) ** 0.5 for rows in middle if self.middle_layers]
-        return self.as_bytes(np.vstack(parts))
+        return self.as_bytes(np.concatenate(parts).reshape(self._n_rows, self.dimension))
 
     def as_bytes(self, rows: np.ndarray) -> np.ndarray:
         lengths = np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
         scaled = rows * (self.typical_length / lengths)
-        return np.clip(np.rint(scaled + _ZERO), 0, 255).astype(np.uint8)
+        return np.clip(np.rint(scaled + ZERO), 0, 255).astype(np.uint8)
 
     def views(self, image: ImageContext) -> np.ndarray:
         """Return the descriptors as (views, rows, width)."""
@@ -104,16 +112,17 @@ class OfOneView(ImageStep):
 
     def patches(self, image: ImageContext) -> Keypoints:
         """Return where the patches lie in the picture, row by row."""
-        across, down = self._edges(image)
+        across, down = self.edges(image)
         x, y = np.meshgrid(*((edges[:-1] + edges[1:]) / 2 - 0.5 for edges in (across, down)))
         sigma = np.outer(np.diff(down), np.diff(across)) ** 0.5 / 12
         frames = np.stack([x, y, sigma], axis=2).reshape(-1, 3).astype(np.float32)
         return Keypoints.evenly((Points(frames),), image.picture.width, image.picture.height)
 
-    def _edges(self, image: ImageContext) -> list[np.ndarray]:
-        sides, network = (image.picture.width, image.picture.height), self.network
-        assert network.patch
-        return [patch_edges(n, sides, network.side, network.patch, self.view) for n in sides]
+    def edges(self, image: ImageContext) -> Array:
+        """Return where the borders of the patches lie, across and down the picture."""
+        size, network = (image.picture.width, image.picture.height), self.network
+        borders = np.arange(0, network.side + 1, network.patch)
+        return places_in_picture(borders, size, network.side, self.view)
 
 
 class NetworkPatches(OfOneView, Sampler):
@@ -141,16 +150,33 @@ class PatchTokens(OfOneView, LocalCue):
     def typical_length(self) -> float:
         return self.network.typical_length
 
+    @cached_property
+    def is_traced(self) -> bool:  # type: ignore[override]
+        """Whether the keypoints are the patches themselves."""
+        own = NetworkPatches(network=self.network, centre=self.centre)
+        even = Tiling(divisions=own.divisions) if self.view == "squeezed" else own
+        return self.keypoints.key in (own.key, even.key)
+
+    def apply(self, image: ImageContext) -> np.ndarray:
+        return self.token_rows(image)[1:] if self.is_traced else super().apply(image)
+
     def describe(self, image: ImageContext, part: Lattice | Points) -> np.ndarray:
-        pairs = zip(self._edges(image), part.frames[:, :2].T + 0.5, strict=True)
+        pairs = zip(self.edges(image), part.frames[:, :2].T + 0.5, strict=True)
         x, y = (np.searchsorted(edges[1:-1], places, "right") for edges, places in pairs)
         return self.token_rows(image)[1 + y * self.network.patches_a_side + x]
+
+    def as_map(self, image: ImageContext, values: Array) -> Array:
+        """Turn a row for each patch into an even (rows, columns, values) grid over the picture."""
+        count, size = self.network.patches_a_side, (image.picture.width, image.picture.height)
+        cells = np.stack(size)[:, None] * (np.arange(_MAP_SIDE) + 0.5) / _MAP_SIDE
+        x, y = (cells[:, :, None] > self.edges(image)[:, None, 1:-1]).sum(axis=2)
+        return values[y[:, None] * count + x]
 
 
 class ClassToken(OfOneView, Vectors):
     """A network's own vector of the whole image, of length 1."""
 
-    signed = True
+    signed = is_traced = True
 
     @property
     def meaning(self) -> str:
@@ -170,7 +196,7 @@ class ClassToken(OfOneView, Vectors):
 class MiddleLayers(ImageStep, Vectors):
     """The mean and deviation of three earlier layers' tokens, which see colour and texture."""
 
-    signed = True
+    signed = is_traced = True
 
     network: Network = Field(description="A network with `middle_layers`. All its views are read.")
 
@@ -196,7 +222,7 @@ class MiddleLayers(ImageStep, Vectors):
 
 
 def centred(rows: np.ndarray) -> np.ndarray:
-    return rows.astype(np.float32) - _ZERO
+    return rows.astype(np.float32) - ZERO
 
 
 def _unit(row: np.ndarray) -> np.ndarray:

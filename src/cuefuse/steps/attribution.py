@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from cuefuse.steps.keypoints import Keypoints
-from cuefuse.steps.roles import ImageContext
+from cuefuse.steps.roles import Cue, ImageContext
 from cuefuse.steps.step import State, Step
 from cuefuse.steps.training import Batch
 
@@ -54,3 +54,11 @@ class SumsChannels(Protocol):
 
     def channel_scores(self, state: State, batch: Batch) -> np.ndarray | None:
         """Return (inputs, images, classes) parts, or None if under these settings it does not."""
+
+
+@runtime_checkable
+class ScoresPatches(Protocol):
+    """A `SetStep` that scores each of its cues' keypoints."""
+
+    def patch_scores(self, state: State, batch: Batch) -> dict[Cue, np.ndarray]:
+        """Return one image's (keypoints, classes) scores, for each cue."""

@@ -79,14 +79,13 @@ class Picture:
         return np.array_equal(red, green) and np.array_equal(red, blue)
 
     @property
-    def is_blank(self) -> bool:
+    def is_blank(self) -> Any:
         """Whether it is one colour, or black or white but for the noise of a sensor."""
-        lows, highs = np.transpose([cv2.minMaxLoc(band)[:2] for band in cv2.split(self.rgb)])
-        return bool(
-            (highs - lows).max() <= _FLAT_LEVELS
-            or highs.max() <= _NOISE_LEVELS
-            or lows.min() >= 255 - _NOISE_LEVELS
-        )
+        # Row by row first, which is many times faster.
+        lows = self.rgb.min(axis=0).min(axis=0).astype(np.int32)
+        highs = self.rgb.max(axis=0).max(axis=0).astype(np.int32)
+        is_flat = (highs - lows).max() <= _FLAT_LEVELS
+        return is_flat | (highs.max() <= _NOISE_LEVELS) | (lows.min() >= 255 - _NOISE_LEVELS)
 
     @cached_property
     def colour(self) -> ScaleSpace:

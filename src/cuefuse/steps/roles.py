@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -18,6 +18,7 @@ from cuefuse.steps.costs import (
     Cost,
     Workload,
 )
+from cuefuse.steps.image_graph import ImageGraphs, TracedPicture
 from cuefuse.steps.keypoints import Keypoints
 from cuefuse.steps.picture import Picture
 from cuefuse.steps.step import State, Step, distinct
@@ -33,6 +34,12 @@ class ImageStep(Step):
     """A step that works on one image at a time and never sees a label."""
 
     job_stage = "encodings"
+    #: Whether `apply` is traced into an ONNX graph, with its inputs', and so can be exported.
+    is_traced: ClassVar[bool] = False
+
+    @cached_property
+    def graphs(self) -> ImageGraphs:
+        return ImageGraphs()
 
     @cached_property
     def varies_by_split(self) -> bool:
@@ -75,11 +82,31 @@ class ImageContext:
         return self._states[step.key]
 
     def output(self, step: ImageStep) -> Any:
+        return self.outputs([step])[0]
+
+    def outputs(self, steps: Sequence[ImageStep]) -> list[Any]:
+        """Return the steps' results. Those that are traced come from one run of one graph."""
+        picture = self.picture
+        traced = [step for step in steps if step.is_traced and step.key not in picture.results]
+        if traced and not isinstance(picture, TracedPicture):
+            picture.results |= traced[0].graphs.run(
+                traced, picture, lambda other: ImageContext(other, self._states).outputs(traced)
+            )
+        return list(map(self._applied, steps))
+
+    def remember(self, key: str, compute: Callable[[], Any]) -> Any:
+        """Share what several steps need of the picture. A graph gives it as a further output."""
+        if key not in self.picture.results:
+            self.picture.results[key] = compute()
+        return self.picture.results[key]
+
+    def _applied(self, step: ImageStep) -> Any:
         # Keypoints and descriptors stay with the picture, which several splits' images share.
         results = self._results if step.varies_by_split else self.picture.results
         if step.key not in results:
             result = step.apply(self)
-            results[step.key] = _as_bytes(result, step) if isinstance(step, Cue) else result
+            is_checked = isinstance(step, Cue) and not step.is_traced
+            results[step.key] = _as_bytes(result, step) if is_checked else result  # type: ignore[arg-type]
         return results[step.key]
 
 
@@ -413,8 +440,7 @@ def learned_states(classifier: Classifier, training: Training) -> dict[str, Stat
 
 def stored_form(result: Any) -> Any:
     """Put one image's vector in a row of half-precision floats. Other results stay as they are."""
-    is_vector = isinstance(result, np.ndarray) and result.ndim == 1
-    return result.astype(np.float16)[None] if is_vector else result
+    return result.astype(np.float16)[None] if getattr(result, "ndim", 0) == 1 else result
 
 
 def check_same_keypoints(*steps: Words | Cue) -> None:

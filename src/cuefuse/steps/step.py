@@ -59,6 +59,20 @@ class Step(BaseModel):
         return ""
 
     @cached_property
+    def graph_keys(self) -> tuple[str, ...]:
+        """Hashes of the graphs of the networks that it reads.
+
+        They name cached results, but are no part of `key`: a graph that rounds otherwise gives the
+        same step, whose dictionaries still hold.
+        """
+        return tuple(dict.fromkeys(key for step in self.inputs for key in step.graph_keys))
+
+    @property
+    def gpu(self) -> str | None:
+        """The GPU that it runs on, such as `cuda:1`."""
+        return None
+
+    @cached_property
     def inputs(self) -> tuple[Step, ...]:
         values = (getattr(self, name) for name in type(self).model_fields)
         items = (item for v in values for item in (v if isinstance(v, tuple) else (v,)))

@@ -127,6 +127,13 @@ def _parser() -> argparse.ArgumentParser:
     _add_decision_options(evaluate)
     evaluate.add_argument("--cores", **cores)
 
+    export = command("export", "Write a model as one ONNX file, from pixels to predict's answer.")
+    export.add_argument("model", type=Path, metavar="MODEL")
+    export.add_argument(
+        "--out", type=Path, required=True, metavar="FILE.onnx", help="the file to write"
+    )
+    _add_decision_options(export)
+
     info = command("info", "Describe a model, without importing anything that it names.")
     info.add_argument("model", type=Path, metavar="MODEL")
 
