@@ -13,6 +13,7 @@ from benchmarks import (
     copies,
     decisions,
     default,
+    deployment,
     draws,
     few_labels,
     inspection,
@@ -25,7 +26,7 @@ from benchmarks.processes import own_cache
 from cuefuse._native.memory import tune_memory
 
 _MODULES = default, runs, checking, copies, decisions, attribution, few_labels, inspection
-_MODULES += draws, limits, networks
+_MODULES += deployment, draws, limits, networks
 RUNS = {name: run for module in _MODULES for name, run in module.ALL.items()}
 
 

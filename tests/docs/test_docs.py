@@ -27,7 +27,7 @@ def blocks(page):
 def run_block(language, code, folder):
     """A block that starts with `# NAME.EXT` is saved under that name; sh and python blocks run."""
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    if named := re.match(r"# (\w+\.\w+)\n", code):
+    if named := re.match(r"(?:#|<!--) (\w+\.\w+)( -->)?\n", code):
         (folder / named[1]).write_text(code)
     elif language != "console":
         runner = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}[language]
