@@ -137,3 +137,13 @@ def test_a_constant_channel_and_hardly_any_groups_leave_it_right(random, groups)
 def test_wrong_settings_are_refused(settings, message):
     with pytest.raises(ValueError, match=message):
         Fusion(**settings)
+
+
+def test_a_channel_without_a_share_is_left_out_of_the_model(random):
+    """These names speak for the wrong classes."""
+    y = np.arange(90) % 3
+    fitted = training(y, **drawn(random, y), names=np.eye(3, dtype="f")[(y + 1) % 3])
+    best = Fusion(channels=[A, NAMES], prior=[2, 1]).best_estimator(fitted)
+    assert (best.channels, best.prior) == ((A,), (2,)) and best.best_estimator(fitted) is best
+    fitted = training(y, **drawn(random, y, 1), names=np.eye(3, dtype="f")[y])
+    assert Fusion(channels=[B, NAMES]).best_estimator(fitted).channels == (B, NAMES)

@@ -1,14 +1,14 @@
 """Learned fusion: ridge regression over the channels, with weights fitted to its held-out error."""
 
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from cuefuse.classifiers.balancing import balancing_offsets, can_be_held_out, is_unequal
-from cuefuse.classifiers.kernels import Linear, vectors_of
-from cuefuse.classifiers.linear import are_streamable
+from cuefuse.classifiers.kernels import Linear, are_streamable, vectors_of
 from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.classifiers.patch_scores import MOST_IMAGES
 from cuefuse.classifiers.ridge import HeldOutRidge, WeightSearch, log_loss, squared_loss
@@ -20,6 +20,8 @@ from cuefuse.steps.training import Batch, Fold, Training
 
 # Above this score, or with fewer images in a usual class, class scores are not worth their fits.
 _NOTHING_TO_GAIN, _FEWEST_A_CLASS = 0.99, 8
+# Of the score. A channel with a smaller share is dropped.
+_NEGLIGIBLE = 0.01
 # Of a channel's mean square. Less variance than this is the rounding of its float16 values.
 _LEAST_VARIANCE = 1e-6
 
@@ -87,14 +89,28 @@ class Fusion(Classifier):
         return [each for each in self._linear.kernels if not each.input.gives_class_scores]
 
     def best_estimator(self, training: Training) -> Classifier:
-        kept = [n for n, c in enumerate(self.channels) if not (c.gives_class_scores and c.learns)]
-        if not self.skip_scores or len(kept) == len(self.channels):
+        """Leave out the channels that are not worth their time, so that no model computes them."""
+        if self.skip_scores and (rest := self._without_learned_scores(training)) is not self:
+            return rest.best_estimator(training)
+        # The jobs of a streamed fit must agree on the channels.
+        if self.is_streamed(training):
             return self
-        rest = self.replaced(
-            channels=[self.channels[n] for n in kept],
-            prior=self.prior and [self.prior[n] for n in kept],
-        )
-        labels = training.labels
+        is_kept = self.weights(training)["shares"] >= _NEGLIGIBLE
+        # `unknown` compares the first class token, and the regression needs some vectors.
+        vectors = np.flatnonzero(~self._are_scores)
+        is_kept[max(vectors, key=lambda n: self.channels[n].class_token_width > 0)] = True
+        return self if is_kept.all() else self._only(is_kept).best_estimator(training)
+
+    def _only(self, is_kept: np.ndarray) -> Self:
+        prior = self.prior and list(compress(self.prior, is_kept))
+        return self.replaced(channels=list(compress(self.channels, is_kept)), prior=prior)
+
+    def _without_learned_scores(self, training: Training) -> Self:
+        """Return the same step unless it has such scores, and they cannot help."""
+        is_kept = np.array([not (c.gives_class_scores and c.learns) for c in self.channels])
+        if is_kept.all():
+            return self
+        rest, labels = self._only(is_kept), training.labels
         sample = labels[labels.evenly_by_class(MOST_IMAGES)]
         if np.median(sample.positive.sum(axis=0)) < _FEWEST_A_CLASS or not training.groups.any():
             return rest
