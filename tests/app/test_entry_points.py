@@ -1,13 +1,15 @@
 """Every way of starting the workflow reads a config alike, and Snakemake's internals are there."""
 
 import json
+import os
 import shutil
 import sys
 
 import pytest
 
+from cuefuse.config.merge import amend
 from cuefuse.home import HOME
-from tests.running import call, cuefuse, snakemake
+from tests.running import SMALL, call, cuefuse, snakemake, write_config
 
 MODULE = (
     "from cuefuse.home import HOME\n"
@@ -58,3 +60,25 @@ def test_the_internals_that_we_use_are_where_they_were(tmp_path):
     (tmp_path / "done").touch()
     command = [sys.executable, "-m", "snakemake", "-c1", "--rerun-triggers", "mtime", "-C", "ab=1"]
     assert "forced False" in call(command, cwd=tmp_path).stdout
+
+
+OWN_STEP = """
+import multiprocessing, pathlib
+from cuefuse.classifiers.svm import Svm
+
+class Telling(Svm):
+    def fit(self, training):
+        is_fork = multiprocessing.parent_process() is not None
+        pathlib.Path("forks.txt").write_text(str(is_fork))
+        return super().fit(training)
+"""
+
+
+@pytest.mark.parametrize(("options", "is_fork"), [((), True), (("--set-threads",), False)])
+def test_a_job_of_one_thread_is_a_fork_of_a_warm_process(again, drawn, options, is_fork):
+    (again / "telling.py").write_text(OWN_STEP)
+    threads = (*options, "fit_classifiers=2", "export_model=2") if options else ()
+    environment = os.environ | {"PYTHONPATH": str(again)}
+    config = amend(SMALL, {"images": str(drawn), "classifier": {"type": "telling:Telling"}})
+    snakemake(again, *threads, "--configfile", write_config(again, config), env=environment)
+    assert (again / "forks.txt").read_text() == str(is_fork)

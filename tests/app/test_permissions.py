@@ -34,7 +34,7 @@ def test_a_folder_that_cannot_be_written_is_refused_at_once(
 
 
 def test_a_model_is_not_named_as_onnx(drawn, tmp_path):
-    with pytest.raises(ValueError, match=r"does not export ONNX.*m\.cuefuse"):
+    with pytest.raises(ValueError, match=r"cuefuse export m\.cuefuse"):
         train(drawn, out=tmp_path / "m.ONNX")
 
 

@@ -4,14 +4,43 @@ These attributes may move in any release, so pyproject.toml bounds Snakemake's v
 and a test fails if one is gone.
 """
 
+import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from snakemake.benchmark import benchmarked
 from snakemake.cli import parse_config
 from snakemake.common.configfile import load_configfile
+from snakemake.script import PythonScript
 from snakemake.settings.enums import RerunTrigger
 from snakemake.utils import update_config
+
+from cuefuse.app.forking import forked, start_fork_server
+from cuefuse.home import HOME
+
+_AS_NEW_PROCESS = PythonScript.execute_script
+
+
+def fork_local_jobs() -> None:
+    """Have Snakemake fork our scripts from a warm process. It still starts and watches each job."""
+    if start_fork_server():
+        PythonScript.execute_script = _as_fork
+
+
+def _as_fork(script: Any, fname: str, edit: bool = False) -> None:
+    has_own_setting = script.conda_env or script.container_img or script.env_modules
+    is_ours = script.is_local and Path(script.local_path).resolve().is_relative_to(
+        HOME / "workflow"
+    )
+    if has_own_setting or script.shadow_dir or script.threads > 1 or not is_ours:
+        return _AS_NEW_PROCESS(script, fname, edit)
+    process = forked(fname, script.resources["tmpdir"])
+    with benchmarked(process.pid, script.bench_record):
+        process.join()
+    if process.exitcode:
+        raise subprocess.CalledProcessError(process.exitcode, fname)
+    return None
 
 
 class Invocation:

@@ -18,7 +18,7 @@ from snakemake.io import ancient
 
 from cuefuse._native.memory import without_collections
 from cuefuse.app.command import silent_waiting
-from cuefuse.app.snakemake_internals import Invocation
+from cuefuse.app.snakemake_internals import Invocation, fork_local_jobs
 from cuefuse.app.work_folder import check_results_are_ours, take_lock
 from cuefuse.config.experiments import Experiment, experiments_by_dataset
 from cuefuse.config.merge import load_settings, read_settings
@@ -174,6 +174,8 @@ class Planner:
         }
         if not self._call.is_dry:
             self._lock = take_lock(Path(), "run")
+            if self._call.is_main:
+                fork_local_jobs()
         check_results_are_ours(self._results, self.settings, self.config_names)
         return RunPlan(self.settings, datasets, sizes, cache(self._plan))
 
