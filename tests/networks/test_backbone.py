@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 from safetensors.numpy import load_file, save_file
 
 from cuefuse import Model
@@ -132,3 +133,24 @@ def test_a_network_gets_its_own_mean_and_deviation(tmp_path, rgb):
     expected = runtime.Session(usual.convert()["onnx"].tobytes()).run({"pixels": pixels})
     assert_allclose(tokens_of(own, square), expected["tokens"][0], atol=1e-4)
     assert from_settings(json.loads(json.dumps(as_settings(own)))).graph_keys == own.graph_keys
+
+
+def test_a_lone_image_shares_the_cores_and_gets_the_same_answer(tmp_path, rgb, monkeypatch):
+    model, *_ = fit_preset("auto", network={"model": save_tiny_network(tmp_path), "side": 224})
+    started, threads, model.cores = runtime._started, [], 4
+    monkeypatch.setattr(runtime, "_started", lambda *a: threads.append(a[2]) or started(*a))
+    assert_array_equal(model.predict_proba(rgb)[0], model.predict_proba([rgb] * 3)[0])
+    assert threads == [4, 1]
+
+
+def test_predict_imports_no_compiler_and_no_library_of_training(tmp_path, rgb):
+    model, *_ = fit_preset("auto", network={"model": save_tiny_network(tmp_path), "side": 56})
+    model.save(tmp_path / "model")
+    Image.fromarray(rgb).save(tmp_path / "1.png")
+    blocked = "numba", "scipy", "sklearn", "pandas", "pyarrow", "matplotlib", "snakemake"
+    script = (
+        f"import sys; sys.modules.update(dict.fromkeys({blocked}))\n"
+        "from cuefuse.app.cli import main; sys.exit(main())"
+    )
+    done = call([sys.executable, "-c", script, "predict", "model", "1.png"], cwd=tmp_path)
+    assert model.predict(rgb)[0] in done.stdout

@@ -24,7 +24,6 @@ from cuefuse.errors import InputError
 from cuefuse.hashing import file_digest
 from cuefuse.home import COMMAND_VARIABLE, PRESETS
 from cuefuse.jobs.context import is_current, logged_messages
-from cuefuse.results.run import load_run
 from cuefuse.storage.files import read_json, replacing, write_text
 from cuefuse.storage.npz import is_our_archive
 from cuefuse.storage.overwriting import check_outputs
@@ -117,6 +116,8 @@ def _check_default_is_meant(settings: Settings, work: Path) -> None:
                 )
     record = work / "results" / settings.name / "run.json"
     if settings.freeze_dictionaries and record.exists():
+        from cuefuse.results.run import load_run
+
         trained = {each.record.main for each in load_run(record.parent).datasets.values()}
         for preset in trained.intersection(PRESETS) - {"auto"}:
             raise InputError(

@@ -7,7 +7,8 @@ import numpy as np
 
 from cuefuse.classifiers.balancing import balancing_offsets
 from cuefuse.classifiers.fusion import Fusion
-from cuefuse.classifiers.linear import Rows, fit_linear_svms
+from cuefuse.classifiers.kernels import Rows
+from cuefuse.classifiers.linear import fit_linear_svms
 from cuefuse.classifiers.lrff import Logistic, Lrff
 from cuefuse.classifiers.streamed_logistic import fit_streamed_logistic
 from cuefuse.classifiers.svm import IMAGES_TO_CHOOSE_ON, Setting, StreamingSvm

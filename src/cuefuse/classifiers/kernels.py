@@ -1,20 +1,23 @@
 """Kernels: how alike two images' vectors are."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from cuefuse.classifiers.additive import additive_kernel
 from cuefuse.steps.roles import Channel, Vectors
+from cuefuse.steps.step import Step
 
 # For each kernel, its spectrum, and the spacing at which three samples of it fit best.
 _SPECTRA: dict[str, tuple[Callable[[float], float], float]] = {
     "intersection": (lambda frequency: 2 / np.pi / (1 + 4 * frequency**2), 0.9),
     "chi_squared": (lambda frequency: 1 / np.cosh(np.pi * frequency), 0.6),
 }
+
+#: Gives float32 rows by index.
+Rows = Callable[[np.ndarray], np.ndarray]
 
 
 class Kernel(Channel):
@@ -68,7 +71,7 @@ class Intersection(Kernel):
     needs_histograms = True
 
     def gram(self, left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray:
-        return additive_kernel(left, right)
+        return _additive(left, right, chi_squared=False)
 
     def terms(self, vector: np.ndarray, others: np.ndarray) -> np.ndarray:
         return np.minimum(vector, others)
@@ -80,7 +83,7 @@ class ChiSquared(Kernel):
     needs_histograms = True
 
     def gram(self, left: np.ndarray, right: np.ndarray | None = None) -> np.ndarray:
-        return additive_kernel(left, right, chi_squared=True)
+        return _additive(left, right, chi_squared=True)
 
     def terms(self, vector: np.ndarray, others: np.ndarray) -> np.ndarray:
         return 2 * vector * others / np.maximum(vector + others, np.float32(1e-30))
@@ -101,6 +104,13 @@ class Cosine(Linear):
     def embed(self, vectors: np.ndarray) -> np.ndarray:
         lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
         return vectors / np.maximum(lengths, np.float32(1e-30))
+
+
+def _additive(left: np.ndarray, right: np.ndarray | None, chi_squared: bool) -> np.ndarray:
+    # Imported here, as the solvers are in `svm`: a linear model predicts without loading Numba.
+    from cuefuse.classifiers.additive import additive_kernel
+
+    return additive_kernel(left, right, chi_squared=chi_squared)
 
 
 def vectors_of(channel: Any) -> Channel:
@@ -139,3 +149,8 @@ def as_linear(kernel: Kernel) -> Linear:
         return kernel
     name = "chi_squared" if isinstance(kernel, ChiSquared) else "intersection"
     return KernelMap.model_validate({"input": kernel.input, "kernel": name})
+
+
+def are_streamable(channels: Iterable[Step]) -> bool:
+    """Whether some vectors' rows can be read from the cache, with no step to fit on the way."""
+    return all(channel.job_stage in ("encodings", "pyramids") for channel in channels)

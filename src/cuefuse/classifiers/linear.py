@@ -4,14 +4,12 @@ Only one block's features exist at any moment, and all the SVMs share each pass 
 one's result is what it would be alone, so they can be divided among jobs in any way.
 """
 
-from collections.abc import Callable, Iterable
-
 import numpy as np
 
 from cuefuse._native.simd import compiled
+from cuefuse.classifiers.kernels import Rows
 from cuefuse.errors import warn_unconverged
 from cuefuse.steps.labels import Labels
-from cuefuse.steps.step import Step
 
 # Rows are shuffled in runs, which lie together on disk.
 _BLOCK, _RUN = 64, 64
@@ -22,9 +20,6 @@ _MAX_PASSES, _WHOLE_EVERY, _NEAR = 150, 5, 0.1
 _GAP, _RISE, _FEWEST_PASSES = 0.05, 0.03, 20
 # Every image pulls on a least-squares solution, so it settles only under a smaller gap.
 _SQUARED_GAP = 0.002
-
-#: Gives float32 rows by index.
-Rows = Callable[[np.ndarray], np.ndarray]
 
 
 def fit_linear_svms(
@@ -117,8 +112,3 @@ def _descend(
                 bias[column] += constant * step
                 for value in range(len(x)):
                     plane[value] += step * x[value]
-
-
-def are_streamable(channels: Iterable[Step]) -> bool:
-    """Whether some vectors' rows can be read from the cache, with no step to fit on the way."""
-    return all(channel.job_stage in ("encodings", "pyramids") for channel in channels)

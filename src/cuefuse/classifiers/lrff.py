@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import AfterValidator, Field, PositiveInt
 
 from cuefuse.classifiers.dual import fit_svms
-from cuefuse.classifiers.linear import are_streamable, fit_linear_svms
+from cuefuse.classifiers.kernels import are_streamable
+from cuefuse.classifiers.linear import fit_linear_svms
 from cuefuse.classifiers.logistic_path import logistic_path
 from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.classifiers.svm import MAX_EXACT, Costs

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from cuefuse._native.simd import compiled
-from cuefuse.classifiers.linear import Rows, shuffled
+from cuefuse.classifiers.kernels import Rows
+from cuefuse.classifiers.linear import shuffled
 from cuefuse.errors import warn_unconverged
 
 _BLOCK, _MAX_PASSES = 64, 200

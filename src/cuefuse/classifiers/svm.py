@@ -15,9 +15,7 @@ from pydantic import (
 )
 
 from cuefuse.classifiers.balancing import balancing_offsets, is_unequal
-from cuefuse.classifiers.dual import fit_least_squares, fit_svms
-from cuefuse.classifiers.kernels import Kernel, Linear, as_kernel, as_linear
-from cuefuse.classifiers.linear import Rows, are_streamable, fit_linear_svms
+from cuefuse.classifiers.kernels import Kernel, Linear, Rows, are_streamable, as_kernel, as_linear
 from cuefuse.classifiers.metrics import primary_metric
 from cuefuse.graphs.tensor import row_blocks
 from cuefuse.steps.names import type_name
@@ -186,6 +184,8 @@ class Svm(Classifier):
         return reduce(np.add, map(np.multiply, gains, grams))
 
     def _solve(self, training: Training, setting: Setting) -> tuple[np.ndarray, np.ndarray]:
+        from cuefuse.classifiers.dual import fit_least_squares, fit_svms
+
         gram = self._fuse(map(training.gram, self.kernels), setting.weights)
         solve = fit_svms if self.loss == "hinge" else fit_least_squares
         return solve(gram, training.labels, self.costs(training, setting))
@@ -351,6 +351,8 @@ class StreamingSvm(Svm):
         return list(zip(map(slice, ends, ends[1:]), scales, strict=True))
 
     def _fit(self, training: Training, setting: Setting) -> State:
+        from cuefuse.classifiers.linear import fit_linear_svms
+
         features, costs = self.features(training, setting), self.costs(training, setting)
         weights, bias = fit_linear_svms(features, training.labels, costs, self.loss == "squared")
         return self.as_state(training, setting, weights, bias)

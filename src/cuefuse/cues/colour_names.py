@@ -8,7 +8,8 @@ from pydantic import Field, PositiveFloat
 
 from cuefuse._native.simd import compiled, load, splat, store
 from cuefuse.cues.colour_model import NAMES, memberships
-from cuefuse.cues.local import PATCH_SAMPLES, LocalCue, patch_axis
+from cuefuse.cues.local import LocalCue
+from cuefuse.cues.patch_samples import PATCH_SAMPLES, patch_axis
 from cuefuse.errors import InputError
 from cuefuse.hashing import file_digest
 from cuefuse.steps.keypoints import Lattice, Points

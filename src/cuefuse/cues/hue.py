@@ -5,7 +5,8 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from cuefuse._native.simd import compiled
-from cuefuse.cues.local import PATCH_SAMPLES, LocalCue, patch_axis
+from cuefuse.cues.local import LocalCue
+from cuefuse.cues.patch_samples import PATCH_SAMPLES, patch_axis
 from cuefuse.steps.keypoints import Lattice, Points
 from cuefuse.steps.roles import ImageContext
 

@@ -26,10 +26,10 @@ Formula = TypeVar("Formula", bound=Callable[..., Any])
 class Session:
     """A graph on a GPU such as `cuda:1`; on the CPU if that is absent, or cannot run it."""
 
-    def __init__(self, graph: bytes, gpu: str | None = None) -> None:
+    def __init__(self, graph: bytes, gpu: str | None = None, threads: int = 1) -> None:
         self._session: Any = _on_gpu_if_able(graph, gpu) if gpu and has_gpu_runtime() else None
         try:
-            self._session = self._session or _started(graph, [_CPU])
+            self._session = self._session or _started(graph, [_CPU], threads)
         except Exception as error:
             raise _cannot_run(error) from error
         self.inputs: list[str] = [each.name for each in self._session.get_inputs()]
@@ -98,11 +98,14 @@ def _on_gpu(graph: bytes, index: int) -> Any:
     return session
 
 
-def _started(graph: bytes, providers: list[Any]) -> Any:
+def _started(graph: bytes, providers: list[Any], threads: int = 1) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    # Threads divide an operator's outputs and never its sums, so no answer depends on them.
+    options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
+    # Else they would spin on after each image, on cores that the caller needs.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     options.log_severity_level = 4
     # A graph may be a stranger's, and could name any file as its weights.
     options.add_session_config_entry(

@@ -46,12 +46,16 @@ class WorkingSize(NamedTuple):
     #: network's view would otherwise enlarge it again.
     least_side: int = 0
 
-    def of(self, width: Array, height: Array) -> tuple[Array, Array]:
+    def of(self, width: int, height: int) -> tuple[int, int]:
+        width, height = self.sides(width, height).tolist()
+        return width, height
+
+    def sides(self, width: Array, height: Array) -> Array:
+        """Return the same as an array, also in a graph."""
         long, short = np.maximum(width, height), np.minimum(width, height)
         factor = np.minimum(self.long_side / long, np.inf if self.enlarge else 1)
         factor = np.maximum(factor, np.minimum(self.least_side / short, 1))
-        width, height = np.maximum(np.rint(np.stack([width, height]) * factor), 1).astype(np.int64)
-        return width, height
+        return np.maximum(np.rint(np.stack([width, height]) * factor), 1).astype(np.int64)
 
     def scale(self, rgb: Array) -> Array:
         if self.least_side:
@@ -64,7 +68,7 @@ class WorkingSize(NamedTuple):
 @in_graph
 def _scaled_for_a_network(rgb: Array, size: WorkingSize) -> Array:
     old_height, old_width, _ = rgb.shape
-    width, height = size.of(old_width, old_height)
+    width, height = size.sides(old_width, old_height)
     growth, either = width + height - old_width - old_height, rgb.graph.either
 
     def resized() -> Array:

@@ -31,7 +31,7 @@ def read_pillow(
         is_costly = may_be_16_bit or image.format in _COSTLY
         rasters.check_size(*size, rasters.MAX_COSTLY_PIXELS if is_costly else rasters.MAX_PIXELS)
         # A JPEG decodes several times faster at a half, a quarter or an eighth of its size.
-        long_side = int(max(scaled(*size)))
+        long_side = max(scaled(*size))
         image.draft(None, tuple(max(1, side * long_side // max(size)) for side in size))  # type: ignore[arg-type]
         raster, orientation = from_pillow(image), _orientation(image)
         is_codestream = image.format == "JPEG2000"

@@ -1,19 +1,21 @@
 """Boxes around a class's attribution, from a model that learned from whole images' labels."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
 import numpy as np
 
 from cuefuse.images.loading import ImageLike, load_sized
-from cuefuse.location.search import Window, best_window
 from cuefuse.model.attribution import by_occlusion, cue_attribution
 from cuefuse.model.decision import DecisionRule, Outputs
 from cuefuse.model.predictor import Encoded, Predictor
 from cuefuse.steps.attribution import Placed
 from cuefuse.steps.picture import Picture
 from cuefuse.steps.roles import ImageContext
+
+if TYPE_CHECKING:
+    from cuefuse.location.search import Window
 
 #: Cells on the long side of the grid that is searched.
 GRID = 64
@@ -43,7 +45,7 @@ def find_boxes(
 ) -> tuple[Outputs, list[Box]]:
     """Return an image's outputs, and boxes for a class; by default, for each predicted one."""
     rgb, size = load_sized(source, model.size, model.pixels, is_new=True)
-    image = ImageContext(Picture(rgb), model.states)
+    image = ImageContext(Picture(rgb), model.states, model.threads)
     encoded = model.encode(image)
     outputs = model.outputs([encoded])
     if min(size) < _SMALLEST_SIDE or image.picture.is_blank:
@@ -86,8 +88,10 @@ def _binned(placed: Placed, rows: int, columns: int) -> np.ndarray:
     return np.bincount(cells, placed.attribution, rows * columns).reshape(rows, columns)
 
 
-def windows(grid: np.ndarray, count: int) -> Iterator[Window]:
+def windows(grid: np.ndarray, count: int) -> Iterator["Window"]:
     """Yield the best box, then the best that overlaps none before it, while any is worth it."""
+    from cuefuse.location.search import best_window
+
     peak = max(grid.max(), 0)
     values = np.clip(grid, _FLOOR * peak, _CAP * peak) - _THRESHOLD * peak
     barred = -np.abs(values).sum()

@@ -33,6 +33,8 @@ from cuefuse.steps.words import WordLists
 #: One image's words and vectors, by their step's key, and whether it is blank.
 Encoded = dict[str, Any]
 _IS_BLANK = "is blank"
+# An operator on 257 tokens is too short for more.
+_MOST_THREADS = 8
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ class Predictor:
     class_values: Sequence[bool | int | float | str] | None = None
     #: Never written to the file. An older model's file has it, and a newer one's work folder.
     training_images: TrainingImages | None = None
+    #: How many threads the graph of one image runs on.
+    threads: int = 1
 
     @classmethod
     def fit(
@@ -109,9 +113,13 @@ class Predictor:
             neighbours=self.neighbours,
         )
 
+    def sharing_cores(self, n_images: int, cores: int) -> "Predictor":
+        """Images side by side are faster, unless they would leave half of the cores idle."""
+        return replace(self, threads=min(cores, _MOST_THREADS) if 2 * n_images <= cores else 1)
+
     def open(self, source: ImageLike, is_new: bool = True) -> ImageContext:
         rgb = load_image(source, self.size, self.pixels, is_new)
-        return ImageContext(Picture(rgb), self.states)
+        return ImageContext(Picture(rgb), self.states, self.threads)
 
     def encode(self, image: ImageContext) -> Encoded:
         steps = stored_steps(self.classifier)

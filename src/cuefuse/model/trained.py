@@ -1,10 +1,11 @@
 """A trained classifier in one file, which replays the workflow's own steps on new images."""
 
+import itertools
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -48,7 +49,7 @@ class Model:
     multilabel : bool
         Whether an image may be in any number of classes.
     cores : int
-        How many images are worked on at once; at first, one for each core. No answer depends on it.
+        How many cores are used; at first, all. A lone image shares them. No answer depends on it.
     """
 
     def __init__(
@@ -133,14 +134,13 @@ class Model:
             batches = self._by_batch(predictor.outputs, images)
             return [self._as_given(each) for some in batches for each in predictions(rule, some)]
 
-        def with_box(source: ImageLike) -> Prediction:
+        def with_box(predictor: Predictor, source: ImageLike) -> Prediction:
             outputs, boxes = find_boxes(predictor, rule, source, None, 1)
             box = self._as_given(boxes[0]) if boxes else None
             return self._as_given(predictions(rule, outputs)[0])._replace(box=box)
 
         with without_blas_threads():
-            located = in_batches(with_box, map(detached, several(images)), self.cores)
-            return [each for some in located for each in some]
+            return [each for some in self._on_all_cores(with_box, images) for each in some]
 
     def predict(
         self,
@@ -170,7 +170,7 @@ class Model:
     def explain(self, image: ImageLike, label: Any = None) -> Explanation:
         """Map where each cue's part of a class's score comes from. The default is the likeliest."""
         with without_blas_threads():
-            why = explain(self.predictor, image, _name(label))
+            why = explain(self.predictor.sharing_cores(1, self.cores), image, _name(label))
         return replace(why, label=self.classes[self.predictor.classes.index(why.label)])
 
     def locate(self, image: ImageLike, label: Any = None, top: int = 1) -> list[Box]:
@@ -180,7 +180,7 @@ class Model:
         upright image. A flat or tiny image, or one in which nothing speaks for the class, has none.
         """
         check_count("top", top)
-        predictor = self.predictor
+        predictor = self.predictor.sharing_cores(1, self.cores)
         if label is not None:
             predictor.rule.class_index(str(label))
         with without_blas_threads():
@@ -243,12 +243,19 @@ class Model:
     def _by_batch(
         self, finish: Callable[[list[Encoded]], Result], images: ImageLike | Iterable[ImageLike]
     ) -> list[Result]:
-        def encode(source: ImageLike) -> Encoded:
-            return self._predictor.encode(self._predictor.open(source))
+        def encode(predictor: Predictor, source: ImageLike) -> Encoded:
+            return predictor.encode(predictor.open(source))
 
-        sources = map(detached, several(images))
         with without_blas_threads():
-            return list(map(finish, in_batches(encode, sources, self.cores)))
+            return list(map(finish, self._on_all_cores(encode, images)))
+
+    def _on_all_cores(
+        self, work: Callable[[Predictor, ImageLike], Result], images: Any
+    ) -> Iterator[list[Result]]:
+        sources = map(detached, several(images))
+        first = list(itertools.islice(sources, self.cores))
+        shared = partial(work, self.predictor.sharing_cores(len(first), self.cores))
+        return in_batches(shared, itertools.chain(first, sources), self.cores)
 
 
 def _name(label: Any) -> str | None:

@@ -1,5 +1,6 @@
 """The steps from a picture to its pooled vectors, as one ONNX graph."""
 
+import os
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -33,7 +34,7 @@ class ImageGraphs:
         return ImageGraphs, ()
 
     def run(
-        self, steps: Sequence[Step], picture: Picture, apply: Callable[[Picture], Any]
+        self, steps: Sequence[Step], picture: Picture, apply: Callable[[Picture], Any], threads: int
     ) -> dict[str, np.ndarray]:
         """Return the results that `apply` leaves on a picture, when it applies the steps to it.
 
@@ -41,11 +42,16 @@ class ImageGraphs:
         """
         read = {source.key: source for step in steps for source in step.walk()}
         known = {k: v for k in read if isinstance(v := picture.results.get(k), np.ndarray)}
-        key = tuple(step.key for step in steps), tuple(known)
+        # A forked process has none of its parent's threads.
+        key = (
+            tuple(step.key for step in steps),
+            tuple(known),
+            threads > 1 and (threads, os.getpid()),
+        )
         with _STARTING:
             if key not in self._sessions:
                 gpu = next(filter(None, (source.gpu for source in read.values())), None)
-                self._sessions[key] = Session(_traced(apply, known), gpu)
+                self._sessions[key] = Session(_traced(apply, known), gpu, threads)
         session = self._sessions[key]
         return session.run({n: picture.rgb if n == IMAGE else known[n] for n in session.inputs})
 

@@ -73,9 +73,9 @@ class ImageStep(Step):
 class ImageContext:
     """One picture, and what steps have made of it so far."""
 
-    def __init__(self, picture: Picture, states: Mapping[str, State]) -> None:
+    def __init__(self, picture: Picture, states: Mapping[str, State], threads: int = 1) -> None:
         self.picture = picture
-        self._states = states
+        self._states, self._threads = states, threads
         self._results: dict[str, Any] = {}
 
     def state(self, step: Step) -> State:
@@ -89,9 +89,11 @@ class ImageContext:
         picture = self.picture
         traced = [step for step in steps if step.is_traced and step.key not in picture.results]
         if traced and not isinstance(picture, TracedPicture):
-            picture.results |= traced[0].graphs.run(
-                traced, picture, lambda other: ImageContext(other, self._states).outputs(traced)
-            )
+
+            def trace(other: Picture) -> None:
+                ImageContext(other, self._states).outputs(traced)
+
+            picture.results |= traced[0].graphs.run(traced, picture, trace, self._threads)
         return list(map(self._applied, steps))
 
     def remember(self, key: str, compute: Callable[[], Any]) -> Any:

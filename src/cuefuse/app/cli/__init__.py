@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from cuefuse._native.memory import collect_rarely
 from cuefuse.errors import InputError
 from cuefuse.home import PRESETS, usable_cores
 
@@ -185,6 +186,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Images, not matrix multiplications, are what is spread over the cores.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    collect_rarely()
     try:
         module = importlib.import_module(f"cuefuse.app.cli.{options.command}")
         return module.main(options)

@@ -64,4 +64,5 @@ def in_chunks(
 def encoded_files(
     predictor: Predictor, paths: Sequence[str], cores: int
 ) -> Iterator[tuple[list[str], list[Encoded], Faults]]:
+    predictor = predictor.sharing_cores(len(paths), cores)
     return in_chunks(lambda path: predictor.encode(predictor.open(path)), paths, cores)

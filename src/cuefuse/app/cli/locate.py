@@ -20,6 +20,7 @@ def main(options: argparse.Namespace) -> int:
         model.rule.class_index(options.label)
     drawings = Drawings(options.draw, model.pixels) if options.draw else None
     paths = photo_paths(options.paths, drawings)
+    model = model.sharing_cores(len(paths), options.cores)
     targets = drawings.targets(paths) if drawings else {}
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     table, is_whole = csv.writer(sys.stdout, lineterminator="\n"), True
