@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import (
     attribution,
     checking,
+    commands,
     copies,
     decisions,
     default,
@@ -25,7 +26,7 @@ from benchmarks import (
 from benchmarks.processes import own_cache
 from cuefuse._native.memory import tune_memory
 
-_MODULES = default, runs, checking, copies, decisions, attribution, few_labels, inspection
+_MODULES = default, commands, runs, checking, copies, decisions, attribution, few_labels, inspection
 _MODULES += deployment, draws, limits, networks
 RUNS = {name: run for module in _MODULES for name, run in module.ALL.items()}
 

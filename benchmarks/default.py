@@ -45,7 +45,7 @@ def training(data: Path, work: Path) -> Figures:
     size = sum(file.stat().st_size for file in (work / "m.work").rglob("*"))
     yield "Its work folder", f"{size / 1e9:.2f} GB"
     _flowers(data, work / "photos", range(50, 55))
-    again = measure([*train, "--config", "freeze_dictionaries=true"], work).seconds
+    again = measure(train, work).seconds
     yield "With 50 more photos", f"{again:.1f} s, {again / ours.seconds:.2f} of the time"
 
 
@@ -69,14 +69,41 @@ def predicting(data: Path, work: Path) -> Figures:
     )
     network = AutoModel.from_pretrained(DEFAULT_MODEL).requires_grad_(False)
     torch.set_num_threads(1)
+    kinds = [torch.float32, *[torch.bfloat16] * torch.cpu._is_avx512_bf16_supported()]
+    batches, times = torch.from_numpy(pixels).split(_BATCH), []
     with ThreadPoolExecutor(_CORES) as pool:
-        theirs = _timed(lambda: list(pool.map(network, torch.from_numpy(pixels).split(_BATCH))))
-    for preset in ("pretrained", "auto"):
-        measure([CUEFUSE, "train", "photos", "--out", preset, "--preset", preset], work)
-        model = Model.load(work / preset)
-        clock, processor = theirs / _timed(lambda model=model: model.predict(photos))
-        figure = f"{processor:.2f} times as fast in processor time, {clock:.2f} by the clock"
-        yield f"`Model.predict`, 40 photos, `{preset}`, against PyTorch's network alone", figure
+        for kind in kinds:
+            network.to(kind)
+            times.append(_timed(lambda k=kind: list(pool.map(network, (b.to(k) for b in batches)))))
+    measure([CUEFUSE, "train", "photos", "--out", "m"], work)
+    model = Model.load(work / "m")
+    clock, processor = np.min(times, axis=0) / _timed(lambda: model.predict(photos))
+    figure = f"{processor:.2f} times as fast in processor time, {clock:.2f} by the clock"
+    yield "`Model.predict`, 40 photos, against PyTorch's network alone", figure
 
 
-ALL = {run.__name__: run for run in (training, predicting)}
+_THE_EXPORT_ALONE = """
+import sys, numpy, onnxruntime
+from PIL import Image
+onnxruntime.InferenceSession("m.onnx").run(None, {"image": numpy.asarray(Image.open(sys.argv[1]))})
+"""
+
+
+def one_image(data: Path, work: Path) -> Figures:
+    photo, *_ = _flowers(data, work / "photos", range(4))
+    measure([CUEFUSE, "train", "photos", "--out", "m"], work)
+    measure([CUEFUSE, "export", "m", "--out", "m.onnx"], work)
+    model, seconds = Model.load(work / "m"), {}
+    for model.cores in (1, _CORES):
+        seconds[model.cores] = _timed(lambda: [model.classify(photo) for _ in range(10)])[0] / 10
+    figure = f"{1e3 * seconds[1]:.0f} ms; {1e3 * seconds[_CORES]:.0f} ms"
+    yield "`classify` on one core; on two", f"{figure}; {seconds[1] / seconds[_CORES]:.2f} times"
+    starts = [CUEFUSE, "predict", "m", photo], [sys.executable, "-c", _THE_EXPORT_ALONE, photo]
+    ours, least = np.median([[measure(c, work).seconds for c in starts] for _ in range(7)], axis=0)
+    yield (
+        "From a cold start: `predict`; the export in ONNX Runtime",
+        f"{ours:.2f} s; {least:.2f} s; {ours / least:.2f} times as long",
+    )
+
+
+ALL = {run.__name__: run for run in (training, predicting, one_image)}

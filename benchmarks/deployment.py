@@ -126,14 +126,14 @@ def runtimes(data: Path, work: Path) -> Figures:
     for code, name in re.findall(r"```\w+\n((?:#|<!--) (\w+\.\w+).*?)```", _PAGE.read_text(), re.S):
         (work / name).write_text(code)
     small = [bare_python(work / "bare"), "classify.py", "trees.onnx"]
-    predict = [CUEFUSE, "predict", "trees"]
-    first = np.median(
-        [[measure([*c, files[0]], work).seconds for c in (small, predict)] for _ in range(5)],
-        axis=0,
-    )
-    yield "The first answer: `classify.py`; `predict`", "{:.2f} s; {:.2f} s".format(*first)
     expected = model.predict(files)
-    printed = measure([*small, *files], work).output
+    first = np.median([measure([*small, files[0]], work).seconds for _ in range(5)])
+    usage = measure([*small, *files], work)
+    printed, further = usage.output, (usage.seconds - first) / (len(files) - 1)
+    yield (
+        "`classify.py`: the first image; each further one",
+        f"{first:.2f} s; {1e3 * further:.0f} ms",
+    )
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         found = {

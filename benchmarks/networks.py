@@ -1,7 +1,9 @@
 """What building each network's graph costs, and how well it agrees with Transformers."""
 
 import sys
+import time
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from benchmarks.runs import Figures
 from cuefuse.datasets.published import PUBLISHED, read_published
 from cuefuse.graphs.runtime import Session
 from cuefuse.images.loading import WorkingSize, load_image
+from cuefuse.networks import graph as layers
 from cuefuse.networks.pixels import DEVIATION, MEAN, network_input
 from cuefuse.networks.quantisation import agreement
 from cuefuse.networks.tokens import Network
@@ -58,4 +61,51 @@ def _by_transformers(step: Network, pictures: list[Picture]) -> list[np.ndarray]
     return list(torch.cat([found.pooler_output[:, None], found.last_hidden_state], 1).numpy())
 
 
-ALL = {run.__name__: run for run in (building, fidelity)}
+def _openvino_settings() -> dict[str, tuple[bytes, dict[str, object]]]:
+    """Its own int8 takes int8 weights, and rounds the activations in groups as it runs."""
+    import openvino
+
+    def with_int8_weights(x: object, weight: np.ndarray, steps: np.ndarray) -> object:
+        return x @ (x.graph.constant(weight).astype(np.float32) * steps)
+
+    floats = Network(floats=True).convert()["onnx"].tobytes()
+    with patch.object(layers, "int8_matmul", with_int8_weights):
+        compressed = Network().convert()["onnx"].tobytes()
+    abilities = openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    settings = {}
+    for kind in ("f32", "bf16")[: 1 + ("BF16" in abilities)]:
+        hint = {"INFERENCE_PRECISION_HINT": kind, "INFERENCE_NUM_THREADS": 1}
+        settings[kind] = floats, hint
+        settings[f"int8 and {kind}"] = compressed, hint | {"DYNAMIC_QUANTIZATION_GROUP_SIZE": 32}
+    return settings
+
+
+def network(data: Path, _work: Path) -> Figures:
+    """The default network on one thread. The runtimes take turns, and the median time counts."""
+    import openvino
+
+    files = [
+        file
+        for name in ("soccer", "scene15", "eurosat", "flower17")
+        for file in sorted((data / name).rglob("*.jpg"))[::60][:_IMAGES_A_SET]
+    ]
+    inputs = [network_input(load_image(file, WorkingSize(360)), 224) for file in files]
+    core, settings = openvino.Core(), _openvino_settings()
+    exact, ours = Session(settings["f32"][0]), Session(Network().convert()["onnx"].tobytes())
+    runs = {"cuefuse": ours.run} | {
+        f"OpenVINO in {name}": core.compile_model(core.read_model(graph), "CPU", hints)
+        for name, (graph, hints) in settings.items()
+    }
+    found = {name: [] for name in runs}
+    for pixels in inputs:
+        expected = exact.run({"pixels": pixels})["tokens"][0]
+        for name, run in runs.items():
+            started, tokens = time.perf_counter(), run({"pixels": pixels})["tokens"][0]
+            found[name].append((time.perf_counter() - started, agreement(tokens, expected)))
+    own = np.median(found["cuefuse"], axis=0)[0]
+    for name, pairs in found.items():
+        seconds, least = np.median(pairs, axis=0)[0], np.min(pairs, axis=0)[1]
+        yield name, f"{1e3 * seconds:.0f} ms, cosine {least:.4f}; {seconds / own:.2f} times as long"
+
+
+ALL = {run.__name__: run for run in (building, fidelity, network)}

@@ -17,9 +17,17 @@ from sklearn.preprocessing import StandardScaler
 from transformers import AutoModel
 
 from cuefuse.networks.hub import DEFAULT_MODEL
-from cuefuse.networks.pixels import network_input
 
 CORES, BATCH = 2, 4
+MEAN, DEVIATION = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
+
+
+def preprocessed(path: Path) -> np.ndarray:
+    """DINOv2's own preprocessing, in one resampling: the central 224 of a short side of 256."""
+    photo = Image.open(path).convert("RGB")
+    corner = (np.array(photo.size) - (side := min(photo.size) * 224 / 256)) / 2
+    square = photo.resize((224, 224), Image.Resampling.BICUBIC, (*corner, *(corner + side)))
+    return ((np.asarray(square, np.float32) / 255 - MEAN) / DEVIATION).transpose(2, 0, 1)
 
 
 def main(folder: Path) -> float:
@@ -27,8 +35,7 @@ def main(folder: Path) -> float:
     network = AutoModel.from_pretrained(DEFAULT_MODEL).eval()
 
     def embed(paths: np.ndarray) -> np.ndarray:
-        photos = (np.asarray(Image.open(path).convert("RGB")) for path in paths)
-        pixels = torch.from_numpy(np.concatenate([network_input(x, 224, "centre") for x in photos]))
+        pixels = torch.from_numpy(np.stack(list(map(preprocessed, paths))))
         with torch.inference_mode():
             tokens = network(pixel_values=pixels).last_hidden_state
         return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1).numpy()
