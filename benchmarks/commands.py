@@ -1,8 +1,6 @@
 """Every command from start to exit, on few, many and large images, beside its network's time."""
 
-import os
 import shutil
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,8 +23,9 @@ _IN_PYTHON = {
 
 
 def _photos(data: Path, folder: Path, count: int, size: tuple[int, int] | None = None) -> None:
-    """Fill class folders with scenes and, where those run out, flowers. Of few, take 5 classes."""
-    classes = sorted(each for each in (data / "scene15").iterdir() if each.is_dir())
+    """Fill class folders with scenes and, where those run out, flowers; enlarge butterflies."""
+    source = data / ("butterflies" if size else "scene15")
+    classes = sorted(each for each in source.iterdir() if each.is_dir())
     classes = classes if count > _FEW else classes[:5]
     files = [file for each in classes for file in sorted(each.glob("*.jpg"))[: count // 5]]
     for file in [*files, *sorted(data.glob("flower17/jpg/*.jpg"))][:count]:
@@ -67,19 +66,18 @@ def _least_seconds(call: object, *arguments: object) -> float:
 
 def commands(data: Path, work: Path) -> Figures:
     """Each figure is for 50 photos, for 5000, and for 50 of 12 megapixels."""
-    many = int(os.environ.get("CUEFUSE_MANY", _MANY))
     # `evaluate` needs a model that has not seen the images.
-    _photos(data, work / "other/photos", many)
+    _photos(data, work / "other/photos", _MANY)
     for folder in (work / "other/photos").iterdir():
         for number, file in enumerate(sorted(folder.iterdir())):
-            file.unlink() if number >= 2 else None
+            if number >= 2:
+                file.unlink()
     measure([CUEFUSE, "train", "photos", "--out", "m"], work / "other")
     found: dict[str, list[str]] = {}
-    for name, *kind in (("few", _FEW), ("many", many), ("large", _FEW, _MEGAPIXELS_12)):
+    for name, *kind in (("few", _FEW), ("many", _MANY), ("large", _FEW, _MEGAPIXELS_12)):
         _photos(data, (folder := work / name) / "photos", *kind)
         for command, usage in _commands(folder, work / "other/m"):
             found.setdefault(command, []).append(f"{usage.seconds:.1f} s, {usage.memory_gb:.2f} GB")
-            print(name, command, found[command][-1], file=sys.stderr)
         jobs = timeline.jobs(folder / "m.work").set_index("stage")
         found.setdefault("The report's job", []).append(f"{jobs['seconds']['report']:.1f} s")
         model, photos = Model.load(folder / "m"), sorted(folder.glob("photos/*/*"))

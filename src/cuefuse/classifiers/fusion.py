@@ -116,7 +116,9 @@ class Fusion(Classifier):
             return rest
         if self.is_streamed(training):
             return self
-        is_enough = primary_metric(labels, rest.cross_validate(training)) >= _NOTHING_TO_GAIN
+        # On all of many images, this trial would take as long as the fit itself.
+        trial = training.remember(self, "trial", lambda: training.sample(self.subsample))
+        is_enough = primary_metric(trial.labels, rest.cross_validate(trial)) >= _NOTHING_TO_GAIN
         return rest if is_enough else self
 
     def fit(self, training: Training) -> State:

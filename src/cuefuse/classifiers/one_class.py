@@ -98,8 +98,8 @@ class PatchMemory(Classifier):
         """Each patch's part of the anomaly score counts against the good class."""
         found = {}
         for suffix, channel in self._named:
-            (rows,) = _descriptors(channel, batch)
-            parts = state[f"gain{suffix}"] * self._by_patch(channel, state[f"memory{suffix}"], rows)
+            (parts,) = self._by_patch(channel, state[f"memory{suffix}"], batch)
+            parts *= state[f"gain{suffix}"]
             found[_cue(channel)] = np.minimum(parts, _LARGEST)[:, None] * np.array([-1, 1])
         return found
 
@@ -111,10 +111,9 @@ class PatchMemory(Classifier):
     ) -> list[tuple[Step, Any]]:
         found: list[tuple[Step, Any]] = []
         for suffix, channel in self._named:
-            (rows,) = _descriptors(channel, batch)
-            parts = self._by_patch(channel, state[f"memory{suffix}"], rows)
+            (parts,) = self._by_patch(channel, state[f"memory{suffix}"], batch)
             parts *= (attribution[1] - attribution[0]) * state[f"gain{suffix}"]
-            n_values = 1 if isinstance(channel, Cue) else rows.shape[1]
+            n_values = 1 if isinstance(channel, Cue) else _cue(channel).dimension
             found.append((channel, np.repeat(parts / n_values, n_values)))
         return found
 
@@ -159,20 +158,20 @@ class PatchMemory(Classifier):
             sample[sources == index] = rows[order[sources == index] - ends[index]]
         memory = sample[: self.size]
         for _ in range(_ITERATIONS if len(order) > self.size else 0):
-            owners, sums = nearest(sample, memory)[0], np.zeros_like(memory)
+            owners, sums = NearestRows(memory).find(sample)[0], np.zeros_like(memory)
             np.add.at(sums, owners, sample)
             counts = np.bincount(owners, minlength=len(memory))[:, None]
             memory = np.where(counts, sums / np.maximum(counts, 1), memory).astype(np.float32)
         return memory
 
     def _by_image(self, channel: Step, memory: np.ndarray, batch: Batch) -> np.ndarray:
-        images = _descriptors(channel, batch)
-        return np.stack([self._by_patch(channel, memory, rows).sum() for rows in images])
+        return np.stack([parts.sum() for parts in self._by_patch(channel, memory, batch)])
 
-    def _by_patch(self, channel: Step, memory: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Return each patch's part of an image's anomaly score."""
-        squares = nearest(rows, memory)[1].astype(float)
-        return (squares / _cue(channel).typical_length ** 2) ** (self.power / 2)
+    def _by_patch(self, channel: Step, memory: np.ndarray, batch: Batch) -> Iterator[np.ndarray]:
+        """Yield, for each image, its patches' parts of its anomaly score."""
+        nearest, length = NearestRows(memory), _cue(channel).typical_length
+        for rows in _descriptors(channel, batch):
+            yield (nearest.find(rows)[1].astype(float) / length**2) ** (self.power / 2)
 
     def state_specs(self, state: State, n_classes: int) -> dict[str, ArraySpec]:
         specs = {"bias": ArraySpec((n_classes,) if n_classes == 2 else (0,))}
@@ -199,18 +198,24 @@ def _descriptors(channel: Step, batch: Batch) -> Iterator[np.ndarray]:
     return (rows.reshape(-1, _cue(channel).dimension) for rows in batch.output(channel))
 
 
-def nearest(rows: np.ndarray, memory: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's nearest one in the memory, and their squared distance."""
-    # About their mean, or the bytes' common offset would take the floats' precision.
-    centre = memory.mean(axis=0)
-    memory, owners, squares = memory - centre, [], []
-    half_norms = np.square(memory).sum(axis=1) / 2
-    for block in (some - centre for some in row_blocks(rows, _ROWS)):
-        closeness = block @ memory.T
-        closeness -= half_norms
-        owners.append(closeness.argmax(axis=1))
-        squares.append(np.square(block - take(memory, owners[-1])).sum(axis=1))
-    return np.concatenate(owners), np.concatenate(squares)
+class NearestRows:
+    """Finds rows' nearest ones in a memory."""
+
+    def __init__(self, memory: np.ndarray) -> None:
+        # About their mean, or the bytes' common offset would take the floats' precision.
+        self._centre = memory.mean(axis=0)
+        self._memory = memory - self._centre
+        self._half_norms = np.square(self._memory).sum(axis=1) / 2
+
+    def find(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's nearest one, and their squared distance."""
+        owners, squares = [], []
+        for block in (some - self._centre for some in row_blocks(rows, _ROWS)):
+            closeness = block @ self._memory.T
+            closeness -= self._half_norms
+            owners.append(closeness.argmax(axis=1))
+            squares.append(np.square(block - take(self._memory, owners[-1])).sum(axis=1))
+        return np.concatenate(owners), np.concatenate(squares)
 
 
 def _as_scores(anomaly: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from cuefuse.classifiers.one_class import nearest
+from cuefuse.classifiers.one_class import NearestRows
 from cuefuse.steps.attribution import per_unit
 from cuefuse.steps.descriptors import DescriptorLists
 from cuefuse.steps.labels import Labels
@@ -144,14 +144,15 @@ def _sampled(images: DescriptorLists, seed: int) -> tuple[np.ndarray, np.ndarray
     count = max(min(usual // 4, _MOST_IN_ALL // len(images)), min(usual, _FEWEST_AN_IMAGE), 2)
     drawn = np.concatenate([random.permutation(rows)[:count] for rows in some])
     typical = random.permutation(drawn)[:count].astype(np.float32)
+    nearest = NearestRows(typical) if len(typical) else None
     patches = np.zeros((len(images), count, drawn.shape[1]), np.uint8)
     shares = np.zeros(patches.shape[:2], np.float32)
     for index, rows in enumerate(images):
-        if len(rows) <= count or not len(typical):
+        if len(rows) <= count or not nearest:
             patches[index, : len(rows)] = rows[:count]
             shares[index, : max(len(rows), 1)] = 1
             continue
-        rare, rest = np.split(np.argsort(-nearest(rows, typical)[1]), [count // 2])
+        rare, rest = np.split(np.argsort(-nearest.find(rows)[1]), [count // 2])
         others = random.permutation(rest)[: count - len(rare)]
         patches[index] = rows[np.append(rare, others)]
         shares[index] = np.repeat([1, len(rest) / len(others)], [len(rare), len(others)])
