@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
-from cuefuse.classifiers.one_class import Patches, PatchMemory, nearest
+from cuefuse.classifiers.one_class import NearestRows, Patches, PatchMemory
 from cuefuse.cues.colour_statistics import ColourStatistics
 from cuefuse.keypoints.samplers import Tiling
 from cuefuse.steps.labels import Labels
@@ -19,7 +19,9 @@ def given(vectors):
 def test_nearest_matches_its_definition(random):
     rows, memory = (random.integers(0, 256, (n, 96)).astype(np.float32) for n in (5000, 40))
     squares = cdist(rows, memory, "sqeuclidean")
-    assert_allclose(nearest(rows, memory), [squares.argmin(axis=1), squares.min(axis=1)], rtol=1e-4)
+    assert_allclose(
+        NearestRows(memory).find(rows), [squares.argmin(axis=1), squares.min(axis=1)], rtol=1e-4
+    )
 
 
 def test_few_good_images_pass_the_threshold_and_one_odd_patch_does(random):
