@@ -2,6 +2,7 @@
 
 import json
 import os
+import runpy
 import shutil
 import sys
 
@@ -9,7 +10,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from cuefuse import load_run
-from tests.running import SMALL, cuefuse, stored_files, write_config
+from cuefuse.app.cli import main
+from tests.running import CHECKOUT, SMALL, cuefuse, stored_files, write_config
 
 CUE = "from cuefuse.cues.hue import Hue\nclass Mine(Hue):\n    pass\n"
 
@@ -34,6 +36,30 @@ def test_compare_shows_both_scores_and_what_differs(finished, again):
     shown = cuefuse("compare", finished / "results/small", file.parent).stdout
     assert "+5.0" in shown and "+0.0" in shown and shown.count("->") == 2
     assert "-> Abacus" in shown and "settings.seed: 0 -> 7" in shown
+    assert "paired" in shown and shown.splitlines()[-1].startswith("The runs agree")
+
+
+@pytest.mark.parametrize(
+    ("change", "verdict"),
+    [
+        ({}, "The runs agree: of the 2 scores"),
+        ({"mean": -30}, "The runs do not agree: of the 2 scores on the same images, 1 differs"),
+        ({"mean": -30, "images": 1}, "The runs agree: of the 1 scores"),
+    ],
+)
+def test_compare_reads_a_stored_run_and_gives_a_verdict(again, change, verdict, capsys):
+    record = json.loads((file := again / "results/small/run.json").read_text())
+    record["provenance"] |= {"dirty": False, "commit": "abc"}
+    record["settings"]["data"] = "DIR"
+    file.write_text(json.dumps(record))
+    runpy.run_path(CHECKOUT / "docs/store_reference.py")["store"](file.parent, again / "stored")
+    for name, shift in change.items():
+        record["summary"][0][name] += shift
+    file.write_text(json.dumps(record))
+    assert main(["compare", str(again / "stored"), str(file.parent)]) == 0
+    shown = capsys.readouterr().out
+    assert shown.splitlines()[-1].startswith(verdict) and "paired" not in shown
+    assert ("other images" in shown) == ("images" in change)
 
 
 @pytest.mark.slow

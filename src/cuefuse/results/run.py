@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from functools import cached_property, partial
 from pathlib import Path
@@ -35,6 +36,22 @@ def load_run(path: str | os.PathLike[str]) -> Run:
         for name, content in record["plan"]["datasets"].items()
     }
     return Run(folder, datasets, record)
+
+
+def load_finished_or_stored(folder: Path) -> Run:
+    """Open a finished run, or a stored one, which has only its scores and its provenance."""
+    if not is_stored(folder):
+        return load_run(folder)
+    import pandas as pd
+
+    names = dict.fromkeys(("dataset", "experiment"), from_spreadsheet)
+    summary = pd.read_csv(folder / "tables/summary.csv", converters=names).to_dict("records")
+    provenance = json.loads((folder / "provenance.json").read_bytes())
+    return Run(folder, {}, {"summary": summary, "provenance": provenance})
+
+
+def is_stored(folder: Path) -> bool:
+    return (folder / "provenance.json").is_file() and not (folder / "run.json").exists()
 
 
 def load_planned_run(plan: Path) -> Run:
@@ -95,9 +112,9 @@ class Run:
 
     def compare(self, other: Run) -> tuple[pd.DataFrame, dict[str, tuple[Any, Any]]]:
         """Return both runs' leading scores side by side, and what differs in their making."""
-        from cuefuse.results.provenance import compare
+        from cuefuse.results.comparison import compared_scores, differing_origins
 
-        return compare(self.record, other.record)
+        return compared_scores(self, other), differing_origins(self, other)
 
     def features(
         self, step: str, split: int = 1, dataset: str | None = None, experiment: str | None = None

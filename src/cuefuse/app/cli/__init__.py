@@ -162,9 +162,14 @@ def _parser() -> argparse.ArgumentParser:
     )
     cache.add_argument("--clean", action="store_true", help="remove what no result needs")
 
-    compare = command("compare", "Set two runs' scores side by side, and say what differs.")
+    compare = command("compare", "Set two runs' scores side by side, and say if they agree.")
     for name in ("first", "second"):
-        compare.add_argument(name, type=Path, metavar="RESULTS", help="such as results/photos")
+        compare.add_argument(
+            name,
+            type=Path,
+            metavar="RESULTS",
+            help="such as results/photos, or a folder of results/reference",
+        )
 
     command("run", "Run the packaged workflow here. All arguments go to snakemake.")
     return parser
