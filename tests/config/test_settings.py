@@ -1,3 +1,5 @@
+import logging
+
 import pytest
 
 from cuefuse.config.documents import read_config
@@ -110,3 +112,30 @@ def test_an_extension_has_its_own_name_and_the_last_word(tmp_path):
 def test_run_is_named_after_its_images(tmp_path):
     assert load_settings({"images": f"{tmp_path}/2024/"}).name == "2024"
     assert load_settings({"name": 2024}).name == "2024"
+
+
+def test_rows_are_added_through_every_level_and_null_drops_a_table(tmp_path):
+    (tmp_path / "first.yaml").write_text(
+        "extends: fernando2012\ntables: {table1: null, table2: {add_rows: [{experiment: lr}]}}"
+    )
+    added = {"table2": {"add_rows": [{"experiment": "cpk", "paper": {"soccer": 77}}]}}
+    settings = load_settings({"extends": str(tmp_path / "first.yaml"), "tables": added})
+    *inherited, first, second = settings.tables["table2"].rows
+    assert len(inherited) == 20 and list(settings.tables) == ["table2", "table3", "table4"]
+    assert (first.experiment, first.ours, first.paper) == ("lr", True, {"soccer": None})
+    assert (second.ours, second.paper) == (False, {"soccer": 77})
+    again = load_settings(settings.model_dump(exclude_unset=True) | {"extends": []})
+    assert again.tables == settings.tables
+
+
+def test_replacing_inherited_rows_is_said(monkeypatch):
+    said, rows = [], [{"experiment": "lr"}]
+    monkeypatch.setattr(logging.getLogger("cuefuse.workflow"), "warning", lambda *a: said.append(a))
+    settings = load_settings({"extends": "fernando2012", "tables": {"table2": {"rows": rows}}})
+    assert len(settings.tables["table2"].rows) == len(said) == 1 and "add_rows" in said[0][0]
+
+
+@pytest.mark.parametrize("entry", [None, {"add_rows": [{"experiment": "lr"}]}])
+def test_a_misspelt_table_cannot_be_dropped_or_extended(entry):
+    with pytest.raises(InputError, match="Did you mean 'table"):
+        load_settings({"extends": "fernando2012", "tables": {"tabel2": entry}})

@@ -142,3 +142,31 @@ def test_the_tutorial_leads_from_unlabelled_photos_to_a_threshold(page, tmp_path
     is_star = found["path"].map(lambda path: truth[Path(path).name]) == "red_star"
     assert is_star.sum() == 3 and (found["label"][is_star] == "red_star").all()
     assert (found["label"][~is_star] == "red_star").sum() <= 2
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+def test_a_cue_from_outside_gets_its_row_in_a_paper_s_table(tmp_path):
+    published.class_folders(tmp_path / "data/soccer", ["acmilan", "barcelona", "chelsea"], each=8)
+    config = next(code for _, code in blocks("docs/variations.md") if "add_rows" in code)
+    assert len(config.splitlines()) <= 20
+    run_block("yaml", config, tmp_path)
+    run_block(*blocks("docs/extending.md")[0], tmp_path)
+    commands = next(code for _, code in blocks("docs/variations.md") if "--report" in code)
+    fewer = "data=data only=hue,mine main=mine splits=1"
+    run_block("sh", commands.replace("$ ", "").replace("data=data", fewer), tmp_path)
+
+    results = tmp_path / "results/my_table"
+    table = pd.read_csv(results / "tables/table2.csv")
+    assert len(table) == 21 and table["ours"].notna().sum() == 2
+    assert table.iloc[-1][["label", "settings", "size"]].tolist() == ["Mean colour", "ours", 300]
+    assert [file.name for file in results.glob("latex/*")] == ["table2.tex"]
+    assert "deviation" not in (results / "tables/table2.md").read_text()
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+        r"\input{results/my_table/latex/table2}\includegraphics{results/my_table/figures/colours}"
+        r"\end{document}"
+    )
+    call(["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path)
+    page = (tmp_path / "table.html").read_text()
+    assert "table2.md" in page and "colours.png" in page and "figure3.png" not in page

@@ -9,16 +9,22 @@ def one_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
+def reported(path, category, name):
+    """Make a result an entry of Snakemake's --report."""
+    labels = {"name": name, "file": path.removeprefix(RESULTS + "/")}
+    return report(update(path), category=category, labels=labels)
+
+
 rule write_table:
     """Set one of the config's tables beside the published figures."""
     input:
         plans=RUN.planned("plans", of=result_jobs.write_table),
         stored=RUN.planned("stored", of=result_jobs.write_table),
     output:
-        csv=update(RESULTS + "/tables/{table}.csv"),
-        markdown=update(RESULTS + "/tables/{table}.md"),
-        latex=update(RESULTS + "/tables/{table}.tex"),
-        fragment=update(RESULTS + "/latex/{table}.tex"),
+        csv=reported(RESULTS + "/tables/{table}.csv", "Tables", "{table}"),
+        markdown=reported(RESULTS + "/tables/{table}.md", "Tables", "{table}"),
+        latex=reported(RESULTS + "/tables/{table}.tex", "Tables", "{table}"),
+        fragment=reported(RESULTS + "/latex/{table}.tex", "Tables", "{table}"),
         key=KEYS + "/tables/{table}.json",
     log:
         RESULT_LOGS + "/tables/{table}.log",
@@ -39,8 +45,8 @@ rule write_locations:
         plans=RUN.planned("plans", of=result_jobs.write_locations),
         stored=RUN.planned("stored", of=result_jobs.write_locations),
     output:
-        csv=update(RESULTS + "/tables/{locations}.csv"),
-        markdown=update(RESULTS + "/tables/{locations}.md"),
+        csv=reported(RESULTS + "/tables/{locations}.csv", "Tables", "{locations}"),
+        markdown=reported(RESULTS + "/tables/{locations}.md", "Tables", "{locations}"),
         key=KEYS + "/locations/{locations}.json",
     log:
         RESULT_LOGS + "/locations/{locations}.log",
@@ -61,7 +67,7 @@ rule write_analysis:
         plans=RUN.planned("plans", of=result_jobs.write_analysis),
         stored=RUN.planned("stored", of=result_jobs.write_analysis),
     output:
-        csv=update(RESULTS + "/tables/{analysis}.csv"),
+        csv=reported(RESULTS + "/tables/{analysis}.csv", "Tables", "{analysis}"),
         key=KEYS + "/analyses/{analysis}.json",
     log:
         RESULT_LOGS + "/analyses/{analysis}.log",
@@ -82,7 +88,7 @@ rule write_claims:
         plans=RUN.planned("plans", of=result_jobs.write_claims),
         stored=RUN.planned("stored", of=result_jobs.write_claims),
     output:
-        page=update(RESULTS + "/claims.md"),
+        page=reported(RESULTS + "/claims.md", "Tables", "claims"),
         key=KEYS + "/claims.json",
     log:
         RESULT_LOGS + "/claims.log",
@@ -100,8 +106,8 @@ rule plot_figure:
         plans=RUN.planned("plans", of=result_jobs.plot_figure),
         stored=RUN.planned("stored", of=result_jobs.plot_figure),
     output:
-        png=update(RESULTS + "/figures/{figure}.png"),
-        pdf=update(RESULTS + "/figures/{figure}.pdf"),
+        png=reported(RESULTS + "/figures/{figure}.png", "Figures", "{figure}"),
+        pdf=reported(RESULTS + "/figures/{figure}.pdf", "Figures", "{figure}"),
         key=KEYS + "/figures/{figure}.json",
     log:
         RESULT_LOGS + "/figures/{figure}.log",

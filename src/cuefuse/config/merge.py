@@ -1,6 +1,7 @@
 """Reading configs, and laying one over another."""
 
 import functools
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -83,9 +84,13 @@ def for_dataset(settings: Settings, dataset: str) -> Settings:
 
 def amend(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Config:
     """Merge mappings at any depth. What names a `type` or `channels` is whole, and replaces."""
-    merged = dict(base)
+    merged = {
+        key: value for key, value in base.items() if key != "add_rows" or "rows" not in changes
+    }
     for key, value in changes.items():
         earlier = merged.get(key)
+        if key == "add_rows" and isinstance(value, list) and isinstance(earlier, list):
+            value = earlier + value
         if isinstance(value, Mapping) and isinstance(earlier, Mapping):
             # A split is drawn by folds or by counts, and naming one way drops the other.
             rivals = {r for name in value for r in _RIVALS.get(name, ())} if key == "split" else ()
@@ -142,7 +147,26 @@ def _extended(config: Config, folder: Path, below: tuple[Path, ...]) -> tuple[Co
         if isinstance(amendments, dict):
             newer = {key: config[key] for key in amendments if key in config}
             base["per_dataset"] = base["per_dataset"] | {dataset: amend(amendments, newer)}
+    if names and not (below and below[-1].is_relative_to(HOME / "config")):
+        _check_inherited(base, config)
     return amend(base, config), is_complete
+
+
+def _check_inherited(base: Config, config: Config) -> None:
+    """Refuse to drop or extend what is not there, and say where inherited rows are replaced."""
+    for section in ("tables", "figures", "locations"):
+        inherited, given = base.get(section) or {}, config.get(section)
+        for name, entry in given.items() if isinstance(given, dict) else ():
+            keys = entry.keys() if isinstance(entry, dict) else set()
+            if name not in inherited and (
+                entry is None or keys & {"rows", "add_rows"} == {"add_rows"}
+            ):
+                raise InputError(f"{section}: {unknown('inherited entry', name, inherited)}")
+            if "rows" in keys and isinstance(old := inherited.get(name), dict) and old.get("rows"):
+                logging.getLogger("cuefuse.workflow").warning(
+                    "cuefuse: tables.%s.rows replaces the inherited rows; add_rows keeps them.",
+                    name,
+                )
 
 
 def _extends(config: Config) -> list[str]:

@@ -55,6 +55,14 @@ def _known_dataset(name: str) -> str:
     return name.lower()
 
 
+def _without_nulls(entries: Any) -> Any:
+    if isinstance(entries, dict):
+        return {name: entry for name, entry in entries.items() if entry is not None}
+    return {} if entries is None else entries
+
+
+_WITHOUT_NULLS = BeforeValidator(_without_nulls)
+_DROPPED = "See below. `null` drops an inherited one."
 DatasetName = Annotated[str, AfterValidator(_known_dataset)]
 DatasetNames = Annotated[list[DatasetName], BeforeValidator(split_commas)]
 FileName = Annotated[str, AfterValidator(_file_name)]
@@ -147,7 +155,12 @@ class Table(Section):
     contest: bool = Field(
         False, description="Add each model's size and speed, and whether it beats the paper."
     )
-    rows: list[Row] = Field(min_length=1, description="In order.")
+    rows: list[Row] = Field(min_length=1, description="In order. They replace any inherited ones.")
+    add_rows: list[Row] = Field(
+        [],
+        description="Rows to follow the inherited ones. Without a `paper`, one is marked as ours, "
+        "and has the table's data sets.",
+    )
     cited: dict[DatasetName, Citation] = Field(
         {}, description="The best earlier score on each data set, as the paper cites it."
     )
@@ -159,6 +172,17 @@ class Table(Section):
         "datasets", description="What the fragment sets side by side; `null` stacks the data sets."
     )
     sizes: bool = Field(True, description="Whether the fragment gives the vectors' lengths.")
+
+    @model_validator(mode="after")
+    def _with_added_rows(self) -> Self:
+        unprinted = {name: None for row in self.rows for name in row.paper}
+        for row in self.add_rows:
+            given = row.model_dump(exclude_unset=True)
+            self.rows.append(
+                row if row.paper else Row(**{"ours": True, "paper": unprinted} | given)
+            )
+        self.add_rows.clear()
+        return self
 
     @model_validator(mode="after")
     def _one_cell_a_column(self) -> Self:
@@ -197,8 +221,9 @@ class Figure(Section):
     """A plot, written as PNG and PDF."""
 
     title: str = Field(description="The heading.")
-    kind: Literal["size", "cost", "weights"] = Field(
-        description="Score against vector size or against time, or an LRFF experiment's weights."
+    kind: Literal["bars", "size", "cost", "weights"] = Field(
+        description="Scores with their intervals; score against vector size or against time; or an "
+        "LRFF experiment's weights."
     )
     experiments: dict[str, str] = Field(
         min_length=1, description="`label: experiment`. A swept experiment is a curve."
@@ -309,9 +334,11 @@ class Settings(Section):
     baseline: str | None = Field(None, description="Compare every experiment with this one.")
     compare: list[tuple[str, str]] = Field([], description="Further pairs to compare.")
     claims: list[Claim] = Field([], description="See below.")
-    tables: dict[FileName, Table] = Field({}, description="See below.")
-    figures: dict[FileName, Figure] = Field({}, description="See below.")
-    locations: dict[FileName, Locations] = Field({}, description="See below.")
+    tables: Annotated[dict[FileName, Table], _WITHOUT_NULLS] = Field({}, description=_DROPPED)
+    figures: Annotated[dict[FileName, Figure], _WITHOUT_NULLS] = Field({}, description=_DROPPED)
+    locations: Annotated[dict[FileName, Locations], _WITHOUT_NULLS] = Field(
+        {}, description=_DROPPED
+    )
     shard_size: PositiveInt | None = Field(
         None, description="Most images a job describes, roughly; else jobs are sized by their work."
     )

@@ -35,10 +35,12 @@ def draw(run: Run, figure_name: str) -> Figure:
     if spec.kind == "weights":
         figure = _weights([run.datasets[name] for name in names if name in run.datasets], spec)
     else:
-        figure, panels = _panels(len(names), 3, (4.6, 3.6))
+        height = 1 + 0.35 * len(spec.experiments) if spec.kind == "bars" else 3.6
+        figure, panels = _panels(len(names), 3, (4.6, height))
+        plot = {"bars": _bars, "size": _size_curves, "cost": _costs}[spec.kind]
         for name, axes in zip(names, panels, strict=True):
             axes.set_title(_title(name, run.datasets.get(name)))
-            (_size_curves if spec.kind == "size" else _costs)(axes, run, name, spec)
+            plot(axes, run, name, spec)
     figure.suptitle(spec.title)
     return figure
 
@@ -81,6 +83,33 @@ def _label_axes(axes: Axes, x_label: str, dataset: Dataset | None) -> None:
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.grid(alpha=0.25)
+
+
+def _bars(axes: Axes, run: Run, name: str, spec: schema.Figure) -> None:
+    """Each member of a sweep gets a bar of its own."""
+    ours, paper = _plotted_scores(run, name, spec), _published(run, name)
+    labels = {
+        experiment: label + experiment.removeprefix(family).replace("@", " ")
+        for label, family in spec.experiments.items()
+        for experiment in ours.index
+        if family in (experiment, experiment.rpartition("@")[0])
+    }
+    if not labels:
+        axes.set_axis_off()
+        return
+    ours, places = ours.loc[list(labels)], np.arange(len(labels))
+    errors = [ours["mean"] - ours["low"], ours["high"] - ours["mean"]]
+    axes.barh(places, ours["mean"], 0.6, xerr=errors, capsize=3, color="lightsteelblue")
+    for place, mean in enumerate(ours["mean"]):
+        axes.text(1, place, f"{mean:.1f}", verticalalignment="center")
+    if printed := [(paper[e], place) for place, e in enumerate(labels) if e in paper]:
+        axes.plot(*zip(*printed, strict=True), "D", color="C3", label="printed in the paper")
+        if not axes.figure.legends:
+            axes.figure.legend(loc="outside lower right", frameon=False)
+    metric, n_images = METRIC_NAMES[leading_metric(run.datasets[name].labels)], ours["images"].max()
+    axes.set(xlim=(0, 100), xlabel=f"{metric}, %, with its 95% interval on {n_images} images")
+    axes.set_yticks(places, labels.values())
+    axes.invert_yaxis()
 
 
 def _size_curves(axes: Axes, run: Run, name: str, spec: schema.Figure) -> None:

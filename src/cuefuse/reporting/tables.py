@@ -69,7 +69,8 @@ def footnote(frame: pd.DataFrame, table: Table) -> str:
     is_voc = frame["dataset"].str.startswith("voc")
     measures = [] if is_voc.all() else [METRIC_NAMES[table.metric]]
     measures += ["11-point mAP on VOC"] if is_voc.any() else []
-    notes = [f"In percent: {', or '.join(measures)}; mean ± deviation over the splits."]
+    spread = "; mean ± deviation over the splits" if frame["sd"].notna().any() else ""
+    notes = [f"In percent: {', or '.join(measures)}{spread}."]
     counts = frame.dropna(subset="images").groupby("dataset", sort=False)["images"].max()
     scored = ", ".join(f"{count} of {title_of(str(name))}" for name, count in counts.items())
     notes += [f"Images scored: {scored}."] if scored else []
