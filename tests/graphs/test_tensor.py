@@ -13,7 +13,7 @@ from cuefuse.graphs.tensor import arange, take
 
 FORMULAS = [
     lambda x: (2 - x) * x / 3 + x**2 + np.abs(x) ** 1.5,
-    lambda x: np.rint(np.clip(4 * x, -3, 3)).astype(np.int64) // 2 % 3,
+    lambda x: np.rint(np.clip(4 * x, 0, 9)).astype(np.int64) // 2 % 3,
     lambda x: np.where((x > 0) & ~(x >= 1), np.exp(x), -np.inf).max(axis=1),
     lambda x: np.where(x[:, :1] > 0, x < 1, np.array([True, False, True, False])).sum(axis=0),
     lambda x: np.sort(x.T, axis=1)[:, :2].mean(axis=-1, keepdims=True),

@@ -27,4 +27,10 @@ def test_a_graph_scales_to_the_working_size_as_opencv_does(width, height):
 @given(SIDES, SIDES)
 def test_a_squeezed_view_is_opencv_s_whichever_axes_grow(width, height):
     expected = cv2.resize(rgb := noise(width, height), (56, 56), interpolation=cv2.INTER_AREA)
-    assert np.abs(square_view(rgb, 56, "squeezed").astype(int) - expected).max() <= 1
+    errors = np.abs(square_view(rgb, 56, "squeezed").astype(int) - expected)
+    if min(width, height) >= 56:
+        assert errors.max() <= 1
+    else:
+        # Where a border falls exactly on an old one, OpenCV's rounding may take the pixel before.
+        rows, columns = (np.arange(56) * length % 56 > 0 for length in (height, width))
+        assert not errors[np.ix_(rows, columns)].any()

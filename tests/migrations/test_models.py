@@ -6,13 +6,15 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
+import onnxruntime
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from cuefuse import Model, load_run
 from tests.migrations.record import EXPERIMENTS
-from tests.networks.tiny import WITHOUT_PYTORCH, needs_transformers
+from tests.networks.tiny import WITHOUT_PYTORCH, needs_transformers, save_tiny_network
 from tests.running import CHECKOUT, call, cuefuse
 
 FOLDER = Path(__file__).with_name("stored")
@@ -121,3 +123,29 @@ def test_networks_stored_by_the_releases_themselves(release, commit, preset, kin
         before = load_run(results).dictionary("token_words")["centroids"]
         cuefuse(*train.split(), "freeze_dictionaries=true", cwd=release)
         assert_array_equal(load_run(results).dictionary("token_words")["centroids"], before)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not (CHECKOUT / ".git").exists(), reason="needs the project's history")
+@pytest.mark.parametrize("release", [4], indirect=True)
+def test_the_released_default_gives_its_answers_and_can_be_exported(release, tmp_path):
+    call(["git", "archive", "--output", tmp_path / "source.tar", "0735a98"], cwd=CHECKOUT)
+    shutil.unpack_archive(tmp_path / "source.tar", tmp_path / "source")
+    network = save_tiny_network(tmp_path / "network")
+    script = (
+        "import glob, json, cuefuse\n"
+        f"assert cuefuse.__file__.startswith({str(tmp_path)!r})\n"
+        f"steps = {{'network': {{'model': {network!r}, 'side': 56}}}}\n"
+        "model = cuefuse.train('photos', out='auto', splits=1, steps=steps)\n"
+        "print(json.dumps(model.predict_proba(sorted(glob.glob('new/*/*.png'))).tolist()))"
+    )
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "source/src")}
+    printed = call([sys.executable, "-c", script], cwd=release, env=environment).stdout
+    expected, images = json.loads(printed.splitlines()[-1]), sorted(release.glob("new/*/*.png"))
+    assert_allclose(
+        found := Model.load(release / "auto").predict_proba(images), expected, atol=0.02
+    )
+    cuefuse("export", "auto", "--out", "auto.onnx", cwd=release)
+    session, rgb = onnxruntime.InferenceSession(release / "auto.onnx"), Image.open(images[0])
+    (exported,) = session.run(["probabilities"], {"image": np.asarray(rgb.convert("RGB"))})
+    assert_allclose(exported, found[0], atol=1e-3)

@@ -75,9 +75,12 @@ def test_other_architectures_are_refused(tmp_path):
         from_settings({"type": "network", "model": save_tiny_network(tmp_path, "swin")})
 
 
-def test_a_damaged_graph_gets_a_message():
+def test_a_damaged_graph_gets_a_message(rgb):
     with pytest.raises(InputError, match="cannot run the model's network"):
         runtime.Session(bytes(range(99)))
+    step = Network(side=56, width=6, patch=14, revision="r")
+    with pytest.raises(InputError, match="network is damaged"):
+        apply(step, rgb, {step.key: {"onnx": np.arange(99, dtype=np.uint8)}})
 
 
 def test_a_gpu_has_its_own_key_and_falls_back_on_the_cpu(

@@ -182,8 +182,9 @@ def _power(base: Tensor, exponent: float) -> Tensor:
 
 
 def _floor_divide(left: Array, right: Array) -> Tensor:
+    """ONNX rounds towards 0, so both must be whole numbers from 0 up."""
     left, right = _alike([left, right])
-    return (left - left % right).op("Div", right)
+    return left.op("Div", right)
 
 
 def _where(condition: Array, chosen: Array, other: Array) -> Tensor:

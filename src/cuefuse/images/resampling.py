@@ -1,4 +1,4 @@
-"""Resizing in a graph, for images of any size. Each filter gives its library's pixels within 1.
+"""Resizing in a graph, for images of any size. Each filter follows a library's.
 
 ONNX's own `Resize` has no area filter, and not every runtime heeds its `antialias`.
 """
@@ -14,9 +14,10 @@ _OPENCV_SLOPE, _PILLOW_SLOPE = -0.75, -0.5
 def by_area(rgb: Array, width: Array, height: Array) -> Array:
     """Give each pixel the mean of the area that it covers, as OpenCV's `INTER_AREA` does."""
     old_height, old_width, _ = rgb.shape
-    grows = (width > old_width) | (height > old_height)
-    return _separably(
-        rgb, _area_taps(old_width, width, grows), _area_taps(old_height, height, grows)
+    return rgb.graph.either(
+        rgb.graph.constant((width > old_width) | (height > old_height)),
+        lambda: _by_two_taps(rgb, width, height),
+        lambda: _separably(rgb, _area_taps(old_width, width), _area_taps(old_height, height)),
     )
 
 
@@ -50,20 +51,27 @@ def _summed_rows(values: Array, rows: Array, weights: Array) -> Array:
     return graph.loop(rows.shape[0], added, start=np.zeros_like(values[rows[0]], np.float32))
 
 
-def _area_taps(length: Array, count: Array, grows: Array) -> tuple[Array, Array]:
-    """Places are whole numbers of 1 / `count` pixels.
-
-    If the image grows along either axis, OpenCV gives the second tap all that the first leaves.
-    """
+def _area_taps(length: Array, count: Array) -> tuple[Array, Array]:
+    """Places are whole numbers of 1 / `count` pixels."""
     starts = arange(count) * length
     first, last = starts // count, (starts + length - 1) // count
-    last = np.where(grows, np.minimum(last, first + 1), last)
     rows = first + arange((last - first).max() + 1)[:, None]
+    before, through = (np.clip(row * count - starts, 0, length) for row in (rows, rows + 1))
+    return rows, (through - before) / length
 
-    def covered_before(row: Array) -> Array:
-        return np.where(row > last, length, np.maximum(row * count - starts, 0))
 
-    return rows, (covered_before(rows + 1) - covered_before(rows)) / length
+def _by_two_taps(rgb: Array, width: Array, height: Array) -> Array:
+    """Where either side grows, OpenCV's second tap takes all that the first leaves, in integers."""
+
+    def weighted(values: Array, count: Array) -> list[Array]:
+        rows, weights = _area_taps(values.shape[0], count)
+        first = np.rint(2048 * weights[0]).astype(np.int32)[:, None, None]
+        second = np.minimum(rows[0] + 1, values.shape[0] - 1)
+        return [values[rows[0]] * first, values[second] * (2048 - first)]
+
+    left, right = weighted(rgb.transpose(1, 2, 0), width)
+    upper, lower = weighted(((left + right) // 16).transpose(2, 0, 1), height)
+    return ((upper // 65536 + lower // 65536 + 2) // 4).astype(np.uint8)
 
 
 def _cubic_taps(length: Array, count: Array) -> tuple[Array, Array]:

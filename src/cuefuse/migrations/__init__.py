@@ -50,17 +50,21 @@ def model_settings(about: Json, groups: dict[str, State], version: int) -> Json:
 
 
 def model_states(steps: list[Step], states: dict[str, State], version: int) -> dict[str, State]:
-    """Upgrade what a model's steps hold, by their keys."""
-    if version < 4:
-        return states | old_networks.states(steps, states)
-    old = {key: state for key, state in states.items() if version == 4 and "onnx" in state}
-    return states | {key: old_operators.standard_graph(state) for key, state in old.items()}
+    """Upgrade what a model's steps hold, by their keys. The first step is the classifier."""
+    if version > 4:
+        return states
+    is_graph, graphs = _is_one_graph(steps[0]), [key for key in states if "onnx" in states[key]]
+    upgraded = {key: old_operators.upgraded_graph(states[key], is_graph) for key in graphs}
+    return states | upgraded | (old_networks.states(steps, states) if version < 4 else {})
 
 
 def working_size(stored: WorkingSize, classifier: Step, version: int) -> WorkingSize:
     """A model that is one graph scales its images in that graph. A least side of 1 never binds."""
-    is_graph = all(step.is_traced for step in stored_steps(classifier))
-    return stored._replace(least_side=1) if is_graph and version <= 4 else stored
+    return stored._replace(least_side=1) if version <= 4 and _is_one_graph(classifier) else stored
+
+
+def _is_one_graph(classifier: Step) -> bool:
+    return all(step.is_traced for step in stored_steps(classifier))
 
 
 def model_origin(origin: Json, version: int) -> Json:

@@ -155,7 +155,10 @@ class Backbone(Converted):
         """Add the network to a graph. Return its outputs, as `architectures` describes them."""
         logging.getLogger("cuefuse.network").info("Started a network: %s", self.model)
         pixels, dims = standardised(square), (1, None, self.dimension)
-        outputs = square.graph.call(self.key, image.state(self)["onnx"], pixels, dims)
+        try:
+            outputs = square.graph.call(self.key, image.state(self)["onnx"], pixels, dims)
+        except Exception as error:
+            raise InputError(f"The model's network is damaged: {error!r}.") from error
         return [each[0] for each in outputs]
 
     def state_specs(self, state: State, n_classes: int) -> dict[str, ArraySpec]:

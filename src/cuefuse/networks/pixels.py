@@ -11,6 +11,8 @@ from cuefuse.keypoints.samplers import CENTRAL_SHARE
 
 #: ImageNet's.
 MEAN, DEVIATION = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)])
+# Rounded once. An int8 network amplifies the last bits, so stored models depend on them.
+_STANDARDISED = ((np.arange(256)[:, None] / 255 - MEAN) / DEVIATION).T.astype(np.float32)
 # A foveated view keeps a central square of this share of the short side undistorted, and shrinks
 # the margins so many times more. A squarer picture may be a tile, and keeps more: at last, all.
 _FOVEA, _SHRINKING = 0.8, 3
@@ -23,8 +25,9 @@ View = Literal["squeezed", "centre", "foveated"]
 @in_graph
 def standardised(square: Array) -> Array:
     """Return (1, 3, side, side) float32."""
-    bands = square.transpose(2, 0, 1)[None].astype(np.float32)
-    return (bands - 255 * MEAN[:, None, None]) / (255 * DEVIATION[:, None, None])
+    levels = square.transpose(2, 0, 1).astype(np.int32).reshape(3, -1)
+    values = square.graph.op("GatherElements", _STANDARDISED, levels, axis=1)
+    return values.reshape(1, 3, *square.shape[:2])
 
 
 @in_graph

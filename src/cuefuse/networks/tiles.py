@@ -60,7 +60,7 @@ class TilePatches(Sampler):
     def owners(self, n_tiles: Array) -> tuple[Array, Array]:
         """Along one axis, return each patch's tile, and its place in that tile."""
         patches, step = arange(self.n_patches(n_tiles)), self.stride // self.patch
-        tiles = np.clip((patches - self.margin) // step, 0, n_tiles - 1)
+        tiles = np.minimum(np.maximum(patches - self.margin, 0) // step, n_tiles - 1)
         return tiles, patches - tiles * step
 
     def n_patches(self, n_tiles: Array) -> Array:
