@@ -89,11 +89,12 @@ def exports(data: Path, work: Path) -> Figures:
     trained, others = _butterflies(data)
     few = trained.groupby("label").head(8).query("label in ('admiral', 'peacock', 'zebra')")
     also = few.query("label != 'zebra'").assign(label="red")
+    one_class = "--config", "one_class=true", "group_folders=false"
     kinds = {
         "auto": (trained,),
         "best": (few, "--preset", "best"),
         "detail": (few, "--preset", "detail"),
-        "one_class": (trained.head(20).assign(label="good"), "--config", "one_class=true"),
+        "one_class": (trained.head(20).assign(label="good"), *one_class),
         "multilabel": (pd.concat([few, also]), "--config", "table.multilabel=true"),
     }
     tiles = [_pixels(file)[:128, :128] for file in sorted(data.glob("scene15/*/*.jpg"))[::2000]]
