@@ -82,3 +82,16 @@ def test_a_job_of_one_thread_is_a_fork_of_a_warm_process(again, drawn, options, 
     config = amend(SMALL, {"images": str(drawn), "classifier": {"type": "telling:Telling"}})
     snakemake(again, *threads, "--configfile", write_config(again, config), env=environment)
     assert (again / "forks.txt").read_text() == str(is_fork)
+
+
+def test_no_exit_code_is_lost_when_threads_fork_side_by_side(tmp_path):
+    (tmp_path / "job.py").write_text("raise SystemExit(3)")
+    (tmp_path / "snakemake").write_text(
+        "from concurrent.futures import ThreadPoolExecutor\n"
+        "from contextlib import nullcontext\n"
+        "if __name__ == '__main__':\n"
+        "    from cuefuse.app.forking import run_forked\n"
+        "    run = lambda _: run_forked('job.py', '.', nullcontext)\n"
+        "    print(set(ThreadPoolExecutor(8).map(run, range(60))))\n"
+    )
+    assert call([sys.executable, "snakemake"], cwd=tmp_path).stdout == "{3}\n"

@@ -5,9 +5,17 @@ import os
 import runpy
 import sys
 import tempfile
-from contextlib import suppress
-from multiprocessing.process import BaseProcess
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from multiprocessing.connection import wait
 from pathlib import Path
+from typing import Any
+
+Watch = Callable[[Any], AbstractContextManager[Any]]
+
+# Starting a process also reads the others' exit codes, and a code that two threads read is lost.
+_READING_EXIT_CODES = threading.Lock()
 
 
 def start_fork_server() -> bool:
@@ -27,11 +35,17 @@ def start_fork_server() -> bool:
     return False
 
 
-def forked(script: str, temporary_folder: str) -> BaseProcess:
+def run_forked(script: str, temporary_folder: str, watch: Watch) -> int | None:
+    """Return the script's exit code. `watch` is entered with its process id while it runs."""
     context = multiprocessing.get_context("forkserver")
     process = context.Process(target=_run, args=(script, temporary_folder))
-    process.start()
-    return process
+    with _READING_EXIT_CODES:
+        process.start()
+    with watch(process.pid):
+        wait([process.sentinel])
+    with _READING_EXIT_CODES:
+        process.join()
+    return process.exitcode
 
 
 def _run(script: str, temporary_folder: str) -> None:

@@ -6,6 +6,7 @@ and a test fails if one is gone.
 
 import subprocess
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from snakemake.script import PythonScript
 from snakemake.settings.enums import RerunTrigger
 from snakemake.utils import update_config
 
-from cuefuse.app.forking import forked, start_fork_server
+from cuefuse.app.forking import run_forked, start_fork_server
 from cuefuse.home import HOME
 
 _AS_NEW_PROCESS = PythonScript.execute_script
@@ -35,11 +36,9 @@ def _as_fork(script: Any, fname: str, edit: bool = False) -> None:
     )
     if has_own_setting or script.shadow_dir or script.threads > 1 or not is_ours:
         return _AS_NEW_PROCESS(script, fname, edit)
-    process = forked(fname, script.resources["tmpdir"])
-    with benchmarked(process.pid, script.bench_record):
-        process.join()
-    if process.exitcode:
-        raise subprocess.CalledProcessError(process.exitcode, fname)
+    watch = partial(benchmarked, benchmark_record=script.bench_record)
+    if code := run_forked(fname, script.resources["tmpdir"], watch):
+        raise subprocess.CalledProcessError(code, fname)
     return None
 
 
