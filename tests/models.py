@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from cuefuse import Model
+from cuefuse.classifiers.fusion import Fusion
 from cuefuse.config.experiments import build_experiments, with_class_names
 from cuefuse.config.merge import read_settings
 from cuefuse.config.registry import StepBuilder
@@ -90,6 +91,8 @@ def fit_preset(name, **amended):
     settings = with_class_names(settings.model_copy(update={"steps": steps}), classes)
     (experiment,) = build_experiments(settings, "drawn")
     options = getattr(experiment.classifier, "options", [experiment.classifier])
+    # With every cue, however little a tiny network's are worth.
+    options = [o.replaced(least_share=0) if isinstance(o, Fusion) else o for o in options]
     return [fit_classifier(option, 2, kinds=KINDS[:3]) for option in options]
 
 

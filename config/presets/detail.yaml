@@ -7,3 +7,7 @@ steps:
   patch_colours: {spread: 100}
 
 only: [detail]
+
+# The tiles were asked for, so they stay whatever their weight.
+experiments:
+  detail: {classifier: {least_share: 0.0}}

@@ -20,8 +20,6 @@ from cuefuse.steps.training import Batch, Fold, Training
 
 # Above this score, or with fewer images in a usual class, class scores are not worth their fits.
 _NOTHING_TO_GAIN, _FEWEST_A_CLASS = 0.99, 8
-# Of the score. A channel with a smaller share is dropped.
-_NEGLIGIBLE = 0.01
 # Of a channel's mean square. Less variance than this is the rounding of its float16 values.
 _LEAST_VARIANCE = 1e-6
 
@@ -62,6 +60,9 @@ class Fusion(Classifier):
         description="Leave out `patch_scores` where the other channels score 99% without them, or "
         "a usual class has under 8 images.",
     )
+    least_share: float = Field(
+        0.01, ge=0, lt=1, description="Drop a channel that gets less of the score than this."
+    )
     subsample: int = Field(1000, ge=2, description="The most images to fit the weights on.")
     max_exact: PositiveInt | None = Field(
         MAX_EXACT, description="With more training images, the regression is streamed from disk."
@@ -95,7 +96,7 @@ class Fusion(Classifier):
         # The jobs of a streamed fit must agree on the channels.
         if self.is_streamed(training):
             return self
-        is_kept = self.weights(training)["shares"] >= _NEGLIGIBLE
+        is_kept = self.weights(training)["shares"] >= self.least_share
         # `unknown` compares the first class token, and the regression needs some vectors.
         vectors = np.flatnonzero(~self._are_scores)
         is_kept[max(vectors, key=lambda n: self.channels[n].class_token_width > 0)] = True
