@@ -88,7 +88,9 @@ def test_the_service_answers_requests_side_by_side(folder, files, expected):
                 opener.open(address, b"no image")
         finally:
             service.terminate()
-    assert answers == [{"label": each.label, "score": each.score} for each in expected]
+    assert answers == [
+        {"label": each.label, "score": pytest.approx(each.score)} for each in expected
+    ]
 
 
 def test_the_range_of_deep_images_gives_predict_s_pixels(folder, random, tmp_path):

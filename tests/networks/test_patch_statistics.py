@@ -57,9 +57,8 @@ def test_central_tokens_match_their_definition(seen):
 def test_attribution_is_placed_without_loss(seen, random, kind):
     step = kind(network=seen[0])
     attribution = seen[1].output(step) * random.normal(size=step.length)
-    assert step.attribute_to_keypoints(seen[1], attribution).attribution.sum() == pytest.approx(
-        attribution.sum(), abs=1e-3
-    )
+    placed = step.attribute_to_keypoints(seen[1], attribution).attribution
+    assert placed.sum() == pytest.approx(attribution.sum(), abs=1e-3) and placed.std() > 1e-3
 
 
 @pytest.mark.parametrize("size", [(360, 240), (110, 100), (100, 100), (360, 2)])

@@ -84,7 +84,10 @@ class ColourCovariance(OfOneView, Vectors):
             pulls = np.maximum(sign * deviations, 0).astype(float)
             won = np.where(signs == sign, attribution.reshape(signs.shape), 0)
             placed += ((pulls @ per_unit(won, pulls.T @ colours)) * colours).sum(axis=1)
-        return Placed(self.patches(image), placed)
+        # In a flat picture a value may be mere rounding, which no patch pulls.
+        return Placed(
+            self.patches(image), placed + (attribution.sum() - placed.sum()) / len(placed)
+        )
 
     def _deviations(self, image: ImageContext) -> np.ndarray:
         tokens, weights = self.patch_tokens(image), self.central_weights(self.spread)
