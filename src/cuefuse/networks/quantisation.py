@@ -34,9 +34,11 @@ def checked_graph(build: Callable[[NetworkGraph], bytes], side: int) -> bytes:
 
 
 def _int8_peaks(peaks: dict[str, np.ndarray], share: float) -> dict[str, np.ndarray]:
+    """Once some layers stay in floats, so does every fc2, which has half of the error."""
     n_layers = sum(name.endswith(".qkv") for name in peaks)
+    kinds = ("qkv", "proj", "fc1") if share else ("qkv", "proj", "fc1", "fc2")
     layers = range(math.ceil(share * n_layers), n_layers)
-    names = (f"{layer}.{kind}" for layer in layers for kind in ("qkv", "proj", "fc1", "fc2"))
+    names = (f"{layer}.{kind}" for layer in layers for kind in kinds)
     return {name: peaks[name] for name in names if name != _IN_FLOATS}
 
 
