@@ -5,9 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from tqdm import tqdm
-
-from cuefuse._native.threads import in_batches
+from cuefuse._native.threads import IMAGES_AT_ONCE, in_batches
 from cuefuse.datasets.photos import PhotoSearch
 from cuefuse.errors import InputError
 from cuefuse.images.loading import UnreadableImageError
@@ -52,13 +50,21 @@ def in_chunks(
         except UnreadableImageError as error:
             return path, error
 
-    with tqdm(total=len(paths), unit="image", leave=False, disable=None, delay=2) as progress:
-        for pairs in in_batches(attempt, paths, cores):
-            read = [(path, r) for path, r in pairs if not isinstance(r, UnreadableImageError)]
-            faults = [result for _, result in pairs if isinstance(result, UnreadableImageError)]
+    batches = in_batches(attempt, paths, cores)
+    for pairs in _with_progress(batches, len(paths)) if len(paths) > IMAGES_AT_ONCE else batches:
+        read = [(path, r) for path, r in pairs if not isinstance(r, UnreadableImageError)]
+        faults = [result for _, result in pairs if isinstance(result, UnreadableImageError)]
+        yield [path for path, _ in read], [result for _, result in read], faults
+
+
+def _with_progress(batches: Iterator[list[Result]], total: int) -> Iterator[list[Result]]:
+    from tqdm import tqdm
+
+    with tqdm(total=total, unit="image", leave=False, disable=None, delay=2) as progress:
+        for batch in batches:
             progress.clear()
-            yield [path for path, _ in read], [result for _, result in read], faults
-            progress.update(len(pairs))
+            yield batch
+            progress.update(len(batch))
 
 
 def encoded_files(
