@@ -36,10 +36,14 @@ def _photos(data: Path, folder: Path, count: int, size: tuple[int, int] | None =
             shutil.copy(file, target)
 
 
-def _commands(work: Path, other_model: Path) -> Iterator[tuple[str, Usage]]:
+def _commands(work: Path) -> Iterator[tuple[str, Usage]]:
     """`train` and `one_class` follow `suggest`, and so find the network's outputs in the cache."""
     photos = sorted(work.glob("photos/*/*"))
     pd.DataFrame({"path": photos, "label": "good"}).to_csv(work / "good.csv", index=False)
+    # `evaluate` needs a model that has seen hardly any of the images.
+    labels = pd.DataFrame({"path": photos, "label": [photo.parent.name for photo in photos]})
+    labels.groupby("label").head(2).to_csv(work / "other.csv", index=False)
+    measure([CUEFUSE, "train", work / "other.csv", "--out", work / "other"], work / "apart")
     for name, words in {
         "`suggest`": ["suggest", "photos", "-n", 20, "--out", "labelling"],
         "`train`, after `suggest`": ["train", "photos", "--out", "m"],
@@ -47,7 +51,7 @@ def _commands(work: Path, other_model: Path) -> Iterator[tuple[str, Usage]]:
             *("train", "good.csv", "--out", "one", "--config", "one_class=true")
         ],
         "`detail`": ["train", "photos", "--out", "detail", "--preset", "detail"],
-        "`evaluate`": ["evaluate", other_model, "photos", "--out", "evaluation"],
+        "`evaluate`": ["evaluate", "other", "photos", "--out", "evaluation"],
         "`locate`": ["locate", "m", "photos"],
         "`explain`, one image": ["explain", "m", photos[0], "--out", "why.png"],
         "`export`": ["export", "m", "--out", "m.onnx"],
@@ -65,28 +69,18 @@ def _least_seconds(call: object, *arguments: object) -> float:
 
 
 def commands(data: Path, work: Path) -> Figures:
-    """Each figure is for 50 photos, for 5000, and for 50 of 12 megapixels."""
-    # `evaluate` needs a model that has not seen the images.
-    _photos(data, work / "other/photos", _MANY)
-    for folder in (work / "other/photos").iterdir():
-        for number, file in enumerate(sorted(folder.iterdir())):
-            if number >= 2:
-                file.unlink()
-    measure([CUEFUSE, "train", "photos", "--out", "m"], work / "other")
-    found: dict[str, list[str]] = {}
-    for name, *kind in (("few", _FEW), ("many", _MANY), ("large", _FEW, _MEGAPIXELS_12)):
+    for name, *kind in (("50", _FEW), ("50 large", _FEW, _MEGAPIXELS_12), ("5000", _MANY)):
         _photos(data, (folder := work / name) / "photos", *kind)
-        for command, usage in _commands(folder, work / "other/m"):
-            found.setdefault(command, []).append(f"{usage.seconds:.1f} s, {usage.memory_gb:.2f} GB")
+        for command, usage in _commands(folder):
+            yield f"{command}, {name} photos", f"{usage.seconds:.1f} s, {usage.memory_gb:.2f} GB"
         jobs = timeline.jobs(folder / "m.work").set_index("stage")
-        found.setdefault("The report's job", []).append(f"{jobs['seconds']['report']:.1f} s")
+        yield f"The report's job, {name} photos", f"{jobs['seconds']['report']:.1f} s"
         model, photos = Model.load(folder / "m"), sorted(folder.glob("photos/*/*"))
         for method, call in _IN_PYTHON.items():
             seconds = _least_seconds(call, model, photos[0], folder)
-            found.setdefault(f"`Model.{method}`", []).append(f"{seconds:.2f} s")
+            yield f"`Model.{method}`, {name} photos", f"{seconds:.2f} s"
         each = _least_seconds(model.embed, photos[: 4 * _CORES]) / (4 * _CORES)
-        found.setdefault("One pass of the graph", []).append(f"{each * len(photos):.1f} s")
-    yield from ((command, " | ".join(figures)) for command, figures in found.items())
+        yield f"One pass of the graph, {name} photos", f"{each * len(photos):.1f} s"
 
 
 ALL = {"commands": commands}
