@@ -41,15 +41,9 @@ class Network(Backbone, Cue):
         return _LEVELS * self.dimension**0.5
 
     @cached_property
-    def sampler(self) -> Sampler:
+    def sampler(self) -> Tiling:
         view = (1, self.patches_a_side, *[1] * (N_MIDDLE_ROWS if self.middle_layers else 0))
         return Tiling(divisions=view * len(self.view_names))
-
-    @property
-    def _n_rows(self) -> int:
-        return len(self.view_names) * (
-            1 + self.patches_a_side**2 + N_MIDDLE_ROWS * self.middle_layers
-        )
 
     @property
     def view_names(self) -> list[View]:
@@ -64,7 +58,8 @@ class Network(Backbone, Cue):
             parts += [tokens[:1], tokens[-(self.patches_a_side**2) :]]
             # Roots, or a few large values would outweigh the rest.
             parts += [np.sign(rows) * np.abs(rows) ** 0.5 for rows in middle if self.middle_layers]
-        return self.as_bytes(np.concatenate(parts).reshape(self._n_rows, self.dimension))
+        n_rows = sum(count**2 for count in self.sampler.divisions)
+        return self.as_bytes(np.concatenate(parts).reshape(n_rows, self.dimension))
 
     def as_bytes(self, rows: np.ndarray) -> np.ndarray:
         lengths = np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
