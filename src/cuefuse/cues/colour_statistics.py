@@ -30,12 +30,11 @@ class ColourStatistics(LocalCue):
         return np.arange(96).reshape(2, 4, 4, 3).transpose(0, 3, 1, 2).reshape(6, 4, 4, 1)
 
     def describe(self, image: ImageContext, part: Lattice | Points) -> np.ndarray:
-        shared = image.picture.results
-        if "lab_sums" not in shared:
+        def sums() -> np.ndarray:
             # As uint8: L from 0 to 255, and a and b about 128.
-            lab = cv2.cvtColor(image.picture.rgb, cv2.COLOR_RGB2Lab)
-            shared["lab_sums"] = _running_sums(lab)
-        return _cell_statistics(shared["lab_sums"], part.frames, self.patch)
+            return _running_sums(cv2.cvtColor(image.picture.rgb, cv2.COLOR_RGB2Lab))
+
+        return _cell_statistics(image.remember("lab_sums", sums), part.frames, self.patch)
 
 
 @compiled
