@@ -30,7 +30,7 @@ from cuefuse.steps.step import ArraySpec, State
 # In floats they fill the 2 GB that an ONNX graph can hold.
 _MOST_WEIGHTS = 500_000_000
 # Raise this when the same weights would give another graph.
-_GRAPH_VERSION = 2
+_GRAPH_VERSION = 3
 
 
 class Converted(ImageStep):

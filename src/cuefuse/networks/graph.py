@@ -98,11 +98,12 @@ def attention(queries: Tensor, keys: Tensor, values: Tensor, n_heads: int) -> Te
     width = values.shape[2]
 
     def by_head(x: Tensor, *axes: int) -> Tensor:
-        return x.reshape(1, -1, n_heads, width // n_heads).transpose(*axes)
+        """In three dimensions, ONNX Runtime multiplies the heads where they lie, without a copy."""
+        return x.reshape(-1, n_heads, width // n_heads).transpose(*axes)
 
-    scores = by_head(queries, 0, 2, 1, 3) @ by_head(keys, 0, 2, 3, 1) * (n_heads / width) ** 0.5
-    mixed = scores.op("Softmax") @ by_head(values, 0, 2, 1, 3)
-    return mixed.transpose(0, 2, 1, 3).reshape(1, -1, width)
+    scores = by_head(queries, 1, 0, 2) @ by_head(keys, 1, 2, 0) * (n_heads / width) ** 0.5
+    mixed = scores.op("Softmax") @ by_head(values, 1, 0, 2)
+    return mixed.transpose(1, 0, 2).reshape(1, -1, width)
 
 
 def gelu(x: Tensor) -> Tensor:
