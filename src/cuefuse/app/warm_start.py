@@ -12,8 +12,7 @@ import importlib  # noqa: E402
 
 _MODULES = ["snakemake.logging", "snakemake.iocontainers", "cuefuse.app.run_outputs"]
 _MODULES += ["cuefuse.jobs.audit", "cuefuse.jobs.network_cache", "cuefuse.reporting.page"]
-_MODULES += ["onnx", "onnxruntime", "pyarrow.parquet", "scipy.optimize", "matplotlib.figure"]
-_MODULES += ["matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf"]
+_MODULES += ["onnx", "onnxruntime", "pyarrow.parquet", "scipy.optimize"]
 
 gc.disable()
 for module in _MODULES:

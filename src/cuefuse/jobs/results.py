@@ -73,9 +73,7 @@ def plot_figure(run: RunPlan, figure: str) -> Job:
 
 
 def write_report(run: RunPlan) -> Job:
-    lone = {size_figure(dataset) for dataset in run.datasets if len(run.sizes[dataset]) == 1}
-    names = (name for name in _figure_names(run) if name not in lone)
-    figures = [f"figures/{name}.png" for name in names]
+    figures = [f"figures/{name}.png" for name in _figure_names(run)]
     return _job(run, "write_report", "report", _everything(run), _SCORES + _MODEL, figures)
 
 
@@ -97,7 +95,9 @@ def _everything(run: RunPlan) -> Shown:
 
 
 def _figure_names(run: RunPlan) -> list[str]:
-    return list(dict.fromkeys([*run.settings.figures, *map(size_figure, run.datasets)]))
+    """A data set with several experiments also has a figure of their scores against their sizes."""
+    compared = (dataset for dataset in run.datasets if len(run.sizes[dataset]) > 1)
+    return list(dict.fromkeys([*run.settings.figures, *map(size_figure, compared)]))
 
 
 def _job(
