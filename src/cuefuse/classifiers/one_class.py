@@ -11,6 +11,7 @@ from cuefuse.graphs.tensor import row_blocks, take
 from cuefuse.keypoints.samplers import Tiling
 from cuefuse.networks.tokens import NetworkPatches
 from cuefuse.steps.attribution import Placed
+from cuefuse.steps.costs import MULTIPLY_ADDS_A_SECOND
 from cuefuse.steps.roles import Channel, Classifier, Cue, ImageContext, ImageStep, Vectors
 from cuefuse.steps.step import ArraySpec, State, Step
 from cuefuse.steps.training import Batch, Fold, Training
@@ -179,6 +180,12 @@ class PatchMemory(Classifier):
             specs[f"memory{suffix}"] = ArraySpec((None, _cue(channel).dimension), np.float32)
             specs[f"gain{suffix}"] = ArraySpec(())
         return specs
+
+    def fit_seconds(self, n_train: int, n_test: int) -> float:
+        """The memories, of all images and of three folds, take long even for a few images."""
+        n_pairs = 4 * _ITERATIONS * _SAMPLES_A_CENTRE * self.size**2
+        width = sum(_cue(channel).dimension for channel in self.channels)
+        return super().fit_seconds(n_train, n_test) + n_pairs * width / MULTIPLY_ADDS_A_SECOND
 
     def anomaly_scores(self, scores: np.ndarray) -> np.ndarray:
         return scores[:, 1] + 1

@@ -98,8 +98,9 @@ def _divided(plan: Plan, count: int) -> Iterator[Shard]:
 
 
 def batches(plan: Plan, step: Step) -> list[tuple[Split, ...]]:
-    """Return the scored splits by the jobs that fit them. Cheap ones share a job."""
-    is_large = any(step.fits_by_class(len(split.train)) for split in plan.splits)
-    if is_large or costs.fit_seconds(step, plan.splits) > _SPLITS_SECONDS:
-        return [(split,) for split in plan.splits]
-    return [tuple(plan.splits)]
+    """Return the scored splits by the jobs that fit them. Cheap ones share a job, or two."""
+    splits, seconds = plan.splits, costs.fit_seconds(step, plan.splits)
+    if seconds > _SPLITS_SECONDS or any(step.fits_by_class(len(each.train)) for each in splits):
+        return [(split,) for split in splits]
+    count = math.ceil(len(splits) / 2) if seconds > _SHORTEST_SECONDS else len(splits)
+    return [tuple(splits[first : first + count]) for first in range(0, len(splits), count)]
