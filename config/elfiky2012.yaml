@@ -184,6 +184,12 @@ per_dataset:
       PSS_C: {size: 5000}
   voc2009: *voc
 
+adaptations:
+  sift.root: RootSIFT
+  colour_sift.root: RootSIFT
+  colour_names.root: square roots of colour histograms
+  weighted_svm: higher costs for rare classes
+
 claims:
   - text: DITC shortens a pyramid twentyfold with little loss, taken as 2 points
     experiment: compact_shape
@@ -403,7 +409,10 @@ tables:
     title: "Ours, not in the paper: the compressors side by side"
     across: null
     rows:
-      - {experiment: pyramid, label: "Pyramid", paper: &all {scene15: null, butterflies: null, voc2007: null}}
+      # Also the trivial baseline of distilling, since the SVM's scores can stand for the image.
+      - experiment: pyramid
+        label: "Pyramid, or its SVM's own scores: one value for each class"
+        paper: &all {scene15: null, butterflies: null, voc2007: null}
       - {experiment: compact_shape, label: "DITC, as in Table 7", paper: *all}
       - {experiment: ditc@200, label: "DITC", paper: &scene15 {scene15: null}}
       - {experiment: aib@200, label: "AIB", paper: *scene15}

@@ -137,6 +137,14 @@ per_dataset:
       hue_words: {size: 400}
       pixel_words: {size: 4000}
 
+adaptations:
+  mix.centre: a centre prior
+  sift.root: RootSIFT
+  colour_sift.root: RootSIFT
+  hue.root: square roots of colour histograms
+  colour_names.root: square roots of colour histograms
+  attention.leave_one_out: attention that leaves a training image's own counts out
+
 claims:
   - {text: LRFF beats late fusion on two cues, experiment: lrff_2, over: slf_2}
   - {text: LRFF beats late fusion on three cues, experiment: lrff_3, over: slf_3}

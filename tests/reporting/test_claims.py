@@ -56,7 +56,13 @@ def test_only_printed_scores_are_counted():
         {"experiment": "hue", "paper": {"sports8": 80}, "classes": {"a": 80}},
     ]
     found = page(tables={"t": {"title": "T", "rows": rows}})
-    assert ["Printed", "5", "1"] in found and ["Measured comparably", "4", "0"] in found
-    assert ["Within 3 points", "2", "0"] in found
-    assert ["No more than 3 points below", "3", "0"] in found
+    assert ["Printed", "5", "1", "6"] in found and ["Measured comparably", "4", "0", "4"] in found
+    assert ["Within 3 points", "2", "0", "2"] in found
+    assert ["No more than 3 points below", "3", "0", "3"] in found
     assert found[-1] == ["t", "Soccer", "sift", "-4.0"]
+
+
+def test_scores_are_also_counted_without_adapted_rows():
+    table = {"title": "T", "rows": [{"experiment": "sift", "paper": {"soccer": 90}}]}
+    found = page(tables={"t": table}, adaptations={"sift": "SIFT"})
+    assert ["Within 3 points", "1", "0", "0"] in found

@@ -8,14 +8,15 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from cuefuse.config.experiments import build_experiments
+from cuefuse.config.experiments import build_experiments, experiments_by_dataset
 from cuefuse.config.merge import load_settings
 from cuefuse.config.schema import Table
+from cuefuse.errors import InputError
 from cuefuse.jobs.classifiers import Fit
 from cuefuse.jobs.record import Description
 from cuefuse.reporting import tables
 from cuefuse.results.outcomes import Costs, Outcome
-from cuefuse.results.tables import table_frame
+from cuefuse.results.tables import adaptations, table_frame
 from cuefuse.steps.labels import Labels
 from cuefuse.text import for_markdown, for_spreadsheet
 
@@ -45,8 +46,8 @@ def dataset(
     return found
 
 
-def frame(rows, experiment="sift", contest=False, table=None, **options):
-    settings = load_settings({})
+def frame(rows, experiment="sift", contest=False, table=None, config=None, **options):
+    settings = load_settings(config or {})
     classifier = next(e.classifier for e in build_experiments(settings, "") if e.name == experiment)
     soccer = dataset(
         LABELS, [np.eye(2)[[0, 0, 1, 1]], np.eye(2)[[0, 0, 0, 1]]], classifier=classifier, **options
@@ -84,11 +85,62 @@ def test_only_a_comparable_row_gets_a_difference_or_a_verdict(options, status):
     )
 
 
-def test_a_tie_does_not_beat_the_paper():
-    found, _ = frame(
-        [{"experiment": "mine", "paper": {"soccer": p}} for p in (87.4, 87.5)], contest=True
+def test_only_a_lead_beyond_the_interval_beats_the_paper():
+    labels = Labels.of_classes(np.arange(400) % 2, 2)
+    settings, rows = (
+        load_settings({}),
+        [{"experiment": "mine", "paper": {"soccer": p}} for p in (86, 88, 90, 92, 94)],
     )
-    assert found["verdict"].tolist() == ["beaten", "not beaten"]
+    classifier = build_experiments(settings, "")[0].classifier
+    scores = np.eye(2)[labels.indices ^ (np.arange(400) < 40)]
+    run = SimpleNamespace(
+        settings=settings, datasets={"soccer": dataset(labels, [scores], classifier=classifier)}
+    )
+    found = table_frame(run, table := Table(title="T", rows=rows, contest=True))
+    assert found["verdict"].tolist() == ["beaten", *["unclear"] * 3, "not beaten"]
+    # The exact binomial interval of 360 in 400.
+    assert "86.6 to 92.8" in (text := tables.as_markdown(found, table))
+    assert "drawn, and differ from the paper's, on: Soccer." in text
+
+
+def test_a_paper_s_row_is_adapted_by_a_named_step_or_by_a_setting_that_is_on():
+    named = {
+        "kmeans": "words",
+        "sift.upright": "upright SIFT",
+        "kmeans.candidates": "off",
+        "hue": "hue",
+    }
+    rows = [{"experiment": "mine", "paper": {"soccer": 80}, "ours": ours} for ours in (False, True)]
+    found, table = frame(rows, config={"adaptations": named})
+    assert found["adapted"].tolist() == ["words; upright SIFT", ""]
+    text = tables.as_markdown(found, table)
+    assert text.count(r"mine\*") == 1 and "does not mention: words; upright SIFT." in text
+
+
+@pytest.mark.parametrize(
+    ("paper", "unadapted"), [("fernando2012", set()), ("elfiky2012", {"scene15", "sports8"})]
+)
+def test_the_data_sets_that_have_rows_as_the_paper_describes_them(paper, unadapted):
+    settings = load_settings({"extends": paper})
+    printed = {
+        (dataset, row.experiment)
+        for table in settings.tables.values()
+        for row in table.rows
+        for dataset, score in row.paper.items()
+        if score and not row.ours
+    }
+    assert unadapted == {
+        dataset
+        for dataset, (_, experiments) in experiments_by_dataset(settings).items()
+        for each in experiments
+        if (dataset, each.name) in printed and not adaptations(settings, each.classifier)
+    }
+
+
+@pytest.mark.parametrize("name", ["sift.rot", "shift"])
+def test_a_misspelt_adaptation_is_refused(name):
+    with pytest.raises(InputError, match=f"'{name.split('.')[-1]}'"):
+        experiments_by_dataset(load_settings({"adaptations": {name: "roots"}}))
 
 
 @pytest.mark.skipif(

@@ -102,7 +102,7 @@ def named_steps(settings: Settings) -> dict[str, Step]:
 
 
 def check_names(settings: Settings, everywhere: list[Settings]) -> None:
-    """Refuse a mention of an experiment that no data set's settings define."""
+    """Refuse a mention of an experiment that no data set defines, or of an unknown setting."""
     variants = [variant for each in everywhere for variant in _variants(each)]
     whole = {variant[1] for variant in variants}
     families = whole | {variant[0] for variant in variants}
@@ -125,6 +125,10 @@ def check_names(settings: Settings, everywhere: list[Settings]) -> None:
     for key, (names, allowed) in mentions.items():
         for name in set(names) - allowed:
             raise InputError(f"{key}: {unknown('experiment', name, allowed)}")
+    for kind, _, setting in (name.partition(".") for name in settings.adaptations):
+        fields = step_class(kind).model_fields
+        if setting and setting not in fields:
+            raise InputError(f"adaptations: {unknown(f'setting of {kind}', setting, fields)}")
 
 
 def w2c_path(settings: Settings) -> str | None:

@@ -18,7 +18,7 @@ from cuefuse.text import for_snakemake
 
 # These describe the whole run, so one data set cannot have its own.
 _RUN_KEYS = {"name", "extends", "images", "data", "datasets", "per_dataset"}
-_RUN_KEYS |= {"tables", "figures", "claims"}
+_RUN_KEYS |= {"tables", "figures", "claims", "adaptations"}
 
 _NETWORKS = ("network", "pretrained")
 _HANDMADE = {"fast", "accurate", "texture"}

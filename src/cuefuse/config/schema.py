@@ -153,7 +153,8 @@ class Table(Section):
         "mean_class_accuracy", description="For single-label sets; multi-label ones use `map`."
     )
     contest: bool = Field(
-        False, description="Add each model's size and speed, and whether it beats the paper."
+        False,
+        description="Add each model's size and speed, and whether its interval beats the paper.",
     )
     rows: list[Row] = Field(min_length=1, description="In order. They replace any inherited ones.")
     add_rows: list[Row] = Field(
@@ -334,6 +335,11 @@ class Settings(Section):
     baseline: str | None = Field(None, description="Compare every experiment with this one.")
     compare: list[tuple[str, str]] = Field([], description="Further pairs to compare.")
     claims: list[Claim] = Field([], description="See below.")
+    adaptations: dict[str, str] = Field(
+        {},
+        description="`TYPE: text` or `TYPE.SETTING: text`, for what the paper does not mention. A "
+        "paper's row that uses such a step, or turns such a setting on, is marked as adapted.",
+    )
     tables: Annotated[dict[FileName, Table], _WITHOUT_NULLS] = Field({}, description=_DROPPED)
     figures: Annotated[dict[FileName, Figure], _WITHOUT_NULLS] = Field({}, description=_DROPPED)
     locations: Annotated[dict[FileName, Locations], _WITHOUT_NULLS] = Field(

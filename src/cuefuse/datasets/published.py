@@ -1,6 +1,6 @@
 """Published data sets, in their official layouts and protocols."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -31,6 +31,8 @@ class Published:
     read: Callable[[Path, "Published"], Listing]
     #: What its folder holds.
     layout: str
+    #: Whether it comes with its splits. Otherwise they are drawn, and are not a paper's own.
+    has_splits: bool = False
 
 
 def read_published(name: str, data: Path) -> Listing:
@@ -144,16 +146,24 @@ def _solar_cells(folder: Path, _: Published) -> Listing:
 
 PUBLISHED = {
     "soccer": Published("Soccer", 280, _class_folders(25), "a folder for each team"),
-    "flower17": Published("Flower-17", 1360, _flowers, "jpg/ and datasplits.mat"),
+    "flower17": Published("Flower-17", 1360, _flowers, "jpg/ and datasplits.mat", has_splits=True),
     "scene15": Published("15 Scenes", 4485, _class_folders(100), "a folder for each class"),
     "sports8": Published("Sports Events", 1579, _class_folders(70, 60), "event_img/"),
     "butterflies": Published("Butterflies", 619, _class_folders(26), "a folder for each class"),
     "voc2007": Published(
-        "VOC 2007", 9963, _voc(2007, "trainval", "test", "comparable"), "VOCdevkit/"
+        "VOC 2007",
+        9963,
+        _voc(2007, "trainval", "test", "comparable"),
+        "VOCdevkit/",
+        has_splits=True,
     ),
     # The test labels of 2009 were never released.
     "voc2009": Published(
-        "VOC 2009", 7054, _voc(2009, "train", "val", "other protocol"), "VOCdevkit/"
+        "VOC 2009",
+        7054,
+        _voc(2009, "train", "val", "other protocol"),
+        "VOCdevkit/",
+        has_splits=True,
     ),
     # Not the papers': tiles, with no middle and no upright.
     "eurosat": Published("EuroSAT", 27000, _class_folders(40), "a folder for each class"),
@@ -164,3 +174,13 @@ PUBLISHED = {
 
 def title_of(dataset: str) -> str:
     return PUBLISHED[dataset].title if dataset in PUBLISHED else dataset
+
+
+def drawn_splits_note(datasets: Iterable[str]) -> str:
+    """Name the published sets whose splits cannot be the paper's, if there are any."""
+    drawn = [PUBLISHED[n].title for n in datasets if n in PUBLISHED and not PUBLISHED[n].has_splits]
+    return (
+        f"Our splits are drawn, and differ from the paper's, on: {', '.join(drawn)}."
+        if drawn
+        else ""
+    )

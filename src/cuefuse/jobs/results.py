@@ -14,7 +14,7 @@ from cuefuse.jobs.record import CACHE, DatasetRecord, plan_path, size_figure
 
 ANALYSES = ("differences", "compression")
 # Raise this when the same scores would give other tables, figures or reports.
-_VERSION = 9
+_VERSION = 10
 _SCORES, _MODEL = ("scores", "corrected_scores"), ("model", "insights")
 
 #: Experiments' names by data set.

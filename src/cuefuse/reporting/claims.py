@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from cuefuse.datasets.published import title_of
+from cuefuse.datasets.published import drawn_splits_note, title_of
 from cuefuse.reporting.frames import to_markdown
 from cuefuse.results.claims import Judgement, judgements, printed_scores
 from cuefuse.results.run import Run
@@ -14,11 +14,15 @@ _METHOD = """\
 A claim holds if the whole interval reaches what it needs, fails if none of it does, and is
 otherwise unclear. Leads are in points, paired on the same splits, with a 95% interval for
 the luck of the images. Speeds and fractions of weights have their range over the splits."""
+_COUNTING = """\
+A score counts each time that a table prints it. An adapted row uses something that the paper
+does not mention, which its table names."""
 
 
 def claims_page(run: Run) -> str:
     lines = [f"# {for_markdown(run.settings.name)}: claims and scores", "", _METHOD]
     judged = list(judgements(run))
+    lines += filter(None, [drawn_splits_note(run.datasets)])
     for title, is_ours in (
         ("The paper's claims", False),
         ("Other interpretations, and ours", True),
@@ -51,15 +55,17 @@ def _tally(run: Run) -> list[str]:
         f"Within {_NEAR:g} points": gap.abs() <= _NEAR,
         f"No more than {_NEAR:g} points below": gap >= -_NEAR,
     }
-    counts = [[k, str((v & is_whole).sum()), str((v & ~is_whole).sum())] for k, v in marked.items()]
-    lines = [
-        "",
-        "## The printed scores",
-        "",
-        "A score counts each time that a table prints it.",
-        "",
+    columns = {
+        "Of a data set": is_whole,
+        "Of one class": ~is_whole,
+        "Of either, without adapted rows": printed["adapted"] == "",
+    }
+    counts = [
+        [name, *(str((is_counted & among).sum()) for among in columns.values())]
+        for name, is_counted in marked.items()
     ]
-    lines.append(to_markdown(["Scores", "Of a data set", "Of one class"], counts, 1))
+    lines = ["", "## The printed scores", "", _COUNTING, ""]
+    lines.append(to_markdown(["Scores", *columns], counts, 1))
     short = [
         [row["table"], title_of(row["dataset"]), row["label"], f"{row['difference']:+.1f}"]
         for row in printed[is_whole & (gap < -_NEAR)].to_dict("records")

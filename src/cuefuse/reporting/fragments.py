@@ -143,10 +143,8 @@ def _scores(line: Line | None) -> list[str]:
     if math.isnan(line["ours"]):
         return ["not run" if line["status"] == "not run" else "", paper]
     status = "" if status_shown(line) in ("", "comparable") else f"({line['status']})"
-    return [
-        " ".join(filter(None, [percent(line["ours"], line["sd"]), status, line["mark"]])),
-        paper,
-    ]
+    score = percent(line["ours"], line["sd"]) + ("*" if line["adapted"] else "")
+    return [" ".join(filter(None, [score, status, line["mark"]])), paper]
 
 
 def _as_printed(score: float) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from cuefuse.config.schema import Table
-from cuefuse.datasets.published import title_of
+from cuefuse.datasets.published import drawn_splits_note, title_of
 from cuefuse.reporting.frames import to_latex, to_markdown
 from cuefuse.results.scores import METRIC_NAMES
 from cuefuse.results.tables import LEAKS
@@ -33,9 +33,12 @@ def cells(frame: pd.DataFrame) -> list[list[str]]:
 
     is_benchmark, marks = "verdict" in frame, note_marks(frame)
     lines = [["Data set", "Method", "Size", "Ours", "Paper", "Difference"]]
-    lines[0] += ["Model, MB", "ms", "Verdict", "Status"] if is_benchmark else ["Status"]
+    lines[0] += (
+        ["95% interval", "Model, MB", "ms", "Verdict", "Status"] if is_benchmark else ["Status"]
+    )
     for row in frame.to_dict("records"):
         mark = " (ours)" if row["settings"] == "ours" and not is_benchmark else ""
+        mark += "*" if row["adapted"] else ""
         mark += f" {marks[row['note']]}" if row["note"] else ""
         line = [title_of(row["dataset"]), ": ".join(filter(None, (row["label"], row["class"])))]
         line[1] += mark
@@ -46,6 +49,7 @@ def cells(frame: pd.DataFrame) -> list[list[str]]:
         line += [number(row["paper"], "g"), number(row["difference"], "+.1f")]
         if is_benchmark:
             verdict = "" if row["status"] == "pretrained" else row["verdict"]
+            line.append(" to ".join(filter(None, (number(row[n], ".1f") for n in ("low", "high")))))
             line += [number(row["model_mb"], ".1f"), number(row["ms"], ".0f"), verdict]
         lines.append([*line, status_shown(row)])
     return lines if has_paper(frame) else [line[:4] + line[6:] for line in lines]
@@ -78,9 +82,20 @@ def footnote(frame: pd.DataFrame, table: Table) -> str:
         notes.append("Model size and milliseconds an image, on one thread, are the first split's.")
     elif (frame["settings"] == "ours").any():
         notes.append("Rows marked (ours) are not in the paper, or not in its settings.")
+    notes += _remarks_on_the_paper(frame)
     used = set(map(status_shown, frame.to_dict("records")))
     notes += [f"{s.capitalize()}: {note}." for s, note in _STATUS_NOTES.items() if s in used]
     return " ".join(notes + [f"{mark} {note}" for note, mark in note_marks(frame).items()])
+
+
+def _remarks_on_the_paper(frame: pd.DataFrame) -> list[str]:
+    remarks = []
+    if "verdict" in frame and has_paper(frame):
+        remarks.append("The paper is beaten where its score lies below our whole interval.")
+    if added := dict.fromkeys(filter(None, frame["adapted"].str.split("; ").explode())):
+        remarks.append(f"* Adapted, with what the paper does not mention: {'; '.join(added)}.")
+    compared = frame["dataset"][frame["difference"].notna()].unique()
+    return list(filter(None, [*remarks, drawn_splits_note(compared)]))
 
 
 def as_markdown(frame: pd.DataFrame, table: Table) -> str:

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cuefuse.config.schema import Citation, Row, Table
+from cuefuse.config.schema import Citation, Row, Settings, Table
 from cuefuse.cues.colour_names import ColourNames
-from cuefuse.results.intervals import pooled
+from cuefuse.results.intervals import pooled, score_of
 from cuefuse.results.outcomes import Dataset, Outcome, Result
 from cuefuse.results.run import Run
+from cuefuse.steps.names import type_name
+from cuefuse.steps.step import Step
 
 LEAKS = "leaks test labels"
 _COLUMNS = "dataset experiment label class size splits ours sd paper difference status settings"
@@ -24,23 +26,31 @@ def table_frame(run: Run, table: Table) -> pd.DataFrame:
         for line in _rows(run, table, row)
     ]
     rows += [_citation(name, cited) for name, cited in table.cited.items()]
-    columns = _COLUMNS.split() + (["model_mb", "ms"] if table.contest else [])
-    frame = pd.DataFrame(rows, columns=[*columns, "images", "note", "row"]).set_index("row")
+    columns = _COLUMNS.split() + (["low", "high", "model_mb", "ms"] if table.contest else [])
+    frame = pd.DataFrame(rows, columns=[*columns, "images", "note", "adapted", "row"])
+    frame = frame.set_index("row")
     frame = frame.astype(
         {"size": "Int64", "splits": "Int64"} | dict.fromkeys(("ours", "sd", "paper"), float)
     )
     frame["difference"] = (frame["ours"] - frame["paper"]).where(frame["status"] == "comparable")
     if table.contest:
-        # To the papers' one decimal, so that a tie is no win.
-        lead = frame["difference"].round(1)
-        frame["verdict"] = np.select([lead > 0, lead <= 0], ["beaten", "not beaten"], "untested")
-    frame["images"], frame["note"] = (
-        frame.pop("images").astype("Int64"),
-        frame.pop("note").fillna(""),
-    )
+        frame["verdict"] = _verdicts(frame)
+    frame["images"] = frame.pop("images").astype("Int64")
+    for remark in ("note", "adapted"):
+        frame[remark] = frame.pop(remark).astype(object).fillna("")
     order = {name: index for index, name in enumerate(dict.fromkeys(frame["dataset"]))}
     places = 2 * frame["dataset"].map(order) + (frame["status"] == "pretrained")
     return frame.iloc[np.argsort(places.to_numpy(), kind="stable")].round(2)
+
+
+def _verdicts(frame: pd.DataFrame) -> np.ndarray:
+    """The paper's score is beaten only if it lies below our whole interval."""
+    cases = {
+        "untested": frame["difference"].isna(),
+        "beaten": frame["low"] > frame["paper"],
+        "not beaten": frame["high"] < frame["paper"],
+    }
+    return np.select(list(cases.values()), list(cases), "unclear")
 
 
 def _citation(dataset: str, cited: Citation) -> dict[str, Any]:
@@ -79,6 +89,11 @@ def _rows(run: Run, table: Table, row: Row) -> Iterator[dict[str, Any]]:
             line |= {"images": result.n_scored}
             costs = run.datasets[name].results[row.experiment].costs if table.contest else None
             line |= vars(costs) if costs else {}
+            if table.contest and not label:
+                interval = score_of(result, _metric(dataset, table.metric))
+                line |= {"low": interval.low, "high": interval.high}
+            if published is not None and not row.ours:
+                line |= {"adapted": "; ".join(adaptations(run.settings, result.classifier))}
             notes = table.notes.get(name), _weights_note(result, row.weights.get(name))
             line |= {"note": " ".join(filter(None, notes))}
             yield line | {"status": status_of(run, result, row.ours)}
@@ -101,8 +116,20 @@ def _values(dataset: Dataset, outcomes: Sequence[Outcome], metric: str, label: s
     if label:
         index = dataset.classes.index(label)
         return [o.class_scores()[index] for o in outcomes]
-    metric = "map" if dataset.labels.multilabel else metric
-    return [o.metrics()[metric] for o in outcomes]
+    return [o.metrics()[_metric(dataset, metric)] for o in outcomes]
+
+
+def _metric(dataset: Dataset, for_single_labels: str) -> str:
+    return "map" if dataset.labels.multilabel else for_single_labels
+
+
+def adaptations(settings: Settings, classifier: Step) -> list[str]:
+    """Return what an experiment uses of the things that its paper does not mention."""
+    used = set()
+    for step in classifier.walk():
+        kind, values = type_name(step), step.settings(type_name)
+        used |= {kind, *(f"{kind}.{name}" for name, value in values.items() if value)}
+    return list(dict.fromkeys(text for name, text in settings.adaptations.items() if name in used))
 
 
 def status_of(run: Run, result: Result, is_ours: bool) -> str:
