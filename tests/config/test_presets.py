@@ -106,3 +106,12 @@ def test_a_network_s_folder_is_found_from_where_the_command_was_typed(tmp_path):
     for model, expected in (("mine", str(tmp_path / "mine")), ("a/b", "a/b")):
         config = {"extends": "pretrained", "steps": {"network": {"model": model}}}
         assert load_settings(config, launched_in=tmp_path).steps["network"]["model"] == expected
+
+
+@pytest.mark.parametrize("preset", ["fast", "accurate", "deep", "auto", "best", "detail"])
+def test_a_row_of_the_presets_table_is_the_preset_itself(preset):
+    settings = load_settings({"extends": "beyond"})
+    (row,) = (r for r in settings.tables["presets"].rows if (r.label or r.experiment) == preset)
+    (shown,) = (e for e in build_experiments(settings, "soccer") if e.name == row.experiment)
+    (own,) = build_experiments(load_settings({"extends": preset}), "soccer")
+    assert (shown.classifier.key, shown.size) == (own.classifier.key, own.size)
