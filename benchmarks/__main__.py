@@ -15,6 +15,7 @@ from benchmarks import (
     decisions,
     default,
     deployment,
+    distilling,
     draws,
     few_labels,
     inspection,
@@ -27,7 +28,7 @@ from benchmarks.processes import own_cache
 from cuefuse._native.memory import tune_memory
 
 _MODULES = default, commands, runs, checking, copies, decisions, attribution, few_labels, inspection
-_MODULES += deployment, draws, limits, networks
+_MODULES += deployment, distilling, draws, limits, networks
 RUNS = {name: run for module in _MODULES for name, run in module.ALL.items()}
 
 
