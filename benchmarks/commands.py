@@ -27,8 +27,11 @@ def _photos(data: Path, folder: Path, count: int, size: tuple[int, int] | None =
     source = data / ("butterflies" if size else "scene15")
     classes = sorted(each for each in source.iterdir() if each.is_dir())
     classes = classes if count > _FEW else classes[:5]
-    files = [file for each in classes for file in sorted(each.glob("*.jpg"))[: count // 5]]
-    for file in [*files, *sorted(data.glob("flower17/jpg/*.jpg"))][:count]:
+    each_class = None if count > _FEW else count // 5
+    files = [file for each in classes for file in sorted(each.glob("*.jpg"))[:each_class]]
+    if count > _FEW:
+        files = [*files, *sorted(data.glob("flower17/jpg/*.jpg"))][: _MANY : _MANY // count]
+    for file in files:
         (target := folder / file.parent.name).mkdir(parents=True, exist_ok=True)
         if size:
             Image.open(file).convert("RGB").resize(size).save(target / file.name, quality=90)
@@ -69,7 +72,8 @@ def _least_seconds(call: object, *arguments: object) -> float:
 
 
 def commands(data: Path, work: Path) -> Figures:
-    for name, *kind in (("50", _FEW), ("50 large", _FEW, _MEGAPIXELS_12), ("5000", _MANY)):
+    kinds = ("50", _FEW), ("50 large", _FEW, _MEGAPIXELS_12), ("500", _MANY // 10), ("5000", _MANY)
+    for name, *kind in kinds:
         _photos(data, (folder := work / name) / "photos", *kind)
         for command, usage in _commands(folder):
             yield f"{command}, {name} photos", f"{usage.seconds:.1f} s, {usage.memory_gb:.2f} GB"
