@@ -4,12 +4,12 @@ CORES ?= 2
 SYNC ?=
 # The configs whose results are stored.
 REFERENCE ?= fernando2012 elfiky2012 sparse_codes location beyond probe few_images pointing
-# Two of them are stored in part, which saves an hour.
-PART_elfiky2012 = datasets=sports8,scene15,butterflies,voc2007,voc2009
-PART_beyond = 'per_dataset={voc2007: {only: [fast, accurate]}, voc2009: {only: [fast, accurate]}}'
+# The run that `reproduce` makes, and further KEY=VALUE settings for it.
+PAPER ?= fernando2012
+CONFIG ?= datasets=soccer
 
 .NOTPARALLEL:
-.PHONY: demo test lint benchmark reference install
+.PHONY: demo test lint benchmark reference reproduce install
 
 demo: install
 	.venv/bin/snakemake --cores $(CORES)
@@ -36,7 +36,12 @@ reference: $(REFERENCE:%=run-%)
 run-%: install
 	rm -f results/$*/run.json
 	.venv/bin/snakemake --cores $(CORES) --configfile config/$*.yaml \
-	  --config data="$(CUEFUSE_DATA)" $(PART_$*)
+	  --config data="$(CUEFUSE_DATA)"
+
+reproduce: install
+	.venv/bin/cuefuse run --cores $(CORES) --configfile $(PAPER) \
+	  --config data="$(CUEFUSE_DATA)" $(CONFIG)
+	.venv/bin/cuefuse compare results/reference/$(PAPER) results/$(PAPER)
 
 install: .venv/bin/uv
 	.venv/bin/uv sync --quiet --frozen --inexact $(SYNC)
