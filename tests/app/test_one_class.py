@@ -78,4 +78,4 @@ def test_a_rate_that_few_images_cannot_reach_is_corrected(tmp_path):
     parts(tmp_path / "good", range(8))
     options = "--preset", "fast", "--config", "one_class=true", "image_size=64"
     said = cuefuse("train", "good", "--out", "m", *options, cwd=tmp_path).stdout
-    assert "flags about 11% of new good ones, not 5%. That rate takes 19." in said
+    assert "flags about 11.1% of new good ones, not 5%. That rate takes 19 images." in said

@@ -45,8 +45,8 @@ def _true_rate(dataset: Dataset) -> str:
         return ""
     needed = math.ceil(1 / rates["asked"] - 1 - 1e-9)
     return (
-        f"With so few distinct good images, the threshold flags about {rates['least']:.0%} of new "
-        f"good ones, not {100 * rates['asked']:g}%. That rate takes {needed}."
+        f"With so few distinct good images, the threshold flags about {rates['least']:.1%} of new "
+        f"good ones, not {100 * rates['asked']:g}%. That rate takes {needed} images."
     )
 
 
