@@ -1,6 +1,7 @@
 """What a whole command costs, with all the processes that it starts."""
 
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -59,7 +60,7 @@ def measure(command: Sequence[object], folder: Path, cores: int = 2) -> Usage:
 
     watcher = threading.Thread(target=watch)
     watcher.start()
-    started = time.perf_counter()
+    started, start_date = time.perf_counter(), time.time()
     with (folder / "messages.log").open("a") as log:
         run = subprocess.run(
             words,
@@ -74,8 +75,15 @@ def measure(command: Sequence[object], folder: Path, cores: int = 2) -> Usage:
     watcher.join()
     if run.returncode:
         sys.exit(f"{command[0]} failed:\n{(folder / 'messages.log').read_text()[-3000:]}")
-    memory = int((folder / "peak.txt").read_text())
-    return Usage(seconds, memory * 1024 / 1e9, max(sizes) * 1024 / 1e9, run.stdout)
+    memory = int((folder / "peak.txt").read_text()) * 1024 / 1e9
+    # Forked jobs are no children of the command, so `time` misses them.
+    logs = (log for log in folder.glob("**/_logs/**/*.log") if log.stat().st_mtime > start_date)
+    memory = max([memory, *(logged_peak_mb(log) / 1e3 for log in logs)])
+    return Usage(seconds, memory, max(sizes) * 1024 / 1e9, run.stdout)
+
+
+def logged_peak_mb(log: Path) -> int:
+    return int(*re.findall(r"peak of (\d+) MB", log.read_text()))
 
 
 def workflow(configfile: object, *settings: str, cores: int = 2) -> list[str]:

@@ -1,13 +1,14 @@
 """A finished run's jobs, from Snakemake's benchmark files and the plan."""
 
 import json
-import re
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+
+from benchmarks.processes import logged_peak_mb
 
 
 def jobs(folder: Path) -> pd.DataFrame:
@@ -17,8 +18,8 @@ def jobs(folder: Path) -> pd.DataFrame:
     by_output = {job["outputs"][0]: job for job in planned}
 
     def measured(log: Path) -> dict[str, Any]:
-        peak = re.findall(r"peak of (\d+) MB", log.read_text())
-        return {"seconds": pd.read_table(log.with_suffix(".tsv"))["s"].sum(), "used_mb": int(*peak)}
+        seconds = pd.read_table(log.with_suffix(".tsv"))["s"].sum()
+        return {"seconds": seconds, "used_mb": logged_peak_mb(log)}
 
     @cache
     def row(path: str) -> dict[str, Any]:
