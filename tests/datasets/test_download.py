@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from cuefuse.datasets.download import Archive, download, fetch
+from cuefuse.datasets.download import Archive, download, fetch, how_to_get
+from cuefuse.datasets.published import PUBLISHED
 from cuefuse.errors import InputError
 from tests.running import snakemake
 
@@ -104,3 +105,9 @@ def test_a_mirror_may_be_a_folder(served, tmp_path, form):
         fetch([archive], tmp_path / "set", form(tmp_path))
     fetch([archive], tmp_path / "set", form(served[0]))
     assert (tmp_path / "set/1.jpg").read_text() == "pixels"
+
+
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_every_absent_data_set_has_a_source(name, tmp_path):
+    advice = how_to_get(name, tmp_path)
+    assert f"datasets={name}" in advice or ("http" in advice and str(tmp_path / name) in advice)

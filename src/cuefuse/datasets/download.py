@@ -66,6 +66,7 @@ _BY_HAND = {
     "sports8": "http://vision.stanford.edu/lijiali/event_dataset/event_dataset.rar",
     "eurosat": "https://github.com/phelber/EuroSAT",
     "kth_tips": "https://www.csc.kth.se/cvap/databases/kth-tips/",
+    "elpv": "https://github.com/zae-bayern/elpv-dataset",
 }
 W2C_SOURCE = "http://lear.inrialpes.fr/people/vandeweijer/color_names.html"
 
