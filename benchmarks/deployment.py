@@ -49,7 +49,7 @@ def in_openvino(folder: Path, files: list[Path]) -> list[str]:
 
     names = [*json.loads((folder / "classes.json").read_text()), "unsure", "unknown"]
     settings = {"INFERENCE_PRECISION_HINT": "f32"}
-    model = openvino.Core().compile_model(folder / "trees.onnx", "CPU", settings)
+    model = openvino.Core().compile_model(folder / "shapes.onnx", "CPU", settings)
     return [names[int(model(_pixels(file))["label"])] for file in files]
 
 
@@ -122,11 +122,11 @@ def runtimes(data: Path, work: Path) -> Figures:
     from playwright.sync_api import sync_playwright
 
     trained, files = _butterflies(data)
-    model = _exported(work, "trees", trained)
+    model = _exported(work, "shapes", trained)
     (work / "classes.json").write_text(json.dumps(model.classes))
     for code, name in re.findall(r"```\w+\n((?:#|<!--) (\w+\.\w+).*?)```", _PAGE.read_text(), re.S):
         (work / name).write_text(code)
-    small = [bare_python(work / "bare"), "classify.py", "trees.onnx"]
+    small = [bare_python(work / "bare"), "classify.py", "shapes.onnx"]
     expected = model.predict(files)
     first = np.median([measure([*small, files[0]], work).seconds for _ in range(5)])
     usage = measure([*small, *files], work)

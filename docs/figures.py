@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 REFERENCE = Path(__file__).parents[1] / "results/reference"
@@ -35,7 +36,12 @@ def _reproduction(compressors: pd.DataFrame) -> Iterator[str]:
     near, measured = map(_printed_scores, ("No more than 3 points below", "Measured comparably"))
     yield f"Of {measured} comparable printed scores, {near} are no more than 3 points below"
 
-    yield _row("The whole pyramid", *compressors.loc["pyramid"])
+    # Only the rows of 15 Scenes are not adapted, which a test of the configs confirms.
+    printed = pd.concat(map(pd.read_csv, REFERENCE.glob("elfiky2012/tables/table?.csv")))
+    gaps = printed.query("dataset == 'scene15' and settings == 'paper'")["difference"].dropna()
+    yield f"Without the adapted rows, that is {(gaps.round(1) >= -3).sum()} of {len(gaps)}."
+
+    yield _row("The whole pyramid, or its SVM's own scores", *compressors.loc["pyramid"])
     for size in (1000, 200, 50):
         yield _row(f"`distilled` to {size} values", *compressors.loc[f"distilled@{size}"])
 
@@ -47,23 +53,49 @@ def _reproduction(compressors: pd.DataFrame) -> Iterator[str]:
     )
 
 
+def _summary(run: str, experiment: str) -> pd.DataFrame:
+    table = pd.read_csv(REFERENCE / run / "tables/summary.csv", index_col="dataset")
+    return table[(table["experiment"] == experiment) & ~table["metric"].isin(["accuracy", "auroc"])]
+
+
+def _against_the_papers() -> Iterator[str]:
+    paper = _scores("beyond", "paper").loc[_PAPERS_SETS, "fast"]
+    fast, accurate = (_summary("beyond", name).loc[_PAPERS_SETS] for name in ("fast", "accurate"))
+    yield _row("The papers' best", *(f"{score:g}" for score in paper))
+    yield _row("`fast`", *fast["mean"])
+    yield _row("`accurate`", *accurate["mean"])
+    yield _row("Its 95% interval", *(f"{r.low:.1f} to {r.high:.1f}" for r in accurate.itertuples()))
+    yield _row("Images scored", *accurate["images"])
+    wins = [(each["low"] > paper).sum() or "none" for each in (accurate, fast)]
+    yield "by more than its interval on {} of the 5 sets, and `fast` on {}.".format(*wins)
+
+
+def _fewer_errors(preset: str) -> tuple[str, str]:
+    """Return the share and its interval. The data sets' paired intervals are independent."""
+    leads = pd.read_csv(REFERENCE / "probe/tables/differences.csv")
+    leads = leads.query("experiment == @preset and baseline == 'probe' and dataset != 'soccer'")
+    probe = _summary("probe", "probe").drop("soccer")
+    margin = np.linalg.norm(leads["high"] - leads["low"]) / 2
+    shares = (leads["difference"].sum() + np.array([0, -margin, margin])) / (
+        100 - probe["mean"]
+    ).sum()
+    interval = "95% interval {:.0f} to {:.0f}".format(*100 * shares[1:])
+    return f"{shares[0]:.0%}", f"({interval}, on {probe['images'].sum()} images)"
+
+
 def passages() -> Iterator[tuple[str, str]]:
     """Yield each page with a text that it must hold."""
-    ours, paper = (_scores("beyond", column).loc[_PAPERS_SETS] for column in ("ours", "paper"))
-    yield "README.md", _row("The papers' best", *(f"{score:g}" for score in paper["fast"]))
-    for preset in ("fast", "accurate"):
-        yield "README.md", _row(f"`{preset}`", *ours[preset])
+    yield from (("README.md", text) for text in _against_the_papers())
+    link = "(docs/presets.md#against-a-linear-probe)"
+    yield "README.md", "[{} fewer errors]{link} {}".format(*_fewer_errors("auto"), link=link)
+    yield "README.md", "`best` {} fewer {}".format(*_fewer_errors("best"))
 
     errors = {run: (100 - _scores(run).drop("soccer")).sum() for run in ("probe", "few_images")}
-    fewer = 1 - errors["probe"] / errors["probe"]["probe"]
-    yield "README.md", f"[{fewer['auto']:.0%} fewer errors]"
-    yield "README.md", f"`best` {fewer['best']:.0%} fewer"
     for summed in errors.values():
         yield "docs/presets.md", _row(*summed[["probe", "auto", "best"]])
 
     compressors = _compressors()
     loss = compressors.loc["pyramid"] - compressors.loc["distilled@200"]
-    yield "README.md", f"to 200 values for a loss of at most {loss.max():.1f} points"
     yield "docs/reproduction.md", f"{loss.scene15:.1f} points on 15 Scenes, and {loss.voc2007:.1f}"
 
     evidence = pd.read_csv(REFERENCE / "pointing/tables/evidence.csv", index_col="label")
