@@ -21,7 +21,7 @@ from benchmarks.deployment import WEB_PACKAGES, bare_python, in_browser, in_open
 from cuefuse import Model
 from cuefuse.images.intensity import PixelRule
 from cuefuse.images.loading import WorkingSize, load_image
-from tests.docs.test_docs import SHAPES, blocks, run_block
+from tests.docs.test_docs import SHAPES, run_page
 from tests.running import call
 
 pytestmark = pytest.mark.slow
@@ -36,8 +36,7 @@ def folder(drawn, tmp_path_factory):
         (folder / f"photos/{name}/01.png").rename(folder / f"new/{number}.png")
     Image.new("RGB", (640, 480)).save(folder / "new/4.png")
     Image.open(folder / "new/1.png").resize((1500, 1100)).save(folder / "new/5.png")
-    for language, code in blocks("docs/deployment.md"):
-        run_block(language, code, folder)
+    run_page("docs/deployment.md", folder)
     return folder
 
 
@@ -48,7 +47,7 @@ def files(folder):
 
 @pytest.fixture(scope="module")
 def expected(folder, files):
-    found = Model.load(folder / "trees.cuefuse").classify(files)
+    found = Model.load(folder / "shapes.cuefuse").classify(files)
     assert [each.label for each in found[:4]] == [*SHAPES, "unknown"]
     return found
 
@@ -56,11 +55,11 @@ def expected(folder, files):
 def test_python_with_only_onnxruntime_and_pillow(folder, files, expected, tmp_path):
     python = bare_python(tmp_path)
     call([python, "-c", "import cuefuse"], fails=True)
-    printed = call([python, "classify.py", "trees.onnx", *files], cwd=folder).stdout
+    printed = call([python, "classify.py", "shapes.onnx", *files], cwd=folder).stdout
     _, labels, scores = zip(*(line.split("\t") for line in printed.splitlines()), strict=True)
     assert list(labels) == [each.label for each in expected]
     assert_allclose(list(map(float, scores)), [each.score for each in expected], atol=1e-3)
-    assert (folder / "trees.onnx").stat().st_size <= 40e6
+    assert (folder / "shapes.onnx").stat().st_size <= 40e6
 
 
 @pytest.mark.skipif(not WEB_PACKAGES.exists(), reason="needs onnxruntime-web; see .ci/run")
@@ -75,7 +74,7 @@ def test_openvino(folder, files, expected):
 
 def test_the_service_answers_requests_side_by_side(folder, files, expected):
     command, opener = (
-        [sys.executable, "service.py", "trees.cuefuse", "0"],
+        [sys.executable, "service.py", "shapes.cuefuse", "0"],
         build_opener(ProxyHandler({})),
     )
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as service:
@@ -95,7 +94,7 @@ def test_the_service_answers_requests_side_by_side(folder, files, expected):
 
 def test_the_range_of_deep_images_gives_predict_s_pixels(folder, random, tmp_path):
     rule, file = PixelRule(ranges={"integer": (300, 3100)}), io.BytesIO()
-    predictor = replace(Model.load(folder / "trees.cuefuse").predictor, pixels=rule)
+    predictor = replace(Model.load(folder / "shapes.cuefuse").predictor, pixels=rule)
     Model(predictor).export(tmp_path / "deep.onnx")
     values = random.integers(0, 4096, (40, 50), np.uint16)
     Image.fromarray(values).save(file, "png")

@@ -11,7 +11,6 @@ import pytest
 from PIL import Image
 
 from benchmarks.cameras import surface
-from cuefuse.datasets.demo import draw_demo
 from tests import published
 from tests.running import CHECKOUT, call
 
@@ -25,13 +24,40 @@ def blocks(page):
 
 
 def run_block(language, code, folder):
-    """A block that starts with `# NAME.EXT` is saved under that name; sh and python blocks run."""
+    """Save a block that starts with `# NAME.EXT`. Run sh and python blocks, and give the output."""
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     if named := re.match(r"(?:#|<!--) (\w+\.\w+)( -->)?\n", code):
         (folder / named[1]).write_text(code)
-    elif language != "console":
-        runner = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}[language]
-        call([*runner, code], cwd=folder, env=environment)
+    elif runner := {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}.get(language):
+        done = call([*runner, code], cwd=folder, env=environment)
+        return done.stdout + done.stderr
+    return ""
+
+
+def assert_is_shown(text, printed):
+    """Numbers differ between processors, and `...` stands for anything."""
+
+    def plain(lines):
+        return " ".join(re.sub(r"[-+]?\d[\d.]*", "0", lines).split())
+
+    parts = (part for line in text.splitlines() for part in line.split("..."))
+    assert [part for part in parts if plain(part) not in plain(printed)] == [], printed
+
+
+def run_page(page, folder, after_block=lambda code: None):
+    printed = ""
+    for language, code in blocks(page):
+        if language == "text":
+            assert_is_shown(code, printed)
+        printed = run_block(language, code, folder)
+        after_block(code)
+
+
+@pytest.fixture
+def examples(tmp_path):
+    """A folder with the manual's images."""
+    call([sys.executable, CHECKOUT / "docs/example_images.py"], cwd=tmp_path)
+    return tmp_path
 
 
 def test_configuration_reference_is_in_step_with_the_settings():
@@ -57,8 +83,12 @@ def test_every_stored_run_names_a_clean_commit_and_those_of_one_kind_the_same():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(CHECKOUT)))
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", target.read_text().lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
 
 
 def test_architecture_shows_the_real_rule_graph_and_every_rule_and_folder():
@@ -70,29 +100,24 @@ def test_architecture_shows_the_real_rule_graph_and_every_rule_and_folder():
 
 
 @pytest.mark.slow
+def test_the_pages_on_training_and_using_a_model(examples):
+    run_page("README.md", examples)
+    for page in ("own-images", "few-labels", "evidence", "checking", "presets", "cluster"):
+        run_page(f"docs/{page}.md", examples)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "file", "content"),
     [
-        ("docs/python.md", "trees.cuefuse.work/results/photos/scores.csv", "fast"),
-        ("docs/extending.md", "results/photos/scores.csv", "mean_colour"),
-        (
-            "docs/variations.md",
-            "results/fewer_words/tables/differences.csv",
-            "fewer@200,compact_shape",
-        ),
+        ("docs/python.md", "shapes.cuefuse.work/results/photos/scores.csv", "fast"),
+        ("docs/extending.md", "results/my_steps/scores.csv", "mine"),
         ("config/README.md", "results/photos/choices.csv", "early_fusion,1,chosen"),
     ],
 )
-def test_examples_run(page, file, content, drawn, tmp_path):
-    for name in SHAPES:
-        shutil.copytree(drawn / name, tmp_path / "photos" / name)
-    published.class_folders(tmp_path / "data/scene15", ["coast", "forest", "street"], each=8)
-    (tmp_path / "new").mkdir()
-    for number in (1, 2):
-        shutil.copy(drawn / f"red_star/0{number}.png", tmp_path / f"new/{number}.png")
-    for language, code in blocks(page):
-        run_block(language, code, tmp_path)
-    assert content in (tmp_path / file).read_text()
+def test_examples_run(page, file, content, examples):
+    run_page(page, examples)
+    assert content in (examples / file).read_text()
 
 
 @pytest.mark.slow
@@ -102,8 +127,7 @@ def test_the_inspection_page_leads_from_surfaces_to_a_threshold_and_a_map(tmp_pa
     for name, has_crack in zip(names, [0] * 14 + [1] * 14 + [0] * 4, strict=True):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         surface(random, has_crack).save(tmp_path / name)
-    for language, code in blocks("docs/inspection.md"):
-        run_block(language, code, tmp_path)
+    run_page("docs/inspection.md", tmp_path)
 
     quoted = blocks("docs/inspection.md")[1][1].split(": ")[-1].strip()
     assert quoted in (tmp_path / "cracks.cuefuse.work/results/surfaces/report.html").read_text()
@@ -117,29 +141,24 @@ def test_the_inspection_page_leads_from_surfaces_to_a_threshold_and_a_map(tmp_pa
 
 
 @pytest.mark.slow
-def test_the_tutorial_leads_from_unlabelled_photos_to_a_threshold(page, tmp_path):
-    draw_demo(tmp_path / "drawn", images_a_class=24)
-    truth = {}
-    for number, file in enumerate(f for n in SHAPES for f in sorted(tmp_path.glob(f"drawn/{n}/*"))):
-        folder = {0: "new", 1: f"later/{file.parent.name}"}.get(number % 8, "pile")
-        (tmp_path / folder).mkdir(parents=True, exist_ok=True)
-        truth[file.rename(tmp_path / folder / f"{number}.png").name] = file.parent.name
+def test_the_tutorial_leads_from_unlabelled_photos_to_a_threshold(page, examples):
+    truth = {file.name: file.parent.name for file in examples.glob("photos/*/*")}
 
-    for language, code in blocks("docs/tutorial.md"):
-        run_block(language, code, tmp_path)
+    def label_the_picks(code):
         if "cuefuse suggest" in code:
-            page.goto((tmp_path / "labelling/label.html").as_uri())
+            page.goto((examples / "labelling/label.html").as_uri())
             for image in page.locator("#strip img").all():
                 page.keyboard.press("n")
                 page.keyboard.type(truth[Path(json.loads(image.get_attribute("data-path"))).name])
                 page.keyboard.press("Enter")
             with page.expect_download() as download:
                 page.keyboard.press("s")
-            download.value.save_as(tmp_path / "labels.csv")
+            download.value.save_as(examples / "labels.csv")
 
-    assert len(pd.read_csv(tmp_path / "labels.csv")) == 42
-    found = pd.read_csv(tmp_path / "found.csv")
-    is_star = found["path"].map(lambda path: truth[Path(path).name]) == "red_star"
+    run_page("docs/tutorial.md", examples, label_the_picks)
+    assert len(pd.read_csv(examples / "labels.csv")) == 42
+    found = pd.read_csv(examples / "found.csv")
+    is_star = found["path"].isin(["new/1.png", "new/2.png", "new/3.png"])
     assert is_star.sum() == 3 and (found["label"][is_star] == "red_star").all()
     assert (found["label"][~is_star] == "red_star").sum() <= 2
 
@@ -147,21 +166,19 @@ def test_the_tutorial_leads_from_unlabelled_photos_to_a_threshold(page, tmp_path
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
 def test_a_cue_from_outside_gets_its_row_in_a_paper_s_table(tmp_path):
+    published.class_folders(tmp_path / "data/scene15", ["coast", "forest", "street"], each=8)
     published.class_folders(tmp_path / "data/soccer", ["acmilan", "barcelona", "chelsea"], each=8)
+    shutil.copytree(CHECKOUT / "results/reference", tmp_path / "results/reference")
     config = next(code for _, code in blocks("docs/variations.md") if "add_rows" in code)
     assert len(config.splitlines()) <= 20
-    run_block("yaml", config, tmp_path)
     run_block(*blocks("docs/extending.md")[0], tmp_path)
-    commands = next(code for _, code in blocks("docs/variations.md") if "--report" in code)
-    fewer = "data=data only=hue,mine main=mine splits=1"
-    run_block("sh", commands.replace("$ ", "").replace("data=data", fewer), tmp_path)
+    run_page("docs/variations.md", tmp_path)
 
     results = tmp_path / "results/my_table"
     table = pd.read_csv(results / "tables/table2.csv")
     assert len(table) == 21 and table["ours"].notna().sum() == 2
     assert table.iloc[-1][["label", "settings", "size"]].tolist() == ["Mean colour", "ours", 300]
     assert [file.name for file in results.glob("latex/*")] == ["table2.tex"]
-    assert "deviation" not in (results / "tables/table2.md").read_text()
     (tmp_path / "paper.tex").write_text(
         r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
         r"\input{results/my_table/latex/table2}\includegraphics{results/my_table/figures/colours}"

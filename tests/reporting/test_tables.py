@@ -99,7 +99,7 @@ def test_only_a_lead_beyond_the_interval_beats_the_paper():
     found = table_frame(run, table := Table(title="T", rows=rows, contest=True))
     assert found["verdict"].tolist() == ["beaten", *["unclear"] * 3, "not beaten"]
     # The exact binomial interval of 360 in 400.
-    assert "86.6 to 92.8" in (text := tables.as_markdown(found, table))
+    assert "86.6 to 92.8" in (text := tables.as_markdown(found, table)) and "deviation" not in text
     assert "drawn, and differ from the paper's, on: Soccer." in text
 
 
