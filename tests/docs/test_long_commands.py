@@ -47,12 +47,12 @@ def test_the_targets_of_make_exist():
     run_block("sh", "\n".join(f"{command} --dry-run" for command in commands("make")), CHECKOUT)
 
 
-@pytest.mark.slow
 def test_the_benchmarks_exist():
-    listed = run_block("sh", "python -m benchmarks --help", CHECKOUT)
+    """By their source, since importing them needs the peers."""
+    source = "".join(file.read_text() for file in CHECKOUT.glob("benchmarks/*.py"))
     text = " ".join([*commands("benchmarks"), *(page.read_text() for page in PAGES)])
     named = re.findall(r"-m benchmarks (?:--data DIR )?([a-z_ ]+)", text)
-    assert set(" ".join(named).split()) <= set(re.findall(r"\w+", listed))
+    assert set(" ".join(named).split()) <= set(re.findall(r"^def ([a-z]\w+)", source, re.M))
 
 
 @pytest.mark.slow
