@@ -75,8 +75,8 @@ def test_figures_are_those_of_the_stored_results():
 def test_every_stored_run_names_a_clean_commit_and_those_of_one_kind_the_same():
     runs = (CHECKOUT / "results/reference").iterdir()
     origins = {run.name: json.loads((run / "provenance.json").read_text()) for run in runs}
-    of_default = {"probe", "few_images", "pointing"}
-    for names in (of_default, origins.keys() - of_default):
+    kinds = {"probe", "few_images", "pointing"}, {"fernando2012", "sparse_codes"}
+    for names in (*kinds, origins.keys() - set().union(*kinds)):
         ((commit, is_dirty),) = {(origins[n]["commit"], origins[n]["dirty"]) for n in names}
         assert commit and not is_dirty
 
