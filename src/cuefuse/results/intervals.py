@@ -36,8 +36,8 @@ class Estimate(NamedTuple):
     images: int
 
 
-def leading_metric(labels: Labels) -> str:
-    return "map" if labels.multilabel else "mean_class_accuracy"
+def leading_metric(labels: Labels, for_single_labels: str = "mean_class_accuracy") -> str:
+    return "map" if labels.multilabel else for_single_labels
 
 
 def are_folds(outcomes: Sequence[Outcome]) -> bool:

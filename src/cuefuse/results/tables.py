@@ -8,7 +8,7 @@ import pandas as pd
 
 from cuefuse.config.schema import Citation, Row, Settings, Table
 from cuefuse.cues.colour_names import ColourNames
-from cuefuse.results.intervals import pooled, score_of
+from cuefuse.results.intervals import leading_metric, pooled, score_of
 from cuefuse.results.outcomes import Dataset, Outcome, Result
 from cuefuse.results.run import Run
 from cuefuse.steps.names import type_name
@@ -90,7 +90,7 @@ def _rows(run: Run, table: Table, row: Row) -> Iterator[dict[str, Any]]:
             costs = run.datasets[name].results[row.experiment].costs if table.contest else None
             line |= vars(costs) if costs else {}
             if table.contest and not label:
-                interval = score_of(result, _metric(dataset, table.metric))
+                interval = score_of(result, leading_metric(dataset.labels, table.metric))
                 line |= {"low": interval.low, "high": interval.high}
             if published is not None and not row.ours:
                 line |= {"adapted": "; ".join(adaptations(run.settings, result.classifier))}
@@ -116,11 +116,7 @@ def _values(dataset: Dataset, outcomes: Sequence[Outcome], metric: str, label: s
     if label:
         index = dataset.classes.index(label)
         return [o.class_scores()[index] for o in outcomes]
-    return [o.metrics()[_metric(dataset, metric)] for o in outcomes]
-
-
-def _metric(dataset: Dataset, for_single_labels: str) -> str:
-    return "map" if dataset.labels.multilabel else for_single_labels
+    return [o.metrics()[leading_metric(dataset.labels, metric)] for o in outcomes]
 
 
 def adaptations(settings: Settings, classifier: Step) -> list[str]:
