@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -55,3 +56,11 @@ def _grouped_columns(names: list[str], groups: Sequence[tuple[str, int]]) -> pd.
         # pandas would join neighbouring groups that have the same title.
         titles += [for_latex(title) + " " * (index % 2)] * width
     return pd.MultiIndex.from_arrays([titles, [f"{rules} {names[0]}", *names[1:]]])
+
+
+def number_cell(value: Any, form: str) -> str:
+    return "" if pd.isna(value) else format(value, form)
+
+
+def interval_cell(low: Any, high: Any, form: str) -> str:
+    return " to ".join(filter(None, (number_cell(low, form), number_cell(high, form))))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from cuefuse.config.schema import Table
 from cuefuse.datasets.published import drawn_splits_note, title_of
-from cuefuse.reporting.frames import to_latex, to_markdown
+from cuefuse.reporting.frames import interval_cell, number_cell, to_latex, to_markdown
 from cuefuse.results.scores import METRIC_NAMES
 from cuefuse.results.tables import LEAKS
 from cuefuse.text import for_latex, for_markdown, percent
@@ -27,10 +27,6 @@ _N_TEXT_COLUMNS = 2
 
 def cells(frame: pd.DataFrame) -> list[list[str]]:
     """Return a heading and the rows, as plain text."""
-
-    def number(value: Any, form: str) -> str:
-        return "" if pd.isna(value) else format(value, form)
-
     is_benchmark, marks = "verdict" in frame, note_marks(frame)
     lines = [["Data set", "Method", "Size", "Ours", "Paper", "Difference"]]
     lines[0] += (
@@ -43,14 +39,14 @@ def cells(frame: pd.DataFrame) -> list[list[str]]:
         line = [title_of(row["dataset"]), ": ".join(filter(None, (row["label"], row["class"])))]
         line[1] += mark
         line += [
-            number(row["size"], ".0f"),
+            number_cell(row["size"], ".0f"),
             "" if math.isnan(row["ours"]) else percent(row["ours"], row["sd"]),
         ]
-        line += [number(row["paper"], "g"), number(row["difference"], "+.1f")]
+        line += [number_cell(row["paper"], "g"), number_cell(row["difference"], "+.1f")]
         if is_benchmark:
             verdict = "" if row["status"] == "pretrained" else row["verdict"]
-            line.append(" to ".join(filter(None, (number(row[n], ".1f") for n in ("low", "high")))))
-            line += [number(row["model_mb"], ".1f"), number(row["ms"], ".0f"), verdict]
+            line.append(interval_cell(row["low"], row["high"], ".1f"))
+            line += [number_cell(row["model_mb"], ".1f"), number_cell(row["ms"], ".0f"), verdict]
         lines.append([*line, status_shown(row)])
     return lines if has_paper(frame) else [line[:4] + line[6:] for line in lines]
 

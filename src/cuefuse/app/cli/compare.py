@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from cuefuse.reporting.frames import interval_cell, number_cell
 from cuefuse.results.run import is_stored, load_finished_or_stored
 from cuefuse.results.scores import METRIC_NAMES
 from cuefuse.text import aligned, for_terminal
@@ -30,12 +31,11 @@ def main(options: argparse.Namespace) -> int:
 
 
 def _cells(row: dict[Any, Any]) -> list[str]:
-    def number(name: str, form: str) -> str:
-        return "" if pd.isna(row[name]) else format(row[name], form)
 
     metric = METRIC_NAMES.get(row["metric"], row["metric"].upper())
-    values = number("first", ".1f"), number("second", ".1f"), number("difference", "+.1f")
-    interval = " to ".join(filter(None, (number("low", "+.1f"), number("high", "+.1f"))))
+    values = [number_cell(row[name], ".1f") for name in ("first", "second")]
+    values.append(number_cell(row["difference"], "+.1f"))
+    interval = interval_cell(row["low"], row["high"], "+.1f")
     marks = {
         "paired": row["paired"],
         "differs": row["agrees"] is False,
@@ -48,7 +48,7 @@ def _cells(row: dict[Any, Any]) -> list[str]:
         metric,
         *values,
         interval,
-        number("images", "d"),
+        number_cell(row["images"], "d"),
         remark,
     ]
 
