@@ -5,12 +5,16 @@ their labels, and new/ holds three more of each class.
 """
 
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
 from cuefuse.datasets.demo import draw_demo
 
 SHAPES = "red_star", "red_disc", "blue_disc"
+
+if taken := [name for name in ("photos", "later", "pile", "new") if Path(name).exists()]:
+    sys.exit(f"{taken[0]} exists already. Run this in an empty folder.")
 
 with tempfile.TemporaryDirectory() as spare:
     draw_demo(drawn := Path(spare, "drawn"), images_a_class=24)
