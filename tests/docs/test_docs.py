@@ -28,7 +28,8 @@ def run_block(language, code, folder):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     if named := re.match(r"(?:#|<!--) (\w+\.\w+)( -->)?\n", code):
         (folder / named[1]).write_text(code)
-    elif runner := {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}.get(language):
+    elif language not in ("console", "text", "snakemake"):
+        runner = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}[language]
         done = call([*runner, code], cwd=folder, env=environment)
         return done.stdout + done.stderr
     return ""
@@ -58,6 +59,13 @@ def examples(tmp_path):
     """A folder with the manual's images."""
     call([sys.executable, CHECKOUT / "docs/example_images.py"], cwd=tmp_path)
     return tmp_path
+
+
+def test_the_example_images_replace_nothing(tmp_path):
+    (tmp_path / "new").mkdir()
+    (tmp_path / "new/1.png").write_text("mine")
+    done = call([sys.executable, CHECKOUT / "docs/example_images.py"], fails=True, cwd=tmp_path)
+    assert "new exists" in done.stderr and (tmp_path / "new/1.png").read_text() == "mine"
 
 
 def test_configuration_reference_is_in_step_with_the_settings():
@@ -173,6 +181,8 @@ def test_a_cue_from_outside_gets_its_row_in_a_paper_s_table(tmp_path):
     assert len(config.splitlines()) <= 20
     run_block(*blocks("docs/extending.md")[0], tmp_path)
     run_page("docs/variations.md", tmp_path)
+    differences = tmp_path / "results/fewer_words/tables/differences.csv"
+    assert "fewer@200,compact_shape" in differences.read_text()
 
     results = tmp_path / "results/my_table"
     table = pd.read_csv(results / "tables/table2.csv")
