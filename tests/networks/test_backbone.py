@@ -16,7 +16,9 @@ from cuefuse.errors import InputError
 from cuefuse.graphs import runtime
 from cuefuse.networks import backbone, quantisation
 from cuefuse.networks.class_names import as_words
-from cuefuse.networks.tokens import Network
+from cuefuse.networks.tokens import ClassToken, Network
+from cuefuse.steps.picture import Picture
+from cuefuse.steps.roles import ImageContext
 from tests.models import fit_preset
 from tests.networks.tiny import network_outputs, save_tiny_network
 from tests.running import call
@@ -98,6 +100,18 @@ def test_a_gpu_has_its_own_key_and_falls_back_on_the_cpu(
     assert not capsys.readouterr().out and caplog.text.count("so the CPU does") == 1
     # A job takes the plan's word for it, whatever its own node has.
     assert from_settings(as_settings(in_bytes)).key == in_bytes.key
+
+
+def test_cached_tokens_are_pooled_without_a_gpu(tmp_path, rgb, monkeypatch):
+    network = Network(model=save_tiny_network(tmp_path), side=56, device="cuda:1")
+    states, asked = {network.key: network.convert()}, []
+    monkeypatch.setattr(runtime, "has_gpu_runtime", lambda: True)
+    monkeypatch.setattr(runtime, "_on_gpu", lambda _, index: asked.append(index))
+    image = ImageContext(Picture(rgb), states)
+    image.output(network)
+    assert asked == [1]
+    image.output(ClassToken(network=network))
+    assert asked == [1]
 
 
 def test_telemetry_is_off_and_nothing_is_left_in_the_home_folder(tmp_path):

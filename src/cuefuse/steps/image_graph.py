@@ -50,7 +50,7 @@ class ImageGraphs:
         )
         with _STARTING:
             if key not in self._sessions:
-                gpu = next(filter(None, (source.gpu for source in read.values())), None)
+                gpu = next(filter(None, (read[k].gpu for k in read if k not in known)), None)
                 self._sessions[key] = Session(_traced(apply, known), gpu, threads)
         session = self._sessions[key]
         return session.run({n: picture.rgb if n == IMAGE else known[n] for n in session.inputs})
