@@ -46,6 +46,13 @@ def test_colour_covariance_matches_its_definition(seen):
     assert_allclose(seen[1].output(step), rooted(both[:32, 32:].ravel()), atol=2e-3)
 
 
+@pytest.mark.parametrize("colour", [(0, 0, 0), (255, 255, 255), (200, 30, 90)])
+def test_nothing_varies_with_colour_in_a_picture_of_one_colour(seen, colour):
+    network, picture = seen[0], Picture(np.full((70, 90, 3), colour, np.uint8))
+    image = ImageContext(picture, {network.key: network.convert()})
+    assert not image.output(ColourCovariance(network=network)).any()
+
+
 def test_central_tokens_match_their_definition(seen):
     step, places = CentralTokens(network=seen[0]), (np.indices((4, 4)).reshape(2, -1) + 0.5) / 4
     weights = np.exp(-np.square(places - 0.5).sum(axis=0) / (2 * 0.17**2))

@@ -74,7 +74,10 @@ class ColourCovariance(OfOneView, Vectors):
         return self.network.dimension * len(_PALETTE)
 
     def apply(self, image: ImageContext) -> np.ndarray:
-        return _rooted((self._deviations(image).T @ self._colours(image)).ravel())
+        colours = self._colours(image)
+        # In a picture of one colour the covariance is mere rounding, and must not be scaled up.
+        has_contrast = (colours.max(axis=0) - colours.min(axis=0)).max() > 1e-6
+        return _rooted((self._deviations(image).T @ colours).ravel()) * has_contrast
 
     def attribute_to_keypoints(self, image: ImageContext, attribution: np.ndarray) -> Placed:
         """A value's attribution goes to the patches that pull it the way that it went."""
