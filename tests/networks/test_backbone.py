@@ -102,6 +102,18 @@ def test_a_gpu_has_its_own_key_and_falls_back_on_the_cpu(
     assert from_settings(as_settings(in_bytes)).key == in_bytes.key
 
 
+@pytest.mark.parametrize(
+    "cause", ["CUDA failure 100: no CUDA-capable device is detected", "Invalid device ID: 3"]
+)
+def test_the_cause_of_a_gpu_s_fault_is_not_lost_behind_paths(monkeypatch, caplog, cause):
+    def fail(*_):
+        raise RuntimeError(f"{'/core/providers/cuda.cc:66 ' * 20}{cause}; GPU=-1")
+
+    monkeypatch.setattr(runtime, "_on_gpu", fail)
+    assert runtime._on_gpu_if_able(b"", "cuda:3") is None
+    assert caplog.messages[-1].endswith(f"so the CPU does: {cause}")
+
+
 def test_cached_tokens_are_pooled_without_a_gpu(tmp_path, rgb, monkeypatch):
     network = Network(model=save_tiny_network(tmp_path), side=56, device="cuda:1")
     states, asked = {network.key: network.convert()}, []

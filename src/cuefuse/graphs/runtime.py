@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import re
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
 from functools import cache, wraps
@@ -17,6 +18,9 @@ from cuefuse.graphs.tensor import Array, Tensor
 #: The name and the dimensions of an RGB input of any size.
 IMAGE, IMAGE_DIMS = "image", (None, None, 3)
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+# ONNX Runtime puts the cause of a GPU's fault after long C++ paths and signatures.
+_GPU_FAULT = re.compile(r"(CU[A-Z]+ failure|Invalid device ID)[^;]*")
+_FATAL_ONLY = 4
 
 logger = logging.getLogger("cuefuse.network")
 
@@ -79,7 +83,8 @@ def _on_gpu_if_able(graph: bytes, gpu: str) -> Any:
         with redirect_stdout(io.StringIO()):
             return _on_gpu(graph, int(gpu.partition(":")[2] or 0))
     except Exception as error:
-        cause = " ".join(str(error).split())[:200]
+        message = " ".join(str(error).split())
+        cause = found[0].strip() if (found := _GPU_FAULT.search(message)) else message[:200]
         logger.warning("cuefuse: The GPU cannot run the network, so the CPU does: %s", cause)
         return None
 
@@ -88,6 +93,8 @@ def _on_gpu(graph: bytes, index: int) -> Any:
     import onnxruntime
 
     onnxruntime.preload_dlls()
+    # Else every start warns of a plugin that is not needed, and a fault is told twice.
+    onnxruntime.set_default_logger_severity(_FATAL_ONLY)
     # In full floats, so that the model gives the same answers on a CPU.
     session = _started(graph, [(_CUDA, {"device_id": index, "use_tf32": 0}), _CPU])
     if _CUDA not in session.get_providers():
@@ -106,7 +113,7 @@ def _started(graph: bytes, providers: list[Any], threads: int = 1) -> Any:
     options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
     # Else they would spin on after each image, on cores that the caller needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    options.log_severity_level = 4
+    options.log_severity_level = _FATAL_ONLY
     # A graph may be a stranger's, and could name any file as its weights.
     options.add_session_config_entry(
         "session.model_external_initializers_file_folder_path", os.devnull
