@@ -1,7 +1,8 @@
 """Plots of a run."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -35,7 +36,7 @@ def draw(run: Run, figure_name: str) -> Figure:
     if spec.kind == "weights":
         figure = _weights([run.datasets[name] for name in names if name in run.datasets], spec)
     else:
-        height = 1 + 0.35 * len(spec.experiments) if spec.kind == "bars" else 3.6
+        height = 1 + 0.35 * len(spec.experiments) if spec.kind == "bars" else 4.4
         figure, panels = _panels(len(names), 3, (4.6, height))
         plot = {"bars": _bars, "size": _size_curves, "cost": _costs}[spec.kind]
         for name, axes in zip(names, panels, strict=True):
@@ -83,6 +84,18 @@ def _label_axes(axes: Axes, x_label: str, dataset: Dataset | None) -> None:
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.grid(alpha=0.25)
+
+
+def _legend_below(axes: Axes, handles: Sequence[Any]) -> None:
+    """Inside a panel it could hide a score."""
+    axes.legend(
+        handles=handles,
+        loc="upper center",
+        bbox_to_anchor=(0.5, -0.18),
+        ncols=2,
+        frameon=False,
+        fontsize=8,
+    )
 
 
 def _bars(axes: Axes, run: Run, name: str, spec: schema.Figure) -> None:
@@ -143,7 +156,7 @@ def _size_curves(axes: Axes, run: Run, name: str, spec: schema.Figure) -> None:
     axes.set_xlim(min(swept, default=10) / 1.3, max(swept, default=1000) * 1.3)
     _label_axes(axes, "vector size", run.datasets.get(name))
     if handles:
-        axes.legend(handles=handles, fontsize=8)
+        _legend_below(axes, handles)
 
 
 def _costs(axes: Axes, run: Run, name: str, spec: schema.Figure) -> None:
@@ -161,7 +174,7 @@ def _costs(axes: Axes, run: Run, name: str, spec: schema.Figure) -> None:
     axes.set_xlim(min(times, default=10) / 1.5, max(times, default=100) * 1.5)
     _label_axes(axes, "milliseconds an image", dataset)
     if times or paper:
-        axes.legend(fontsize=8)
+        _legend_below(axes, axes.get_legend_handles_labels()[0])
 
 
 def _weights(datasets: list[Dataset], spec: schema.Figure) -> Figure:
