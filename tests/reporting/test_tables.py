@@ -85,6 +85,14 @@ def test_only_a_comparable_row_gets_a_difference_or_a_verdict(options, status):
     )
 
 
+@pytest.mark.parametrize("status", ["sample", "comparable"])
+def test_a_network_s_row_also_says_that_it_is_of_a_sample(status):
+    rows = [{"experiment": "mine", "paper": {"soccer": 50}}]
+    found, table = frame(rows, "pretrained", config={"extends": "pretrained"}, status=status)
+    assert found["status"].tolist() == ["pretrained"]
+    assert ("on a sample" in tables.as_markdown(found, table)) == (status == "sample")
+
+
 def test_only_a_lead_beyond_the_interval_beats_the_paper():
     labels = Labels.of_classes(np.arange(400) % 2, 2)
     settings, rows = (

@@ -94,9 +94,12 @@ def _rows(run: Run, table: Table, row: Row) -> Iterator[dict[str, Any]]:
                 line |= {"low": interval.low, "high": interval.high}
             if published is not None and not row.ours:
                 line |= {"adapted": "; ".join(adaptations(run.settings, result.classifier))}
-            notes = table.notes.get(name), _weights_note(result, row.weights.get(name))
-            line |= {"note": " ".join(filter(None, notes))}
-            yield line | {"status": status_of(run, result, row.ours)}
+            status = status_of(run, result, row.ours)
+            notes = [table.notes.get(name), _weights_note(result, row.weights.get(name))]
+            # A row has one status, and a sample must be marked whatever else it is.
+            if dataset.description.status == "sample" and status != "sample":
+                notes.append("Measured on a sample of the data set.")
+            yield line | {"note": " ".join(filter(None, notes)), "status": status}
 
 
 def _weights_note(result: Result, published: dict[str, float] | None) -> str:
