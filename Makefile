@@ -32,9 +32,10 @@ benchmark: install
 reference: $(REFERENCE:%=run-%)
 	.venv/bin/python docs/store_reference.py $(REFERENCE)
 
-# Stop it at any time: it goes on from the cache. Without its run.json, a run records this commit.
+# Stop it at any time: it goes on from the cache. Without their keys, the tables and figures are
+# made again by this commit, which the run then records.
 run-%: install
-	rm -f results/$*/run.json
+	rm -rf results/$*/run.json results/_cache/_runs/$*/keys
 	.venv/bin/snakemake --cores $(CORES) --configfile config/$*.yaml \
 	  --config data="$(CUEFUSE_DATA)"
 
