@@ -83,7 +83,7 @@ def test_figures_are_those_of_the_stored_results():
 def test_every_stored_run_names_a_clean_commit_and_those_of_one_kind_the_same():
     runs = (CHECKOUT / "results/reference").iterdir()
     origins = {run.name: json.loads((run / "provenance.json").read_text()) for run in runs}
-    kinds = {"probe", "few_images", "pointing"}, {"fernando2012", "sparse_codes"}
+    kinds = {"probe", "few_images"}, {"fernando2012", "sparse_codes"}, {"elfiky2012"}
     for names in (*kinds, origins.keys() - set().union(*kinds)):
         ((commit, is_dirty),) = {(origins[n]["commit"], origins[n]["dirty"]) for n in names}
         assert commit and not is_dirty
