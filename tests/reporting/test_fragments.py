@@ -60,6 +60,27 @@ def test_users_text_stays_text(tmp_path, across):
 
 
 @needs_latex
+@pytest.mark.parametrize("across", ["datasets", "classes", None])
+def test_a_long_table_goes_on_over_several_pages_under_one_number(tmp_path, across):
+    rows = [ROWS[1] | {"label": f"method{n}"} for n in range(80)]
+    (tmp_path / "t.tex").write_text(as_fragment(*frame(rows, table={"across": across}), "long"))
+    text = compiled(tmp_path, ["t"])
+    assert re.findall(r"method(\d+)", text) == [str(n) for n in range(80)]
+    assert "Table 2:" not in text and text.count("In percent") == 1
+    assert text.count("Table 1:") == text.count("(continued)") + 1 > 2
+    # Each page names its data set, and so do the notes.
+    assert text.split("In percent")[0].count("Soccer") == text.count("Table 1:")
+
+
+def test_each_page_of_many_classes_has_the_names_of_its_own_classes():
+    row = {"experiment": "mine", "classes": {f"class{n}": n for n in range(200)}}
+    pages = as_fragment(*frame([row], table={"across": "classes"}), "wide").split(r"\end{table}")
+    assert len(pages) > 3
+    for page in pages:
+        assert re.findall(r"class(\d+)", page) == re.findall(r"& (\d+)\.0\b", page)
+
+
+@needs_latex
 def test_the_reference_fragments_compile(tmp_path):
     files = sorted(CHECKOUT.glob("results/reference/*/latex/*.tex"))
     assert files and f"Table {len(files)}:" in compiled(tmp_path, files)

@@ -2,7 +2,9 @@
 
 import math
 import re
-from typing import Any
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
@@ -13,9 +15,28 @@ from cuefuse.reporting.tables import footnote, has_paper, note_marks, status_sho
 from cuefuse.text import file_name, for_latex, percent
 
 _CLASSES_A_BLOCK = 11
+# As many rows and rules as fit on a page of the `article` class, with a caption and notes.
+_LINES_A_PAGE = 36
+
+T = TypeVar("T")
 
 #: One line of `table_frame`, with its `row` and its note's `mark`.
 Line = dict[Any, Any]
+
+
+class Block(NamedTuple):
+    """Rows that stay together on a page, with their heading."""
+
+    heading: list[str]
+    rows: list[list[str]]
+
+
+class Layout(NamedTuple):
+    """A table's blocks, how many of its columns hold text, and the titles of groups of columns."""
+
+    blocks: list[Block]
+    n_text: int
+    groups: Sequence[tuple[str, int]] = ()
 
 
 def as_fragment(frame: pd.DataFrame, table: Table, label: str) -> str:
@@ -30,25 +51,64 @@ def as_fragment(frame: pd.DataFrame, table: Table, label: str) -> str:
     ]
     layouts = {"datasets": _datasets_across, "methods": _methods_across, "classes": _classes_across}
     sides = ["Ours", "Paper"] if has_paper(frame) else ["Ours"]
-    tabular = layouts.get(table.across or "", _stacked)(lines, table, sides)
+    layout = layouts.get(table.across or "", _stacked)(lines, table, sides)
     # LaTeX numbers its tables itself.
-    caption = re.sub(r"^Table \w+\. ", "", table.title)
-    fragment = [
-        r"% Needs \usepackage{booktabs,graphicx}.",
-        r"\begin{table}[htbp]",
-        r"\centering\small",
-        rf"\caption{{{for_latex(caption)}}}",
-        rf"\label{{tab:{file_name(label)}}}",
-        r"\smallskip",
-        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        tabular.rstrip() + "}",
-        rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {for_latex(_notes(frame, table))}}}",
-        r"\end{table}",
-    ]
+    caption = for_latex(re.sub(r"^Table \w+\. ", "", table.title))
+    first_caption = [rf"\caption{{{caption}}}", rf"\label{{tab:{file_name(label)}}}"]
+    later_caption = [r"\addtocounter{table}{-1}", rf"\caption[]{{{caption} (continued)}}"]
+    notes = for_latex(_notes(frame, table))
+    fragment, pages = [r"% Needs \usepackage{booktabs,graphicx}."], _pages(layout.blocks)
+    for page in pages:
+        fragment += [r"\begin{table}[htbp]", r"\centering\small"]
+        fragment += first_caption if page is pages[0] else later_caption
+        fragment += [
+            r"\smallskip",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            _tabular(page, layout).rstrip() + "}",
+        ]
+        if page is pages[-1]:
+            fragment.append(rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {notes}}}")
+        fragment.append(r"\end{table}")
     return "\n".join(fragment) + "\n"
 
 
-def _datasets_across(lines: list[Line], table: Table, sides: list[str]) -> str:
+def _pages(blocks: list[Block]) -> list[list[Block]]:
+    """A float cannot break across pages, so a long table needs several."""
+    pages: list[list[Block]] = []
+    for block in blocks:
+        if pages and _height([*pages[-1], block]) <= _LINES_A_PAGE:
+            pages[-1].append(block)
+        else:
+            pages.append([block])
+    return pages
+
+
+def _height(page: list[Block]) -> int:
+    rows, rules = _body(page)
+    return len(rows) + len(rules)
+
+
+def _body(page: list[Block]) -> tuple[list[list[str]], list[int]]:
+    """Return the rows below the first block's heading, and the indices of those with a rule."""
+    rows, rules = list(page[0].rows), []
+    for before, block in pairwise(page):
+        if block.heading != before.heading:
+            rules.append(len(rows))
+            rows.append(block.heading)
+        rules.append(len(rows))
+        rows += block.rows
+    return rows, rules
+
+
+def _tabular(page: list[Block], layout: Layout) -> str:
+    body, rules = _body(page)
+    width = max(len(block.heading) for block in page)
+    heading, *rows = (row + [""] * (width - len(row)) for row in [page[0].heading, *body])
+    column_format = "l" * layout.n_text + "r" * (width - layout.n_text)
+    return to_latex(heading, rows, column_format, layout.groups, rules)
+
+
+def _datasets_across(lines: list[Line], table: Table, sides: list[str]) -> Layout:
     datasets, heading = _grouped(lines, "dataset"), [*table.columns, *_if_sizes(table, "Size")]
     rows = []
     for same in _grouped(sorted(lines, key=lambda line: line["row"]), "row").values():
@@ -57,10 +117,10 @@ def _datasets_across(lines: list[Line], table: Table, sides: list[str]) -> str:
         rows.append([*_names(same[0], table), *_if_sizes(table, _size(same)), *scores])
     heading += sides * len(datasets)
     groups = [(title_of(name), len(sides)) for name in datasets]
-    return to_latex(heading, rows, _column_format(heading, len(table.columns)), groups)
+    return Layout(_blocks(heading, rows), len(table.columns), groups)
 
 
-def _methods_across(lines: list[Line], table: Table, sides: list[str]) -> str:
+def _methods_across(lines: list[Line], table: Table, sides: list[str]) -> Layout:
     methods = _grouped(sorted(lines, key=lambda line: line["row"]), "row")
     heading, groups = ["Data set"], []
     for row, (first, *_) in methods.items():
@@ -74,41 +134,49 @@ def _methods_across(lines: list[Line], table: Table, sides: list[str]) -> str:
             cells += _if_sizes(table, _size([found[row]]) if row in found else "")
             cells += _scores(found.get(row))[row < 0 : len(sides)]
         rows.append(cells)
-    return to_latex(heading, rows, _column_format(heading, 1), groups)
+    return Layout(_blocks(heading, rows), 1, groups)
 
 
-def _classes_across(lines: list[Line], table: Table, sides: list[str]) -> str:
-    rows: list[list[str]] = []
-    rules: list[int] = []
-    for same in _grouped(lines, "dataset").values():
-        classes = sorted(_grouped(same, "class"), key=lambda name: not name)
-        for start in range(0, len(classes), _CLASSES_A_BLOCK):
-            block = classes[start : start + _CLASSES_A_BLOCK]
-            # Around each later block's heading. The first is the table's own, and is no row.
-            rules += [len(rows) - 1, len(rows)] if rows else []
-            rows.append([title_of(same[0]["dataset"]), "", *(name or "mean" for name in block)])
+def _classes_across(lines: list[Line], table: Table, sides: list[str]) -> Layout:
+    blocks = []
+    for name, same in _grouped(lines, "dataset").items():
+        every_class = sorted(_grouped(same, "class"), key=lambda label: not label)
+        for classes in _batches(every_class, _CLASSES_A_BLOCK):
+            rows = []
             for method in _grouped(same, "row").values():
                 found = {line["class"]: line for line in method}
-                ours, paper = zip(*(_scores(found.get(name)) for name in block), strict=True)
+                ours, paper = zip(*(_scores(found.get(label)) for label in classes), strict=True)
                 rows.append([" ".join(_names(method[0], table)).strip(), "ours", *ours])
                 rows += [["", "paper", *paper]] if "Paper" in sides else []
-    width = max(map(len, rows))
-    heading, *body = (row + [""] * (width - len(row)) for row in rows)
-    return to_latex(heading, body, _column_format(heading, 2), rules_above=rules)
+            blocks += _blocks([title_of(name), "", *(label or "mean" for label in classes)], rows)
+    return Layout(blocks, 2)
 
 
-def _stacked(lines: list[Line], table: Table, sides: list[str]) -> str:
+def _stacked(lines: list[Line], table: Table, sides: list[str]) -> Layout:
     heading = ["Data set", *table.columns, *_if_sizes(table, "Size"), *sides]
-    rows: list[list[str]] = []
-    rules: list[int] = []
+    blocks = []
     for name, same in _grouped(lines, "dataset").items():
-        rules += [len(rows)] if rows else []
-        for line in same:
-            cells = [*_names(line, table), *_if_sizes(table, _size([line]))]
-            title = title_of(name) if line is same[0] else ""
-            rows.append([title, *cells, *_scores(line)[: len(sides)]])
-    column_format = _column_format(heading, 1 + len(table.columns))
-    return to_latex(heading, rows, column_format, rules_above=rules)
+        rows = [
+            [
+                "",
+                *_names(line, table),
+                *_if_sizes(table, _size([line])),
+                *_scores(line)[: len(sides)],
+            ]
+            for line in same
+        ]
+        for block in _blocks(heading, rows):
+            block.rows[0][0] = title_of(name)
+            blocks.append(block)
+    return Layout(blocks, 1 + len(table.columns))
+
+
+def _blocks(heading: list[str], rows: list[list[str]]) -> list[Block]:
+    return [Block(heading, batch) for batch in _batches(rows, _LINES_A_PAGE)]
+
+
+def _batches(items: list[T], size: int) -> list[list[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def _grouped(lines: list[Line], key: str) -> dict[Any, list[Line]]:
@@ -155,7 +223,3 @@ def _notes(frame: pd.DataFrame, table: Table) -> str:
     sources = [f"{cited.source} for {title_of(name)}" for name, cited in table.cited.items()]
     cited = f" The cited scores: {'; '.join(sources)}." if sources else ""
     return footnote(frame, table) + cited
-
-
-def _column_format(heading: list[str], n_text: int) -> str:
-    return "l" * n_text + "r" * (len(heading) - n_text)
