@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from cuefuse.reporting.fragments import as_fragment
+from cuefuse.reporting.tables import as_markdown
 from tests.reporting.test_tables import HOSTILE, frame
 from tests.running import CHECKOUT
 
@@ -78,6 +79,12 @@ def test_each_page_of_many_classes_has_the_names_of_its_own_classes():
     assert len(pages) > 3
     for page in pages:
         assert re.findall(r"class(\d+)", page) == re.findall(r"& (\d+)\.0\b", page)
+
+
+def test_the_notes_explain_only_the_columns_that_are_shown():
+    found = frame([ROWS[0] | {"ours": True}], contest=True)
+    for words in ("milliseconds", "beaten"):
+        assert words in as_markdown(*found) and words not in as_fragment(*found, "presets")
 
 
 @needs_latex

@@ -222,4 +222,5 @@ def _as_printed(score: float) -> str:
 def _notes(frame: pd.DataFrame, table: Table) -> str:
     sources = [f"{cited.source} for {title_of(name)}" for name, cited in table.cited.items()]
     cited = f" The cited scores: {'; '.join(sources)}." if sources else ""
-    return footnote(frame, table) + cited
+    # A fragment shows no costs and no verdicts, so it does not explain them.
+    return footnote(frame.drop(columns="verdict", errors="ignore"), table) + cited

@@ -74,9 +74,9 @@ def footnote(frame: pd.DataFrame, table: Table) -> str:
     counts = frame.dropna(subset="images").groupby("dataset", sort=False)["images"].max()
     scored = ", ".join(f"{count} of {title_of(str(name))}" for name, count in counts.items())
     notes += [f"Images scored: {scored}."] if scored else []
-    if table.contest:
+    if "verdict" in frame:
         notes.append("Model size and milliseconds an image, on one thread, are the first split's.")
-    elif (frame["settings"] == "ours").any():
+    if not table.contest and (frame["settings"] == "ours").any():
         notes.append("Rows marked (ours) are not in the paper, or not in its settings.")
     notes += _remarks_on_the_paper(frame)
     used = set(map(status_shown, frame.to_dict("records")))
