@@ -20,11 +20,12 @@ def _row(*cells: object) -> str:
     return f"| {' | '.join(f'{c:.1f}' if isinstance(c, float) else str(c) for c in cells)} |"
 
 
-def _printed_scores(line: str) -> int:
-    """Add up a line of both papers' `claims.md`."""
+def _printed_scores(line: str) -> tuple[int, int]:
+    """Add up a line of both papers' `claims.md`, with and without the adapted rows."""
     pages = ((REFERENCE / run / "claims.md").read_text() for run in ("fernando2012", "elfiky2012"))
-    cells = (re.findall(rf"\| {line} +\| +(\d+) \| +(\d+) \|", page)[0] for page in pages)
-    return sum(int(count) for pair in cells for count in pair)
+    cells = [re.findall(rf"\| {line} +\| +(\d+) \| +(\d+) \| +(\d+) \|", page)[0] for page in pages]
+    of_data_sets, of_classes, not_adapted = np.array(cells, int).sum(axis=0)
+    return of_data_sets + of_classes, not_adapted
 
 
 def _compressors() -> pd.DataFrame:
@@ -34,12 +35,8 @@ def _compressors() -> pd.DataFrame:
 
 def _reproduction(compressors: pd.DataFrame) -> Iterator[str]:
     near, measured = map(_printed_scores, ("No more than 3 points below", "Measured comparably"))
-    yield f"Of {measured} comparable printed scores, {near} are no more than 3 points below"
-
-    # Only the rows of 15 Scenes are not adapted, which a test of the configs confirms.
-    printed = pd.concat(map(pd.read_csv, REFERENCE.glob("elfiky2012/tables/table?.csv")))
-    gaps = printed.query("dataset == 'scene15' and settings == 'paper'")["difference"].dropna()
-    yield f"Without the adapted rows, that is {(gaps.round(1) >= -3).sum()} of {len(gaps)}."
+    yield f"Of {measured[0]} comparable printed scores, {near[0]} are no more than 3 points below"
+    yield f"Without the adapted rows, that is {near[1]} of {measured[1]}."
 
     yield _row("The whole pyramid, or its SVM's own scores", *compressors.loc["pyramid"])
     for size in (1000, 200, 50):
