@@ -80,13 +80,11 @@ def test_figures_are_those_of_the_stored_results():
     assert [(page, text) for page, text in passages if text not in texts[page]] == []
 
 
-def test_every_stored_run_names_a_clean_commit_and_those_of_one_kind_the_same():
+def test_the_stored_runs_come_from_one_clean_commit():
     runs = (CHECKOUT / "results/reference").iterdir()
-    origins = {run.name: json.loads((run / "provenance.json").read_text()) for run in runs}
-    kinds = {"probe", "few_images"}, {"fernando2012", "sparse_codes"}, {"elfiky2012"}
-    for names in (*kinds, origins.keys() - set().union(*kinds)):
-        ((commit, is_dirty),) = {(origins[n]["commit"], origins[n]["dirty"]) for n in names}
-        assert commit and not is_dirty
+    origins = [json.loads((run / "provenance.json").read_text()) for run in runs]
+    ((commit, is_dirty),) = {(origin["commit"], origin["dirty"]) for origin in origins}
+    assert commit and not is_dirty
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(CHECKOUT)))
