@@ -16,6 +16,7 @@ from cuefuse.text import file_name, for_latex, percent
 
 _CLASSES_A_BLOCK = 11
 # As many rows and rules as fit on a page of the `article` class, with a caption and notes.
+# It is even, so that a row of our scores stays with the paper's row below it.
 _LINES_A_PAGE = 36
 
 T = TypeVar("T")
